@@ -1,0 +1,96 @@
+package bus
+
+import "strconv"
+
+// Route is a core NATS subject on which a JSON Req is answered with a JSON Reply or an [Error].
+type Route[Req, Reply any] string
+
+// Topic is a core NATS subject on which JSON messages of type M are published.
+type Topic[M any] string
+
+// Empty is a request or a reply with nothing to say.
+type Empty struct{}
+
+// AnyApp stands for every application in a subscription.
+const AnyApp AppID = "*"
+
+const root = "wick.v1."
+
+// What clients and nodes ask the ResourceManager.
+const (
+	NewAppRoute        Route[Empty, NewApp]             = root + "rm.new-app"
+	AppRoute           Route[AppRef, AppReport]         = root + "rm.app"
+	AppsRoute          Route[Empty, []AppReport]        = root + "rm.apps"
+	NodesRoute         Route[Empty, []NodeReport]       = root + "rm.nodes"
+	KillRoute          Route[AppRef, AppReport]         = root + "rm.kill"
+	NodeHeartbeatRoute Route[NodeHeartbeat, NodeOrders] = root + "rm.node-heartbeat"
+)
+
+// SubmitSubject takes [Submission] events into JetStream.
+const SubmitSubject = root + "rm.submit"
+
+// OrdersTopic carries a node's orders between heartbeats.
+func (n NodeID) OrdersTopic() Topic[NodeOrders] {
+	return Topic[NodeOrders](root + "node." + string(n) + ".orders")
+}
+
+func (a AppID) subject(rest string) string { return root + "app." + string(a) + "." + rest }
+
+// ReportTopic carries the application's report whenever it changes.
+func (a AppID) ReportTopic() Topic[AppReport] { return Topic[AppReport](a.subject("report")) }
+
+// RegisterMasterRoute is served by the ResourceManager.
+func (a AppID) RegisterMasterRoute() Route[RegisterMaster, MasterRegistered] {
+	return Route[RegisterMaster, MasterRegistered](a.subject("rm.register"))
+}
+
+// AllocateRoute is served by the ResourceManager.
+func (a AppID) AllocateRoute() Route[Allocate, Allocation] {
+	return Route[Allocate, Allocation](a.subject("rm.allocate"))
+}
+
+// UnregisterMasterRoute is served by the ResourceManager.
+func (a AppID) UnregisterMasterRoute() Route[UnregisterMaster, Empty] {
+	return Route[UnregisterMaster, Empty](a.subject("rm.unregister"))
+}
+
+// WakeTopic tells the ApplicationMaster that an [Allocate] call would bring news.
+func (a AppID) WakeTopic() Topic[Empty] { return Topic[Empty](a.subject("am.wake")) }
+
+// MasterStateTopic goes from the ApplicationMaster to the driver.
+func (a AppID) MasterStateTopic() Topic[MasterState] {
+	return Topic[MasterState](a.subject("am.state"))
+}
+
+// DriverStateTopic goes from the driver to the ApplicationMaster.
+func (a AppID) DriverStateTopic() Topic[DriverState] {
+	return Topic[DriverState](a.subject("driver.state"))
+}
+
+// RegisterExecutorRoute is served by the driver with that number (see [DriverState]).
+func (a AppID) RegisterExecutorRoute(driver int) Route[RegisterExecutor, RegisteredExecutor] {
+	return Route[RegisterExecutor, RegisteredExecutor](a.subject("driver." + strconv.Itoa(driver) + ".register"))
+}
+
+// ExecutorLink returns the subjects of the [Link] between the driver and an executor.
+func (a AppID) ExecutorLink(e ExecutorID) (toExecutor, toDriver string) {
+	prefix := a.subject("executor." + strconv.Itoa(int(e)))
+	return prefix + ".in", prefix + ".out"
+}
+
+// EventsSubject takes the application's listener events into JetStream.
+func (a AppID) EventsSubject() string { return a.subject("events") }
+
+// LogSubject takes one output of a container into JetStream.
+func (a AppID) LogSubject(c ContainerID, out Output) string {
+	return a.subject("logs." + string(c) + "." + string(out))
+}
+
+// Output names a container's standard output or standard error.
+type Output string
+
+// The outputs of a container.
+const (
+	Stdout Output = "stdout"
+	Stderr Output = "stderr"
+)

@@ -1,0 +1,69 @@
+package bus
+
+import "time"
+
+// Submission is the submit event. Any NATS client may publish one; only Program is required.
+type Submission struct {
+	Version int `json:"version"` // absent means 1
+	// ID comes from [NewAppRoute]. Without one the ResourceManager picks it.
+	ID         AppID             `json:"id,omitempty"`
+	Name       string            `json:"name,omitempty"`
+	User       string            `json:"user,omitempty"`
+	DeployMode DeployMode        `json:"deployMode,omitempty"` // absent means cluster
+	Program    File              `json:"program"`
+	Args       []string          `json:"args,omitempty"`
+	Settings   map[string]string `json:"settings,omitempty"`
+	Env        map[string]string `json:"env,omitempty"` // for the driver and the workers
+	Files      []File            `json:"files,omitempty"`
+	// WorkDir is the submitter's folder, against which the program resolves relative paths.
+	WorkDir string `json:"workDir,omitempty"`
+}
+
+// File is something that a node fetches before it starts a container. It has Object or Path.
+type File struct {
+	Object string `json:"object,omitempty"` // a name in the object store
+	Path   string `json:"path,omitempty"`   // an absolute path that every node can read
+	// SHA256, in hex, is checked when given. A node caches a program by it.
+	SHA256  string `json:"sha256,omitempty"`
+	Alias   string `json:"alias,omitempty"`   // its name in the container's working directory
+	Archive bool   `json:"archive,omitempty"` // unpack it into a folder of that name
+}
+
+// NewApp is the ResourceManager's answer to a client that is about to submit.
+type NewApp struct {
+	ID    AppID        `json:"id"`
+	Nodes []NodeReport `json:"nodes"`
+}
+
+// AppRef asks about one application.
+type AppRef struct {
+	ID AppID `json:"id"`
+}
+
+// AppReport is the ResourceManager's view of an application.
+type AppReport struct {
+	ID          AppID       `json:"id"`
+	Name        string      `json:"name"`
+	User        string      `json:"user"`
+	Queue       string      `json:"queue"`
+	DeployMode  DeployMode  `json:"deployMode"`
+	State       AppState    `json:"state"`
+	FinalStatus FinalStatus `json:"finalStatus"`
+	// Diagnostics says why the application waits, or why it ended badly.
+	Diagnostics string          `json:"diagnostics,omitempty"`
+	Submitted   time.Time       `json:"submitted"`
+	Finished    time.Time       `json:"finished,omitzero"`
+	Attempts    []AttemptReport `json:"attempts"`
+	Used        Resources       `json:"used"`
+	Containers  int             `json:"containers"`
+	TraceID     string          `json:"traceId,omitempty"`
+}
+
+// AttemptReport describes one run of an application's ApplicationMaster.
+type AttemptReport struct {
+	ID          string      `json:"id"`
+	Number      int         `json:"number"` // from 1
+	Container   ContainerID `json:"container,omitempty"`
+	Node        NodeID      `json:"node,omitempty"`
+	Diagnostics string      `json:"diagnostics,omitempty"`
+}

@@ -1,0 +1,140 @@
+package scheduler
+
+import "github.com/wick/wick/bus"
+
+// JobID counts an application's jobs from 0. The driver gives them out.
+type JobID int
+
+// StageID counts an application's stages from 0.
+type StageID int
+
+// TaskID counts an application's task attempts from 0.
+type TaskID int64
+
+// Event is something that happened to the driver.
+type Event interface{ event() }
+
+// JobSubmitted asks for some partitions of a node.
+type JobSubmitted struct {
+	Job        JobID
+	Final      *Node
+	Partitions []int // distinct, and all exist
+	// Info has the job's name, call site, group and description.
+	Info bus.JobInfo
+	// MaxResultBytes bounds the sum of its tasks' results. Zero is no bound.
+	MaxResultBytes int64
+}
+
+// JobCancelled fails a job with Cause, if it is still active.
+type JobCancelled struct {
+	Job   JobID
+	Cause error
+}
+
+// Stopped fails every active job, and every later one, with Cause.
+type Stopped struct{ Cause error }
+
+// ExecutorReady offers an executor's slots: when its first worker is up, and again after each
+// [WorkerLost].
+type ExecutorReady struct {
+	Executor bus.ExecutorID
+	Node     bus.NodeID
+	Rack     string
+	Slots    int
+}
+
+// WorkerLost ends an executor's tasks and forgets its cache. Its map outputs stay. After a crash,
+// the tasks that had started count as failures; since a worker can die before it reports a start,
+// those are taken to include its oldest unfinished tasks, one for each slot.
+type WorkerLost struct {
+	Executor bus.ExecutorID
+	bus.WorkerLost
+}
+
+// ExecutorSilent stops offers to an executor. Its tasks wait for an [ExecutorLost] that gives the
+// cause, or for the question to time out.
+type ExecutorSilent struct{ Executor bus.ExecutorID }
+
+// ExecutorLost removes an executor.
+type ExecutorLost struct {
+	bus.ExecutorExit
+	// NodeLost says that its node no longer serves the map outputs there.
+	NodeLost bool
+}
+
+// ExecutorsAwaited gives the reason that a starvation warning quotes. Empty means none is known.
+type ExecutorsAwaited struct{ Reason string }
+
+// TaskRunning reports that a task has left its worker's queue and started.
+type TaskRunning struct{ Task TaskID }
+
+// TaskEnded reports the end of a task.
+type TaskEnded struct {
+	Task   TaskID
+	Reason EndReason
+	// Err says what went wrong, unless the task succeeded. A job's error wraps it.
+	Err   error
+	Stack string
+	// Final says that no retry can help, so the task set aborts at once.
+	Final   bool
+	Fetch   FetchFailure // when the reason is FetchFailed
+	Metrics bus.TaskMetrics
+	// Result is opaque. If it is nil and Metrics.ResultBytes is not zero, the worker holds it: the
+	// scheduler answers with FetchResult or DropResult, and after FetchResult a second TaskEnded
+	// brings the result or says ResultLost. The slot is free from the first.
+	Result []byte
+	// ReducerBytes is a map task's output for each reducer, if there are fewer than 1000.
+	ReducerBytes []int64
+	// Counters is opaque, and comes back in CountUpdates if the task counts.
+	Counters []byte
+	// Stored and Evicted report changes to the executor's cache, however the task ended.
+	Stored, Evicted []Block
+}
+
+// EndReason says how a task ended. Its values appear in listener events.
+type EndReason string
+
+// The ways in which a task ends.
+const (
+	Success      EndReason = "Success"
+	Failed       EndReason = "ExceptionFailure"
+	FetchFailed  EndReason = "FetchFailed"
+	Killed       EndReason = "TaskKilled"
+	CommitDenied EndReason = "TaskCommitDenied"
+	ResultLost   EndReason = "TaskResultLost"
+	WorkerGone   EndReason = "ExecutorLostFailure" // given by the scheduler, never by a worker
+)
+
+// FetchFailure names the map output that a task could not read.
+type FetchFailure struct {
+	Shuffle ShuffleID
+	Map     int    // -1 when its location was unknown
+	Task    TaskID // that wrote it
+}
+
+// CommitAsked is a task's request to publish its partition's output.
+type CommitAsked struct{ Task TaskID }
+
+// Released forgets map outputs and cached partitions. A later job recomputes them. Those that an
+// active job needs are kept until it ends.
+type Released struct {
+	Shuffles []ShuffleID
+	Cached   []NodeID
+}
+
+// Tick tells the scheduler that the time of [Scheduler.Deadline] has come.
+type Tick struct{}
+
+func (JobSubmitted) event()     {}
+func (JobCancelled) event()     {}
+func (Stopped) event()          {}
+func (ExecutorReady) event()    {}
+func (WorkerLost) event()       {}
+func (ExecutorSilent) event()   {}
+func (ExecutorLost) event()     {}
+func (ExecutorsAwaited) event() {}
+func (TaskRunning) event()      {}
+func (TaskEnded) event()        {}
+func (CommitAsked) event()      {}
+func (Released) event()         {}
+func (Tick) event()             {}

@@ -1,0 +1,47 @@
+package scheduler
+
+import "github.com/wick/wick/bus"
+
+// NodeID names an RDD: the Dataset whose pipeline declared it, and its place among that
+// pipeline's declarations.
+type NodeID struct{ Dataset, Ordinal int }
+
+// ShuffleID counts an application's shuffles from 1.
+type ShuffleID int
+
+// Node is an RDD as the scheduler sees it. It never changes once a job has named it.
+type Node struct {
+	ID         NodeID
+	Partitions int
+	Narrow     []Narrow
+	Shuffles   []*Shuffle
+	// Cached says that tasks report the partitions of this node that they store.
+	Cached bool
+	// OrderSensitive says that its output depends on the order of its input.
+	OrderSensitive bool
+	// Preferred, if set, gives the hosts near a partition's data. A panic in it fails the job.
+	Preferred func(partition int) []bus.NodeID
+}
+
+// Narrow is a dependency that is computed in the same task.
+type Narrow struct {
+	Parent *Node
+	// Partitions gives the parent's partitions that one of the child's reads. Nil means the same one.
+	Partitions func(partition int) []int
+}
+
+// Shuffle is a dependency that cuts a stage: one map task runs for each partition of Parent.
+type Shuffle struct {
+	ID       ShuffleID
+	Name     string // of its map stage
+	Parent   *Node
+	Reducers int
+	// OrderSensitive says that where a record goes depends on the order of the input.
+	OrderSensitive bool
+}
+
+// Block is a cached partition.
+type Block struct {
+	Node      NodeID
+	Partition int
+}
