@@ -1,0 +1,96 @@
+// Package home is the folder where `natsctl up` keeps a cluster's data and address, and where other
+// commands find them.
+package home
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Env names the variable that overrides the folder.
+const Env = "WICK_HOME"
+
+// ErrNoCluster says that no cluster is running in a home.
+var ErrNoCluster = errors.New("no cluster is running")
+
+// Dir is the absolute path of a home. It need not exist.
+type Dir string
+
+// Locate returns WICK_HOME, or else wick in the XDG state folder.
+func Locate() (Dir, error) {
+	path := os.Getenv(Env)
+	if path == "" {
+		state := os.Getenv("XDG_STATE_HOME")
+		if state == "" {
+			user, err := os.UserHomeDir()
+			if err != nil {
+				return "", fmt.Errorf("%w; set %s", err, Env)
+			}
+			state = filepath.Join(user, ".local", "state")
+		}
+		path = filepath.Join(state, "wick")
+	}
+	path, err := filepath.Abs(path)
+	return Dir(path), err
+}
+
+// Path joins names to the folder.
+func (d Dir) Path(names ...string) string { return filepath.Join(string(d), filepath.Join(names...)) }
+
+const (
+	lockFile       = "lock"
+	addressFile    = "cluster.json"
+	addressVersion = 1
+)
+
+type address struct {
+	Version int    `json:"version"`
+	URL     string `json:"url"`
+}
+
+// Announce records the NATS address of the cluster that this process has claimed the home for.
+func (d Dir) Announce(url string) error {
+	data, err := json.Marshal(address{Version: addressVersion, URL: url})
+	if err != nil {
+		return err
+	}
+	partial := d.Path(addressFile + ".new")
+	if err := os.WriteFile(partial, append(data, '\n'), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(partial, d.Path(addressFile))
+}
+
+// Withdraw removes the address, if there is one.
+func (d Dir) Withdraw() error {
+	if err := os.Remove(d.Path(addressFile)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// URL returns the running cluster's NATS address, or [ErrNoCluster]. An address left by a cluster
+// that was killed is not trusted: the port may be another's by now.
+func (d Dir) URL() (string, error) {
+	if _, err := d.Owner(); err != nil {
+		return "", err
+	}
+	data, err := os.ReadFile(d.Path(addressFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", d.noCluster()
+	}
+	if err != nil {
+		return "", err
+	}
+	var a address
+	if err := json.Unmarshal(data, &a); err != nil {
+		return "", fmt.Errorf("%s: %w", d.Path(addressFile), err)
+	}
+	return a.URL, nil
+}
+
+func (d Dir) noCluster() error { return fmt.Errorf("%w in %s", ErrNoCluster, d) }
