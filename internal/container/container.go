@@ -1,0 +1,41 @@
+// Package container reads what a node tells the processes of a container.
+package container
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/wick/wick/bus"
+)
+
+// Load reads the file that [bus.ContainerFileEnv] names. Fields that a newer node has added are ignored.
+func Load() (bus.Container, error) {
+	path := os.Getenv(bus.ContainerFileEnv)
+	if path == "" {
+		return bus.Container{}, fmt.Errorf("%s is not set: this process runs in a container that wick-nm starts; "+
+			"use `natsctl submit` to run an application", bus.ContainerFileEnv)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return bus.Container{}, fmt.Errorf("container file: %w", err)
+	}
+	c, err := parse(data)
+	if err != nil {
+		return bus.Container{}, fmt.Errorf("container file %s: %w", path, err)
+	}
+	return c, nil
+}
+
+func parse(data []byte) (c bus.Container, err error) {
+	if err := json.Unmarshal(data, &c); err != nil {
+		return c, err
+	}
+	if c.Version != bus.Version {
+		return c, fmt.Errorf("it has version %d, but this program reads version %d: build it with the cluster's release of Wick",
+			c.Version, bus.Version)
+	}
+	// The ids go into subjects and paths.
+	return c, errors.Join(c.App.Validate(), c.ID.Validate())
+}

@@ -1,0 +1,12 @@
+package settings
+
+import "time"
+
+// Writing and fetching shuffle blocks.
+var (
+	ShuffleCompress    = BoolKey("wick.shuffle.compress", "true", "Whether shuffle blocks are compressed.")
+	ShuffleMaxInFlight = SizeKey("wick.reducer.maxSizeInFlight", "48m", mib, 1,
+		"The most that one reduce task fetches ahead of its reading.")
+	ShuffleMaxRetries = IntKey("wick.shuffle.io.maxRetries", "3", 0, "Retries of a fetch after a network error.")
+	ShuffleRetryWait  = DurationKey("wick.shuffle.io.retryWait", "5s", time.Second, 0, "The pause between those retries.")
+)

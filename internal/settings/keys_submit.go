@@ -1,0 +1,25 @@
+package settings
+
+import "time"
+
+// What to run, and where.
+var (
+	Master = declare(Description{"wick.master", "master", "local[*]", "Where tasks run: " + masterForms + "."},
+		func(text string) (string, error) {
+			_, err := ParseMaster(text)
+			return text, err
+		})
+	DeployMode = StringKey("wick.submit.deployMode", "",
+		"Where the driver runs: cluster, which is natsctl's default on a cluster, or client.", "cluster", "client")
+	AppName  = StringKey("wick.app.name", "", "The application's name; by default the program's file name.")
+	Queue    = StringKey("wick.yarn.queue", "default", "The queue to submit to.")
+	Files    = StringKey("wick.files", "", "Comma list of path or path#alias to put in each container's working directory.")
+	Archives = StringKey("wick.archives", "", "Comma list of path or path#alias to unpack in each container's working directory.")
+
+	WaitAppCompletion = BoolKey("wick.yarn.submit.waitAppCompletion", "true",
+		"Whether natsctl follows a cluster-mode application to its end.")
+	MaxAppAttempts = IntKey("wick.yarn.maxAppAttempts", "2", 1,
+		"Attempts before a crashing application fails; the ResourceManager's own limit also applies.")
+	MasterWaitTime = DurationKey("wick.yarn.am.waitTime", "100s", time.Millisecond, time.Millisecond,
+		"How long the ApplicationMaster waits for the program to call rdd.Main.")
+)

@@ -1,0 +1,91 @@
+package settings
+
+import (
+	"fmt"
+	"net/url"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+)
+
+// MasterKind says where an application's tasks run.
+type MasterKind int
+
+// The kinds of master.
+const (
+	Local        MasterKind = iota // in the driver's process
+	LocalCluster                   // on a private cluster on this machine
+	Cluster                        // on a running cluster
+)
+
+// MasterURL is a parsed master. Only the fields of its Kind are set.
+type MasterURL struct {
+	Kind MasterKind
+
+	Slots       int // Local: cores for tasks
+	MaxFailures int // Local: tries for each task
+
+	Nodes     int   // LocalCluster
+	Cores     int   // LocalCluster: of each node
+	MemoryMiB int64 // LocalCluster: of each node
+
+	URL string // Cluster: its NATS servers, or "" for the configured cluster
+}
+
+// maxLocal bounds the slots and nodes of one machine, each of which costs memory up front.
+const maxLocal = 4096
+
+// Nine digits always fit an int.
+var (
+	localForm        = regexp.MustCompile(`^local\[\s*(\*|\d{1,9})\s*(?:,\s*(\d{1,9})\s*)?\]$`)
+	localClusterForm = regexp.MustCompile(`^local-cluster\[\s*(\d{1,9})\s*,\s*(\d{1,9})\s*,\s*(\d{1,9})\s*\]$`)
+)
+
+const masterForms = "local, local[N], local[*], local[N,F], local-cluster[nodes,cores,MiB], yarn or nats://host:port"
+
+// ParseMaster reads a master: local, local[N], local[*], local[N,F], local-cluster[nodes,cores,MiB],
+// yarn (the configured cluster) or a comma list of nats://host:port.
+func ParseMaster(text string) (MasterURL, error) {
+	switch {
+	case text == "local":
+		return MasterURL{Kind: Local, Slots: 1, MaxFailures: 1}, nil
+	case text == "yarn":
+		return MasterURL{Kind: Cluster}, nil
+	case strings.HasPrefix(text, "nats://"):
+		return parseServers(text)
+	case strings.HasPrefix(text, "spark://"), strings.HasPrefix(text, "k8s://"):
+		return MasterURL{}, fmt.Errorf("master %q is not supported by this version: use %s", text, masterForms)
+	}
+	if m := localForm.FindStringSubmatch(text); m != nil {
+		master := MasterURL{Kind: Local, Slots: numberOr(m[1], runtime.GOMAXPROCS(0)), MaxFailures: numberOr(m[2], 1)}
+		if master.Slots < 1 || master.Slots > maxLocal || master.MaxFailures < 1 {
+			return MasterURL{}, fmt.Errorf("master %q: give from 1 to %d slots, and at least 1 try", text, maxLocal)
+		}
+		return master, nil
+	}
+	if m := localClusterForm.FindStringSubmatch(text); m != nil {
+		master := MasterURL{Kind: LocalCluster, Nodes: numberOr(m[1], 0), Cores: numberOr(m[2], 0), MemoryMiB: int64(numberOr(m[3], 0))}
+		if min(master.Nodes, master.Cores) < 1 || max(master.Nodes, master.Cores) > maxLocal || master.MemoryMiB < 1 {
+			return MasterURL{}, fmt.Errorf("master %q: give from 1 to %d nodes and cores, and some memory", text, maxLocal)
+		}
+		return master, nil
+	}
+	return MasterURL{}, fmt.Errorf("%q is not a master: use %s", text, masterForms)
+}
+
+func parseServers(list string) (MasterURL, error) {
+	for server := range strings.SplitSeq(list, ",") {
+		if u, err := url.Parse(strings.TrimSpace(server)); err != nil || u.Scheme != "nats" || u.Hostname() == "" {
+			return MasterURL{}, fmt.Errorf("master %q: write each server as nats://host:port", list)
+		}
+	}
+	return MasterURL{Kind: Cluster, URL: list}, nil
+}
+
+func numberOr(digits string, otherwise int) int {
+	if n, err := strconv.Atoi(digits); err == nil {
+		return n
+	}
+	return otherwise
+}

@@ -1,0 +1,114 @@
+// Package settings declares an application's settings, and reads and checks their values.
+//
+// Keys are Spark's under the prefix "wick."; the "spark." spelling is accepted too. Each area
+// declares its keys in a file of its own, and [All] lists them.
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	prefix      = "wick."
+	sparkPrefix = "spark."
+)
+
+// Settings maps canonical keys to their values as they were written.
+type Settings map[string]string
+
+// Canonical returns the "wick." spelling of a key, and false for a key outside both prefixes.
+// Apply it before merging settings from several sources, so that the stronger source wins.
+func Canonical(key string) (string, bool) {
+	if rest, ok := strings.CutPrefix(key, sparkPrefix); ok {
+		return prefix + rest, true
+	}
+	return key, strings.HasPrefix(key, prefix)
+}
+
+// Normalize gives every key its canonical spelling and checks every value, alone and against the
+// others. A key outside the prefixes is dropped with a warning. An unknown key inside them is kept
+// with a warning, since a newer program may know it. Of two spellings of one key, "wick." wins.
+func Normalize(raw map[string]string) (s Settings, warnings []string, err error) {
+	s = make(Settings, len(raw))
+	var problems []error
+	for _, written := range slices.Sorted(maps.Keys(raw)) {
+		name, ours := Canonical(written)
+		if !ours {
+			warnings = append(warnings, fmt.Sprintf("ignoring %q: a setting starts with %q or %q", written, prefix, sparkPrefix))
+			continue
+		}
+		value := raw[written]
+		if winner, both := raw[name]; both && name != written {
+			if winner != value {
+				warnings = append(warnings, fmt.Sprintf("ignoring %s: %s is set too", written, name))
+			}
+			continue
+		}
+		s[name] = value
+		key, known := registry[name]
+		if !known {
+			warnings = append(warnings, fmt.Sprintf("unknown setting %q has no effect: check its spelling", written))
+		} else if err := key.check(value); err != nil {
+			problems = append(problems, fmt.Errorf("setting %s: %w", written, err))
+		}
+	}
+	if len(problems) == 0 {
+		problems = []error{s.checkSlots(), s.checkHeartbeat()}
+	}
+	if err := errors.Join(problems...); err != nil {
+		return nil, warnings, err
+	}
+	return s, warnings, nil
+}
+
+// checkSlots refuses settings under which no task could ever start.
+func (s Settings) checkSlots() error {
+	cpus := TaskCPUs.Get(s)
+	master, err := ParseMaster(Master.Get(s))
+	if _, named := Master.Lookup(s); named && err == nil && master.Kind == Local && master.Slots < cpus {
+		return fmt.Errorf("%s is %d, but master %s has only %d, so no task could run: lower it, or use local[%d]",
+			TaskCPUs.Name(), cpus, Master.Get(s), master.Slots, cpus)
+	}
+	if cores, named := ExecutorCores.Lookup(s); named && cores < cpus {
+		return fmt.Errorf("%s is %d, but %s is %d, so an executor could run no task: lower the first or raise the second",
+			TaskCPUs.Name(), cpus, ExecutorCores.Name(), cores)
+	}
+	return nil
+}
+
+func (s Settings) checkHeartbeat() error {
+	if interval, timeout := HeartbeatInterval.Get(s), NetworkTimeout.Get(s); interval >= timeout {
+		return fmt.Errorf("%s (%v) must be below %s (%v), or every executor would be taken for dead",
+			HeartbeatInterval.Name(), interval, NetworkTimeout.Name(), timeout)
+	}
+	return nil
+}
+
+// ParseAssignment splits "key=value" at its first "=".
+func ParseAssignment(text string) (key, value string, err error) {
+	key, value, ok := strings.Cut(text, "=")
+	if !ok || key == "" {
+		return "", "", fmt.Errorf("%q is not a setting: write key=value", text)
+	}
+	return key, value, nil
+}
+
+const hidden = "*********(redacted)"
+
+var secret = regexp.MustCompile(`(?i)secret|password|token|access[._ -]?key`)
+
+// Redacted returns a copy that is fit to print: where a key or a value looks secret, the value is hidden.
+func (s Settings) Redacted() Settings {
+	shown := maps.Clone(s)
+	for key, value := range s {
+		if secret.MatchString(key) || secret.MatchString(value) {
+			shown[key] = hidden
+		}
+	}
+	return shown
+}
