@@ -1,0 +1,76 @@
+package submit
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/settings"
+)
+
+const unstageTimeout = 2 * time.Second
+
+// Attachments reads the lists of files and archives, whose entries are PATH or PATH#ALIAS. Each
+// result has the absolute Path of a file that exists, and a plain name as its Alias.
+func Attachments(s settings.Settings) ([]bus.File, error) {
+	var files []bus.File
+	taken := map[string]string{}
+	for _, key := range []settings.Key[string]{settings.Files, settings.Archives} {
+		for entry := range strings.SplitSeq(key.Get(s), ",") {
+			if entry = strings.TrimSpace(entry); entry == "" {
+				continue
+			}
+			file, err := parseAttachment(entry)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", key.Name(), err)
+			}
+			if other, ok := taken[file.Alias]; ok {
+				return nil, fmt.Errorf("%s: %s and %s would both be called %q; rename one with PATH#ALIAS", key.Name(), other, entry, file.Alias)
+			}
+			taken[file.Alias] = entry
+			file.Archive = key.Name() == settings.Archives.Name()
+			files = append(files, file)
+		}
+	}
+	return files, nil
+}
+
+func parseAttachment(entry string) (bus.File, error) {
+	path, alias := entry, filepath.Base(entry)
+	if i := strings.LastIndexByte(entry, '#'); i >= 0 {
+		path, alias = entry[:i], entry[i+1:]
+	}
+	if alias == "." || !filepath.IsLocal(alias) || strings.ContainsAny(alias, `/\`) {
+		return bus.File{}, fmt.Errorf("%s: the alias %q must be a plain file name", entry, alias)
+	}
+	stat, err := os.Stat(path)
+	if err != nil {
+		return bus.File{}, err
+	}
+	if !stat.Mode().IsRegular() {
+		return bus.File{}, fmt.Errorf("%s is not a file; pack a folder into an archive and give it to --archives", path)
+	}
+	path, err = filepath.Abs(path)
+	return bus.File{Path: path, Alias: alias}, err
+}
+
+// stage uploads the attachments, and removes them all if one fails.
+func stage(ctx context.Context, conn *bus.Conn, app bus.AppID, attachments []bus.File) ([]bus.File, error) {
+	var staged []bus.File
+	for _, local := range attachments {
+		file, err := conn.PutFile(ctx, app, local.Path)
+		if err != nil {
+			cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), unstageTimeout)
+			_ = conn.RemoveStaged(cleanup, app) // what is left expires
+			cancel()
+			return nil, fmt.Errorf("upload %s: %w", local.Path, err)
+		}
+		file.Alias, file.Archive = local.Alias, local.Archive
+		staged = append(staged, file)
+	}
+	return staged, nil
+}

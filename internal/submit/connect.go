@@ -1,0 +1,67 @@
+// Package submit is the client side of a cluster: it finds one, hands it an application and watches
+// the application run. natsctl and a client-mode driver both use it.
+package submit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/home"
+)
+
+// URLEnv names the variable that holds the configured cluster's NATS address.
+const URLEnv = "WICK_NATS_URL"
+
+const (
+	// askPatience covers the restart of a ResourceManager that stopped cleanly.
+	askPatience = 5 * time.Second
+	askPause    = 50 * time.Millisecond
+)
+
+// Connect opens a connection to the cluster at masterURL. An empty one means the configured cluster:
+// WICK_NATS_URL, or else the one running in WICK_HOME.
+func Connect(ctx context.Context, masterURL string) (*bus.Conn, error) {
+	const advice = "start one with `natsctl up`"
+	if masterURL == "" {
+		masterURL = os.Getenv(URLEnv)
+	}
+	if masterURL == "" {
+		dir, err := home.Locate()
+		if err != nil {
+			return nil, err
+		}
+		if masterURL, err = dir.URL(); err != nil {
+			return nil, fmt.Errorf("%w; %s, or set %s", err, advice, URLEnv)
+		}
+	}
+	conn, err := bus.Connect(ctx, masterURL, "wick-client")
+	if err != nil {
+		return nil, fmt.Errorf("no cluster answers: %w; check the address, or %s", err, advice)
+	}
+	return conn, nil
+}
+
+// Ask calls the ResourceManager, and repeats the call for a few seconds while there is no answer.
+func Ask[Req, Reply any](ctx context.Context, conn *bus.Conn, route bus.Route[Req, Reply], req Req) (Reply, error) {
+	patience, cancel := context.WithTimeout(ctx, askPatience)
+	defer cancel()
+	for {
+		reply, err := route.Call(patience, conn, req)
+		if err == nil || !errors.Is(err, bus.ErrNoAnswer) && patience.Err() == nil {
+			return reply, err
+		}
+		select {
+		case <-time.After(askPause):
+		case <-patience.Done():
+			if ctx.Err() != nil {
+				return reply, context.Cause(ctx)
+			}
+			return reply, fmt.Errorf("NATS is running but the ResourceManager is not (%w in %v); "+
+				"start wick-rm, or a whole cluster with `natsctl up`", bus.ErrNoAnswer, askPatience)
+		}
+	}
+}

@@ -1,0 +1,92 @@
+package submit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/wick/wick/bus"
+)
+
+const (
+	// repairInterval is how long Watch hears nothing before it asks, in case a report was lost.
+	repairInterval = time.Second
+	// unknownPatience is how long the ResourceManager may take to read a stored submit event.
+	unknownPatience = 30 * time.Second
+	// absentPatience is how long an application may outlive its ResourceManager.
+	absentPatience = 15 * time.Minute
+	reportBacklog  = 64
+)
+
+// Watch follows an application until it ends, and returns its last report. It calls changed, on the
+// calling goroutine, whenever the state, the attempts or the diagnostics change, the end included.
+// It waits out a ResourceManager's restart. Cancelling ctx leaves the application running.
+func Watch(ctx context.Context, conn *bus.Conn, app bus.AppID, changed func(bus.AppReport)) (bus.AppReport, error) {
+	var last bus.AppReport
+	if err := app.Validate(); err != nil {
+		return last, err
+	}
+	pushed := make(chan bus.AppReport, reportBacklog)
+	sub, err := app.ReportTopic().Subscribe(conn, func(_ context.Context, r bus.AppReport) {
+		select {
+		case pushed <- r:
+		default: // repaired like any other loss
+		}
+	})
+	if err != nil {
+		return last, err
+	}
+	defer sub.Close()
+
+	repair := time.NewTimer(0)
+	defer repair.Stop()
+	heard, answered := time.Now(), time.Now()
+	for !last.State.Ended() {
+		var report bus.AppReport
+		var err error
+		select {
+		case <-ctx.Done():
+			return last, context.Cause(ctx)
+		case report = <-pushed:
+		case <-repair.C:
+			report, err = bus.AppRoute.Call(ctx, conn, bus.AppRef{ID: app})
+		}
+		repair.Reset(repairInterval)
+		switch {
+		case err == nil:
+			heard, answered = time.Now(), time.Now()
+		case errors.Is(err, bus.CodeNotFound):
+			if answered = time.Now(); time.Since(heard) > unknownPatience {
+				return last, err
+			}
+			continue
+		default:
+			if heard = time.Now(); time.Since(answered) > absentPatience {
+				return last, fmt.Errorf("lost sight of %s: the ResourceManager has been away for %v: %w", app, absentPatience, err)
+			}
+			continue
+		}
+		if report.ID != app || olderThan(report, last) {
+			continue
+		}
+		if report.State != last.State || report.Diagnostics != last.Diagnostics || !slices.Equal(report.Attempts, last.Attempts) {
+			changed(report)
+		}
+		last = report
+	}
+	return last, nil
+}
+
+var liveStates = []bus.AppState{bus.AppNew, bus.AppNewSaving, bus.AppSubmitted, bus.AppAccepted, bus.AppRunning}
+
+// olderThan recognises a pushed report that an answer has overtaken. Within an attempt, the state
+// only moves forward.
+func olderThan(a, b bus.AppReport) bool {
+	return !a.State.Ended() && cmp.Or(
+		cmp.Compare(len(a.Attempts), len(b.Attempts)),
+		cmp.Compare(slices.Index(liveStates, a.State), slices.Index(liveStates, b.State)),
+	) < 0
+}
