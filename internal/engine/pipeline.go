@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/wick/wick/internal/engine/codec"
+)
+
+// Pipeline is a registered pipeline function, with its types hidden.
+type Pipeline struct {
+	Name string
+	site string
+	bind func(args []byte) (func(*Plan), error)
+}
+
+var registry = struct {
+	sync.Mutex
+	byName map[string]*Pipeline
+	closed bool
+}{byName: map[string]*Pipeline{}}
+
+// Define registers a pipeline function under a name by which workers will find it. Where names may
+// repeat, as in tests, a repeated one gets a suffix. Otherwise it panics, as does a call after
+// [CloseRegistry].
+func Define[A, T any](name string, mayRepeat bool, build func(*Plan, A) RDD[T]) *Pipeline {
+	pl := &Pipeline{Name: name, site: CallSite()}
+	pl.bind = func(encoded []byte) (func(*Plan), error) {
+		c, err := codec.ArgsFor[A]()
+		if err != nil {
+			return nil, err
+		}
+		var args A
+		c.Decode(encoded, &args)
+		return func(p *Plan) { p.Result = declareResult(p, pl, build(p, args)) }, nil
+	}
+
+	registry.Lock()
+	defer registry.Unlock()
+	if registry.closed {
+		panic(fmt.Sprintf("%s: rdd.Define(%q) was called after rdd.Main, where workers would never see it; "+
+			"call it at package level", pl.site, name))
+	}
+	if first, taken := registry.byName[name]; taken {
+		if !mayRepeat {
+			panic(fmt.Sprintf("%s: rdd.Define: the name %q is taken by the pipeline at %s; choose another", pl.site, name, first.site))
+		}
+		pl.Name = fmt.Sprintf("%s#%d", name, len(registry.byName))
+	}
+	registry.byName[pl.Name] = pl
+	return pl
+}
+
+// CloseRegistry marks the point that a worker's main never passes.
+func CloseRegistry() {
+	registry.Lock()
+	defer registry.Unlock()
+	registry.closed = true
+}
+
+// Lookup finds the pipeline that the driver has named.
+func Lookup(name string) (*Pipeline, error) {
+	registry.Lock()
+	defer registry.Unlock()
+	pl, ok := registry.byName[name]
+	if !ok {
+		return nil, fmt.Errorf("pipeline %q is defined in the driver but not in the worker; call rdd.Define at package level", name)
+	}
+	return pl, nil
+}
+
+// Bound is a pipeline with decoded arguments, which all its builds share.
+type Bound struct {
+	pipeline *Pipeline
+	dataset  int
+	declare  func(*Plan)
+}
+
+// Bind decodes a Dataset's arguments.
+func (pl *Pipeline) Bind(dataset int, args []byte) (*Bound, error) {
+	b := &Bound{pipeline: pl, dataset: dataset}
+	err := Catch(func() (err error) {
+		b.declare, err = pl.bind(args)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the arguments of pipeline %q: %w", pl.Name, err)
+	}
+	return b, nil
+}
+
+// Build calls the pipeline function. The plan's counters report to tally, which is nil on the driver.
+func (b *Bound) Build(tally *Tally) (*Plan, error) {
+	p := &Plan{Dataset: b.dataset, pipeline: b.pipeline.Name}
+	err := Catch(func() error {
+		b.declare(p)
+		return nil
+	})
+	if err != nil {
+		p.Fail(fmt.Errorf("pipeline %q: %w", p.pipeline, err))
+	}
+	if p.err == nil {
+		p.check()
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
+	p.built = true
+	for _, c := range p.counters {
+		c.tally = tally
+	}
+	return p, nil
+}
+
+// BuildMatching is Build for a worker, which must arrive at the driver's fingerprint.
+func (b *Bound) BuildMatching(tally *Tally, driver []string) (*Plan, error) {
+	p, err := b.Build(tally)
+	if err != nil {
+		return nil, fmt.Errorf("pipeline %q was built on the driver but not on the worker: %w; %s", b.pipeline.Name, err, determinismAdvice)
+	}
+	return p, p.Match(driver)
+}
+
+// In brings another Dataset's result into a plan. A worker builds that Dataset only if a task reads it.
+func In[T any](p *Plan, dataset codec.Handle) RDD[T] {
+	n := Declare(p, "In", nil)
+	n.source, n.Detail, n.Resolve = dataset.ID, fmt.Sprint("dataset ", dataset.ID), KeepPartitioner
+	switch {
+	case dataset.ID == 0:
+		n.Refuse(errors.New("the Dataset is the zero value; make it with On, or test it with IsZero"))
+	case dataset.Owner != nil:
+		n.Refuse(errors.New("the Dataset did not come through the pipeline's arguments, so workers cannot find it; pass it in them"))
+	}
+	return Produce(n, func(t *Task, partition int, emit func(T)) {
+		t.Worker.Plan(t, dataset.ID).Result.Shared.(RDD[T]).Each(t, partition, emit)
+	})
+}

@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/engine/scheduler"
+	"github.com/wick/wick/internal/settings"
+)
+
+// Application is what a node's Resolve may know of the session.
+type Application struct {
+	ID       bus.AppID
+	Attempt  int // rises each time a cluster-mode driver is started again
+	Settings settings.Settings
+	// WorkDir is the submitter's folder, against which relative paths are resolved.
+	WorkDir string
+	// Parallelism is the default number of partitions: the setting, or else the cores asked for.
+	Parallelism int
+	// TaskMemory is the size of a task's memory budget, in bytes.
+	TaskMemory int64
+}
+
+// Driver is what resolution needs from the action that caused it.
+type Driver interface {
+	Application() *Application
+	// Plan returns the driver's build of a Dataset.
+	Plan(dataset int) (*Plan, error)
+	// NewShuffle gives out an id that belongs to owner's Dataset. Its map tasks, if it has any, run write.
+	NewShuffle(owner NodeID, write RoutineID) scheduler.ShuffleID
+	// Run runs a job, and returns its results in the order of its partitions.
+	Run(ctx context.Context, over *scheduler.Node, job Job) ([][]byte, error)
+	// OnDrop has cleanUp called when nothing can use the node any more, or the session ends.
+	OnDrop(owner NodeID, cleanUp func())
+}
+
+// Job runs a routine once for each of some partitions.
+type Job struct {
+	Name       string // what it does, for events and errors: "sample"
+	Site       string
+	Routine    RoutineID
+	Arg        []byte
+	Partitions []int // nil means all
+	// Counted adds the job's counters to the action's. It is set where the job is the user's own pass
+	// over the data, such as a write, and not where the data will be computed again.
+	Counted bool
+}
+
+// Resolved is a node as the driver runs it.
+type Resolved struct {
+	Layout Layout
+	Graph  *scheduler.Node
+}
+
+// resolution lets one action at a time resolve a node, while others wait or give up.
+type resolution struct {
+	init sync.Once
+	turn chan struct{}
+	done atomic.Pointer[Resolved]
+}
+
+// Resolved returns nil until the driver has resolved the node.
+func (n *Node) Resolved() *Resolved { return n.resolution.done.Load() }
+
+// Resolve resolves the node and all that it depends on.
+func Resolve(ctx context.Context, d Driver, n *Node) (*Resolved, error) {
+	if done := n.Resolved(); done != nil {
+		return done, nil
+	}
+	inputs := n.Inputs
+	if n.source != 0 {
+		source, err := d.Plan(n.source)
+		if err != nil {
+			return nil, err
+		}
+		inputs = source.Result.Inputs
+	}
+	r := &Resolver{Ctx: ctx, App: d.Application(), driver: d, node: n, graph: &scheduler.Node{ID: n.ID}}
+	for _, in := range inputs {
+		input, err := Resolve(ctx, d, in)
+		if err != nil {
+			return nil, err
+		}
+		r.inputs = append(r.inputs, input)
+	}
+
+	state := &n.resolution
+	state.init.Do(func() { state.turn = make(chan struct{}, 1) })
+	select {
+	case state.turn <- struct{}{}:
+		defer func() { <-state.turn }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if n.Resolved() == nil {
+		if err := Catch(r.resolve); err != nil {
+			return nil, err
+		}
+	}
+	return n.Resolved(), nil
+}
+
+// Resolver is a node's view of the driver while it is being resolved. The node says through it how it
+// reads each input. An input of which it says nothing is cut from its lineage, as a write's is.
+type Resolver struct {
+	Ctx context.Context
+	App *Application
+
+	driver   Driver
+	node     *Node
+	inputs   []*Resolved
+	graph    *scheduler.Node
+	shuffles []scheduler.ShuffleID
+	store    scheduler.ShuffleID
+}
+
+func (r *Resolver) resolve() error {
+	resolve := r.node.Resolve
+	if resolve == nil {
+		resolve = DropPartitioner
+	}
+	r.shuffles = make([]scheduler.ShuffleID, len(r.inputs))
+	layout, err := resolve(r)
+	if err != nil {
+		return err
+	}
+	layout.Shuffles, layout.Store = r.shuffles, r.store
+	r.graph.Partitions = layout.Partitions
+	r.node.resolution.done.Store(&Resolved{Layout: layout, Graph: r.graph})
+	return nil
+}
+
+// KeepPartitioner is the Resolve of a node that maps its only input in place, and leaves keys alone.
+func KeepPartitioner(r *Resolver) (Layout, error) {
+	r.Narrow(0, nil)
+	in := r.Input(0)
+	return Layout{Partitions: in.Partitions, Partitioner: in.Partitioner, Bytes: in.Bytes}, nil
+}
+
+// DropPartitioner is the Resolve of a node that maps its only input in place.
+func DropPartitioner(r *Resolver) (Layout, error) {
+	layout, err := KeepPartitioner(r)
+	layout.Partitioner = Partitioner{}
+	return layout, err
+}
+
+// Input returns an input's layout.
+func (r *Resolver) Input(i int) *Layout { return &r.inputs[i].Layout }
+
+// Narrow says that the node computes partitions of an input in its own task. partitions gives those
+// that one of the node's reads; nil means the same one.
+func (r *Resolver) Narrow(input int, partitions func(partition int) []int) {
+	r.graph.Narrow = append(r.graph.Narrow, scheduler.Narrow{Parent: r.inputs[input].Graph, Partitions: partitions})
+}
+
+// Shuffle says that an input arrives through a shuffle. write runs for each of the input's partitions
+// and writes to [Task.Output]. The caller may set the result's OrderSensitive.
+func (r *Resolver) Shuffle(input, reducers int, write RoutineID) *scheduler.Shuffle {
+	s := &scheduler.Shuffle{
+		ID:       r.driver.NewShuffle(r.node.ID, write),
+		Name:     r.node.String(),
+		Parent:   r.inputs[input].Graph,
+		Reducers: reducers,
+	}
+	r.shuffles[input] = s.ID
+	r.graph.Shuffles = append(r.graph.Shuffles, s)
+	return s
+}
+
+// Cache says that the node's tasks use [Worker.ReadCached].
+func (r *Resolver) Cache() {
+	r.graph.Cached = true
+	r.store = r.driver.NewShuffle(r.node.ID, RoutineID{})
+}
+
+// OrderSensitive says that the node's output depends on the order of its input.
+func (r *Resolver) OrderSensitive() { r.graph.OrderSensitive = true }
+
+// Prefer gives the hosts near each partition's data.
+func (r *Resolver) Prefer(hosts func(partition int) []bus.NodeID) { r.graph.Preferred = hosts }
+
+// OnDrop has cleanUp called when nothing can use the node any more, or the session ends.
+func (r *Resolver) OnDrop(cleanUp func()) { r.driver.OnDrop(r.node.ID, cleanUp) }
+
+// Run runs a job over an input's partitions, and returns its results in their order. If it fails, its
+// tasks have been told to stop but may not have yet.
+func (r *Resolver) Run(input int, job Job) ([][]byte, error) {
+	job.Site = r.node.Site
+	return r.driver.Run(r.Ctx, r.inputs[input].Graph, job)
+}
+
+// RunTasks runs a job of count tasks that read no input.
+func (r *Resolver) RunTasks(count int, job Job) ([][]byte, error) {
+	job.Site = r.node.Site
+	return r.driver.Run(r.Ctx, &scheduler.Node{ID: r.node.ID, Partitions: count}, job)
+}

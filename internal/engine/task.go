@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/engine/memory"
+	"github.com/wick/wick/internal/engine/scheduler"
+	"github.com/wick/wick/internal/engine/shuffle"
+)
+
+// Task is one attempt at one partition. Apart from Kill, it is used on one goroutine.
+type Task struct {
+	Ctx       context.Context // carries the task's span, and is cancelled by a kill
+	ID        scheduler.TaskID
+	Partition int
+	Attempt   int
+	// Metrics is where sources and sinks count their records and bytes. The worker counts the rest.
+	Metrics bus.TaskMetrics
+	// Memory is the task's share of the container. Its spill files go when the task ends.
+	Memory *memory.Budget
+	// Output is the shuffle that a map task writes. The worker commits it.
+	Output *shuffle.Writer
+	Worker Worker
+
+	stopped   atomic.Bool // killed or failed
+	failure   error
+	unwinding *signal
+}
+
+// Worker is what a task needs from its surroundings. A method that cannot do its work fails the task.
+type Worker interface {
+	// Plan returns this slot's build of a Dataset.
+	Plan(t *Task, dataset int) *Plan
+	// Layout returns what the driver resolved for a node.
+	Layout(t *Task, node NodeID) *Layout
+	// Once remembers what build returns for a node whose layout the worker has. See [Derive].
+	Once(node NodeID, build func() any) any
+	// ReadShuffle passes on a reducer's records, in the order of the map partitions. A chunk holds whole
+	// records and never changes, so decoded strings may point into it.
+	ReadShuffle(t *Task, id scheduler.ShuffleID, reducer int, chunk func(data []byte, records int))
+	// ReadCached is ReadShuffle for a partition of a cached node. If no executor has the partition, it
+	// first calls fill, once, to compute it.
+	ReadCached(t *Task, n *Node, partition int, fill func(write func(record []byte)), chunk func(data []byte))
+	// AskCommit returns only if the driver lets this task publish its partition's output.
+	AskCommit(t *Task)
+}
+
+// signal is the private panic by which a task unwinds. It has a size so that each is distinct.
+type signal struct{ _ byte }
+
+// Error is seen only by user code that recovers the signal, or lets it escape on another goroutine.
+func (*signal) Error() string {
+	return "wick: the task is unwinding; use in and emit only on the goroutine that was given them"
+}
+
+var taskOver = new(signal)
+
+// ErrKilled is the outcome of a task that stopped because it was killed.
+var ErrKilled = errors.New("the task was killed")
+
+// Fail ends the task with err, whatever user code does about it. It does not return.
+func (t *Task) Fail(err error) {
+	t.record(err)
+	t.unwind(taskOver)
+}
+
+// Must fails the task if err is not nil.
+func (t *Task) Must(err error) {
+	if err != nil {
+		t.Fail(err)
+	}
+}
+
+// Check unwinds the task if it has been killed, has failed, or was already unwinding. It costs about a
+// nanosecond.
+func (t *Task) Check() {
+	if t.unwinding != nil || t.stopped.Load() {
+		t.resume()
+	}
+}
+
+func (t *Task) resume() {
+	if t.stopped.Load() {
+		t.Fail(ErrKilled) // an earlier failure stands
+	}
+	panic(t.unwinding)
+}
+
+// Kill makes the next Check unwind. Any goroutine may call it.
+func (t *Task) Kill() { t.stopped.Store(true) }
+
+func (t *Task) record(err error) {
+	if t.failure == nil {
+		t.failure = err
+	}
+	t.stopped.Store(true)
+}
+
+func (t *Task) unwind(s *signal) {
+	t.unwinding = s
+	panic(s)
+}
+
+// Run runs a routine as the whole of the task.
+func (t *Task) Run(id RoutineID, arg []byte) (result []byte, err error) {
+	defer func() {
+		if value := recover(); value != nil && t.failure == nil {
+			t.record(Recovered(value))
+		}
+		if err = t.failure; err != nil {
+			result = nil
+		}
+	}()
+	return t.Node(id.Node).routines[id.Index](t, t.Partition, arg), nil
+}
+
+// Node returns this slot's build of a node, which may be another Dataset's.
+func (t *Task) Node(id NodeID) *Node { return t.Worker.Plan(t, id.Dataset).nodes[id.Ordinal] }
+
+// Layout returns what the driver resolved for the node. A job that the node's own Resolve runs must
+// not ask for it.
+func (t *Task) Layout(n *Node) *Layout {
+	if n.layout == nil {
+		n.layout = t.Worker.Layout(t, n.ID)
+	}
+	return n.layout
+}
+
+// finalError is a failure that no retry can mend.
+type finalError struct{ error }
+
+func (e finalError) Unwrap() error { return e.error }
+
+// Final marks a task's failure as one that aborts its job at once, such as a bad row in a file.
+func Final(err error) error { return finalError{err} }
+
+// IsFinal reports whether err was marked by [Final].
+func IsFinal(err error) bool { return errors.As(err, new(finalError)) }

@@ -1,0 +1,138 @@
+package rdd
+
+import (
+	"iter"
+
+	"github.com/wick/wick/internal/engine"
+)
+
+// Map yields f of each record.
+func Map[T, U any](r RDD[T], f func(T) U) RDD[U] {
+	return produce(r.declare("Map", nil), func(t *engine.Task, partition int, emit func(U)) {
+		r.raw().Each(t, partition, func(v T) { emit(f(v)) })
+	})
+}
+
+// TryMap is [Map] for a function that can fail. An error fails the task, which a cluster tries again.
+func TryMap[T, U any](r RDD[T], f func(T) (U, error)) RDD[U] {
+	n := r.declare("TryMap", nil)
+	return produce(n, func(t *engine.Task, partition int, emit func(U)) {
+		r.raw().Each(t, partition, func(v T) {
+			u, err := f(v)
+			if err != nil {
+				t.Fail(n.Wrap(err))
+			}
+			emit(u)
+		})
+	})
+}
+
+// Filter yields the records for which keep is true. It keeps the partitioner.
+func Filter[T any](r RDD[T], keep func(T) bool) RDD[T] {
+	n := r.declare("Filter", nil)
+	n.Resolve = engine.KeepPartitioner
+	return produce(n, func(t *engine.Task, partition int, emit func(T)) {
+		r.raw().Each(t, partition, func(v T) {
+			if keep(v) {
+				emit(v)
+			}
+		})
+	})
+}
+
+// FlatMap yields whatever f emits for each record. Call emit only during the call, on its goroutine.
+func FlatMap[T, U any](r RDD[T], f func(v T, emit func(U))) RDD[U] {
+	return flatMap(r.declare("FlatMap", nil), r, f)
+}
+
+func flatMap[T, U any](n *engine.Node, r RDD[T], f func(T, func(U))) RDD[U] {
+	return produce(n, func(t *engine.Task, partition int, emit func(U)) {
+		guard := &engine.Guard{Task: t, Node: n}
+		guarded := guardEmit(guard, emit)
+		r.raw().Each(t, partition, func(v T) {
+			f(v, guarded)
+			guard.Check()
+		})
+	})
+}
+
+// guardEmit makes emit fit to hand to user code, which may call it for ever or recover its panics.
+func guardEmit[T any](guard *engine.Guard, emit func(T)) func(T) {
+	t := guard.Task
+	return func(v T) {
+		guard.Enter()
+		t.Check()
+		emit(v)
+		guard.Leave()
+	}
+}
+
+// MapValues applies f to the value of each pair. It keeps the partitioner.
+func MapValues[K, V, W any](r RDD[Pair[K, V]], f func(V) W) RDD[Pair[K, W]] {
+	n := r.declare("MapValues", nil)
+	n.Resolve = engine.KeepPartitioner
+	return produce(n, func(t *engine.Task, partition int, emit func(Pair[K, W])) {
+		r.raw().Each(t, partition, func(p Pair[K, V]) { emit(Pair[K, W]{p.Key, f(p.Value)}) })
+	})
+}
+
+// FlatMapValues pairs each key with whatever f emits for its value. It keeps the partitioner.
+func FlatMapValues[K, V, W any](r RDD[Pair[K, V]], f func(v V, emit func(W))) RDD[Pair[K, W]] {
+	n := r.declare("FlatMapValues", nil)
+	n.Resolve = engine.KeepPartitioner
+	return produce(n, func(t *engine.Task, partition int, emit func(Pair[K, W])) {
+		var key K
+		guard := &engine.Guard{Task: t, Node: n}
+		guarded := guardEmit(guard, func(w W) { emit(Pair[K, W]{key, w}) })
+		r.raw().Each(t, partition, func(p Pair[K, V]) {
+			key = p.Key
+			f(p.Value, guarded)
+			guard.Check()
+		})
+	})
+}
+
+// KeyBy pairs each record with the key that f gives it.
+func KeyBy[K, T any](r RDD[T], f func(T) K) RDD[Pair[K, T]] {
+	return Map(r, func(v T) Pair[K, T] { return Pair[K, T]{f(v), v} })
+}
+
+// Keys yields the key of each pair.
+func Keys[K, V any](r RDD[Pair[K, V]]) RDD[K] {
+	return Map(r, func(p Pair[K, V]) K { return p.Key })
+}
+
+// Values yields the value of each pair.
+func Values[K, V any](r RDD[Pair[K, V]]) RDD[V] {
+	return Map(r, func(p Pair[K, V]) V { return p.Value })
+}
+
+const keepsKeysOption engine.OptionKey[bool] = "KeepsKeys"
+
+// KeepsKeys promises that [MapPartitions] emits only keys that belong in the partition it is given, so
+// that the partitioner still holds and a later keyed operator needs no shuffle.
+func KeepsKeys() Option { return Option(keepsKeysOption.With(true)) }
+
+// MapPartitions calls f once for each partition, empty ones too. An error fails the task.
+//
+// in can be read once. A loop over it ends normally only when the input is complete: if the task fails,
+// is killed or has enough, in and emit unwind by a private panic. Deferred calls run, and the code after
+// the loop does not. Use in and emit only during the call, on its goroutine.
+//
+// It takes [KeepsKeys].
+func MapPartitions[T, U any](r RDD[T], f func(t *Task, in iter.Seq[T], emit func(U)) error, opts ...Option) RDD[U] {
+	n := r.declare("MapPartitions", opts)
+	if keeps, _ := keepsKeysOption.Of(n); keeps {
+		n.Resolve = engine.KeepPartitioner
+	}
+	return produce(n, func(t *engine.Task, partition int, emit func(U)) {
+		in := engine.NewInput(t, n, r.raw(), partition)
+		guard := &engine.Guard{Task: t, Node: n}
+		err := f(&Task{t, partition}, in.Seq, guardEmit(guard, emit))
+		guard.Check()
+		t.Check()
+		if err != nil {
+			t.Fail(n.Wrap(err))
+		}
+	})
+}

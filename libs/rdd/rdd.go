@@ -1,0 +1,79 @@
+package rdd
+
+import (
+	"context"
+
+	"github.com/wick/wick/internal/engine"
+)
+
+// RDD is a partitioned collection of records of type T, as a pipeline declares it. Declaring one
+// computes nothing. It is valid only inside the pipeline function that declared it.
+type RDD[T any] engine.RDD[T]
+
+// Plan is the graph that a pipeline function is building.
+type Plan engine.Plan
+
+// Option adjusts an operator. One that does not apply to it is refused, and the zero Option is ignored.
+type Option engine.Option
+
+// Task is one attempt at one partition.
+type Task struct {
+	task      *engine.Task
+	partition int // the operator's, which behind a Union or a Coalesce is not the stage's
+}
+
+// Counter is a total that tasks add to and the driver reads, with [Dataset.Counter].
+type Counter engine.Counter
+
+// Pair is a record with a key.
+type Pair[K, V any] struct {
+	Key   K
+	Value V
+}
+
+// KV makes a [Pair].
+func KV[K, V any](k K, v V) Pair[K, V] { return Pair[K, V]{k, v} }
+
+// Partitions sets the number of partitions of a source or a shuffle. Without it Wick picks one from
+// the number of cores and the size of the input.
+func Partitions(n int) Option { return Option(engine.PartitionsOption.With(n)) }
+
+// Fail makes the Dataset's actions return err. The pipeline function may then return the zero RDD.
+func (p *Plan) Fail(err error) { p.raw().Fail(err) }
+
+// Counter declares a counter, or returns the one that has that name.
+func (p *Plan) Counter(name string) *Counter { return (*Counter)(p.raw().Counter(name)) }
+
+// Add adds n to the counter. Call it from an operator's function; it needs no lock there. What a failed
+// task added is dropped.
+func (c *Counter) Add(n int64) { (*engine.Counter)(c).Add(n) }
+
+// Context carries the task's span, and is cancelled when the task is killed or ends.
+func (t *Task) Context() context.Context { return t.task.Ctx }
+
+// Partition returns the index of the partition that the operator is computing.
+func (t *Task) Partition() int { return t.partition }
+
+// Attempt counts the earlier tries at this task.
+func (t *Task) Attempt() int { return t.task.Attempt }
+
+func (r RDD[T]) raw() engine.RDD[T] { return engine.RDD[T](r) }
+
+func (p *Plan) raw() *engine.Plan { return (*engine.Plan)(p) }
+
+func rawOptions(opts []Option) []engine.Option {
+	raw := make([]engine.Option, len(opts))
+	for i, o := range opts {
+		raw[i] = engine.Option(o)
+	}
+	return raw
+}
+
+// declare adds an operator whose first input is r.
+func (r RDD[T]) declare(op string, opts []Option, others ...*engine.Node) *engine.Node {
+	return r.raw().Declare(op, rawOptions(opts), others...)
+}
+
+func produce[T any](n *engine.Node, compute func(t *engine.Task, partition int, emit func(T))) RDD[T] {
+	return RDD[T](engine.Produce(n, compute))
+}
