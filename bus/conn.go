@@ -1,0 +1,113 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"go.opentelemetry.io/otel/propagation"
+)
+
+const (
+	// answerTimeout bounds a round trip whose context has no deadline.
+	answerTimeout = 5 * time.Second
+	reconnectWait = 100 * time.Millisecond
+	flushTimeout  = time.Second
+	// maxBody is the largest body that Wick sends: NATS's 1 MiB, less room for headers.
+	maxBody = 1<<20 - 8<<10
+)
+
+// Conn is a connection to NATS. It is safe for concurrent use.
+type Conn struct {
+	nats *nats.Conn
+	js   jetstream.JetStream
+}
+
+// Connect fails promptly if no server answers at url. Once connected, it reconnects for ever. The
+// name shows in the server's list of connections, and ctx bounds only the call.
+func Connect(ctx context.Context, url, name string) (*Conn, error) {
+	if url == "" {
+		return nil, errors.New("connect to NATS: no address given; it looks like nats://127.0.0.1:4222")
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	timeout := answerTimeout
+	if deadline, ok := ctx.Deadline(); ok {
+		timeout = min(timeout, time.Until(deadline))
+	}
+	nc, err := nats.Connect(url,
+		nats.Name(name),
+		nats.Timeout(timeout),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(reconnectWait),
+		nats.PingInterval(answerTimeout),
+		nats.FlusherTimeout(answerTimeout),
+		nats.NoCallbacksAfterClientClose(),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			slog.Warn("NATS reported a problem", "error", err)
+		}),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("connect to NATS at %s: %w", credentials.ReplaceAllString(url, ""), err)
+	}
+	js, err := jetstream.New(nc, jetstream.WithDefaultTimeout(answerTimeout))
+	if err != nil {
+		nc.Close()
+		return nil, err
+	}
+	return &Conn{nats: nc, js: js}, nil
+}
+
+// Close waits up to a second for the server to take what was published, and disconnects.
+func (c *Conn) Close() {
+	if c.nats.IsConnected() {
+		_ = c.nats.FlushTimeout(flushTimeout) // nothing more can be done for what is left
+	}
+	c.nats.Close()
+}
+
+// subscribe returns once the server has the interest. While the server is away it returns at once,
+// since reconnecting restores every subscription before anything else is sent.
+func (c *Conn) subscribe(subject string, handle nats.MsgHandler) (*nats.Subscription, error) {
+	sub, err := c.nats.Subscribe(subject, handle)
+	if err != nil {
+		return nil, fmt.Errorf("subscribe to %q: %w", subject, err)
+	}
+	if c.nats.IsConnected() {
+		if err := c.nats.FlushTimeout(answerTimeout); err != nil {
+			_ = sub.Unsubscribe()
+			return nil, fmt.Errorf("subscribe to %q: %w", subject, err)
+		}
+	}
+	return sub, nil
+}
+
+// traceFields returns the W3C trace context of ctx. It is empty outside a trace.
+func traceFields(ctx context.Context) map[string]string {
+	fields := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(ctx, fields)
+	return fields
+}
+
+func traceHeader(ctx context.Context) nats.Header { return headerOf(traceFields(ctx)) }
+
+func headerOf(fields map[string]string) nats.Header {
+	header := make(nats.Header, len(fields))
+	for key, value := range fields {
+		header.Set(key, value)
+	}
+	return header
+}
+
+// withTrace continues the trace that a message's header names.
+func withTrace(ctx context.Context, header nats.Header) context.Context {
+	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{
+		"traceparent": header.Get("traceparent"),
+		"tracestate":  header.Get("tracestate"),
+	})
+}

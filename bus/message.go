@@ -1,0 +1,62 @@
+package bus
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/nats-io/nats.go"
+)
+
+// The body of a [Route] or [Topic] message is JSON. One that would not fit in a NATS message is
+// compressed and says so in a header; one that still does not fit is an error for its sender.
+const (
+	encodingHeader = "Content-Encoding"
+	zstdEncoding   = "zstd"
+	maxJSON        = 64 << 20
+)
+
+func encodeMessage[M any](ctx context.Context, subject string, m M) (*nats.Msg, error) {
+	if err := validateSubject(subject); err != nil {
+		return nil, err
+	}
+	body, err := json.Marshal(m)
+	if err != nil {
+		return nil, err
+	}
+	msg := &nats.Msg{Subject: subject, Header: traceHeader(ctx), Data: body}
+	if len(body) > maxBody && len(body) <= maxJSON {
+		encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1))
+		if err != nil {
+			return nil, err
+		}
+		msg.Data = encoder.EncodeAll(body, nil)
+		msg.Header.Set(encodingHeader, zstdEncoding)
+	}
+	if len(msg.Data) > maxBody {
+		return nil, Errorf(CodeInvalid, "a message of %d bytes is too large: the limit is %d bytes, and %d once compressed",
+			len(body), maxJSON, maxBody)
+	}
+	return msg, nil
+}
+
+func decodeMessage[M any](msg *nats.Msg) (M, error) {
+	var m M
+	if _, empty := any(m).(Empty); empty && len(msg.Data) == 0 {
+		return m, nil
+	}
+	body := msg.Data
+	if msg.Header.Get(encodingHeader) == zstdEncoding {
+		decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxJSON))
+		if err != nil {
+			return m, err
+		}
+		defer decoder.Close()
+		if body, err = decoder.DecodeAll(body, nil); err != nil {
+			return m, fmt.Errorf("decompress: %w", err)
+		}
+	}
+	err := json.Unmarshal(body, &m)
+	return m, err
+}

@@ -1,0 +1,101 @@
+// Package natsserver runs a NATS server with JetStream inside this process, on loopback only.
+package natsserver
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+// Options says where a server listens and keeps its data.
+type Options struct {
+	Port int    // 0 picks a free one
+	Dir  string // created if it is missing
+}
+
+// Server is a running server.
+type Server struct {
+	nats *server.Server
+	url  string
+}
+
+// Start returns once the server takes connections. A write is synced before it is acknowledged,
+// unless its stream opts out.
+func Start(opts Options) (*Server, error) {
+	if opts.Port < 0 || opts.Port > 65535 {
+		return nil, fmt.Errorf("start NATS: %d is not a port; use 1 to 65535, or 0 for a free one", opts.Port)
+	}
+	if opts.Dir == "" {
+		return nil, errors.New("start NATS: no folder given for its data")
+	}
+	port := opts.Port
+	if port == 0 {
+		port = server.RANDOM_PORT
+	}
+	ns, err := server.NewServer(&server.Options{
+		ServerName: "wick",
+		Host:       "127.0.0.1",
+		Port:       port,
+		NoSigs:     true,
+		JetStream:  true,
+		StoreDir:   opts.Dir,
+		SyncAlways: true,
+		// Each stream has its own bound. The default total is a share of the free disk, and would
+		// refuse to create streams that could one day outgrow it.
+		JetStreamMaxStore:  1 << 40,
+		JetStreamMaxMemory: 64 << 20,
+		// A client may have 500 MiB of an upload unacknowledged, and the excess would be refused.
+		StreamMaxBufferedSize: 1 << 30,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("start NATS: %w", err)
+	}
+	log := &logger{}
+	ns.SetLogger(log, false, false)
+	ns.Start() // returns once it listens, or has logged why not
+	if failure := log.failure(); failure != "" || ns.Addr() == nil {
+		ns.Shutdown()
+		return nil, fmt.Errorf("start NATS on 127.0.0.1:%d with its data in %s: %s", opts.Port, opts.Dir, failure)
+	}
+	return &Server{nats: ns, url: "nats://" + ns.Addr().String()}, nil
+}
+
+// URL is the address that clients connect to.
+func (s *Server) URL() string { return s.url }
+
+// Stop writes out every stream, and returns once the server has ended.
+func (s *Server) Stop() {
+	s.nats.Shutdown()
+	s.nats.WaitForShutdown()
+}
+
+// logger passes on the server's problems, and keeps the first fatal one for Start to return.
+type logger struct {
+	mu    sync.Mutex
+	fatal string
+}
+
+func (l *logger) failure() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.fatal
+}
+
+func (l *logger) Fatalf(format string, args ...any) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.fatal == "" {
+		l.fatal = fmt.Sprintf(format, args...)
+	}
+}
+
+func (*logger) Errorf(format string, args ...any) {
+	slog.Error("NATS: " + fmt.Sprintf(format, args...))
+}
+func (*logger) Warnf(format string, args ...any) { slog.Warn("NATS: " + fmt.Sprintf(format, args...)) }
+func (*logger) Noticef(string, ...any)           {}
+func (*logger) Debugf(string, ...any)            {}
+func (*logger) Tracef(string, ...any)            {}

@@ -1,0 +1,191 @@
+package bus
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	programPrefix = "programs/"
+	stagedPrefix  = "staged/"
+	// programFreshness is how long a stored program is used as it is. An older one is stored anew,
+	// so that it does not expire under the application that is about to run it.
+	programFreshness = 7 * day
+	// programGrace is how long a program is safe from being removed to make room.
+	programGrace = time.Hour
+	// errCodeStoreFailed is the server's answer to a message that a full stream refuses.
+	errCodeStoreFailed jetstream.ErrorCode = 10077
+)
+
+func (c *Conn) objects(ctx context.Context) (jetstream.ObjectStore, error) {
+	store, err := c.js.ObjectStore(ctx, objectBucket)
+	if err != nil {
+		return nil, explainMissing(objectBucket, err)
+	}
+	return store, nil
+}
+
+// PutProgram stores a binary under its SHA-256, unless it is there already and fresh.
+func (c *Conn) PutProgram(ctx context.Context, path string) (File, error) {
+	return c.put(ctx, path, func(sum string) string { return programPrefix + sum })
+}
+
+// PutFile stages a file for one application, until [Conn.RemoveStaged]. Its Alias is its base name.
+func (c *Conn) PutFile(ctx context.Context, app AppID, path string) (File, error) {
+	if err := app.Validate(); err != nil {
+		return File{}, err
+	}
+	file, err := c.put(ctx, path, func(string) string { return stagedPrefix + string(app) + "/" + rand.Text() })
+	if err != nil {
+		return File{}, err
+	}
+	file.Alias = filepath.Base(path)
+	return file, nil
+}
+
+func (c *Conn) put(ctx context.Context, path string, nameFor func(sum string) string) (File, error) {
+	source, err := os.Open(path)
+	if err != nil {
+		return File{}, err
+	}
+	defer source.Close()
+	hash := sha256.New()
+	size, err := io.Copy(hash, source)
+	if err != nil {
+		return File{}, err
+	}
+	sum := hex.EncodeToString(hash.Sum(nil))
+	file := File{Object: nameFor(sum), SHA256: sum}
+
+	store, err := c.objects(ctx)
+	if err != nil {
+		return File{}, err
+	}
+	digest := jetstream.GetObjectDigestValue(hash)
+	if info, err := store.GetInfo(ctx, file.Object); err == nil && info.Digest == digest &&
+		time.Since(info.ModTime) < programFreshness && c.isWhole(ctx, info) {
+		return file, nil
+	}
+	meta := jetstream.ObjectMeta{Name: file.Object, Headers: traceHeader(ctx)}
+	info, err := store.Put(ctx, meta, io.NewSectionReader(source, 0, size))
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == errCodeStoreFailed {
+		if err = c.evictPrograms(ctx, store); err == nil {
+			info, err = store.Put(ctx, meta, io.NewSectionReader(source, 0, size))
+		}
+	}
+	if err != nil {
+		return File{}, fmt.Errorf("upload %s (%d bytes) to the object store %s: %w", path, size, objectBucket, err)
+	}
+	if info.Digest != digest {
+		return File{}, fmt.Errorf("%s changed while it was being uploaded; submit it again", path)
+	}
+	return file, nil
+}
+
+// isWhole reports whether an object has all its chunks. A failed upload or a crash of the server
+// can leave its description without them.
+func (c *Conn) isWhole(ctx context.Context, object *jetstream.ObjectInfo) bool {
+	stream, err := c.js.Stream(ctx, objectStream)
+	if err != nil {
+		return false
+	}
+	chunks := objectChunks + object.NUID
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(chunks))
+	return err == nil && info.State.Subjects[chunks] == uint64(object.Chunks)
+}
+
+// evictPrograms makes room in a full store by removing the older half of the programs.
+func (c *Conn) evictPrograms(ctx context.Context, store jetstream.ObjectStore) error {
+	programs, err := listObjects(ctx, store, programPrefix)
+	if err != nil {
+		return err
+	}
+	programs = slices.DeleteFunc(programs, func(o *jetstream.ObjectInfo) bool { return time.Since(o.ModTime) < programGrace })
+	slices.SortFunc(programs, func(a, b *jetstream.ObjectInfo) int { return a.ModTime.Compare(b.ModTime) })
+	return c.purgeObjects(ctx, programs[:(len(programs)+1)/2])
+}
+
+// RemoveStaged removes every file that was staged for the application.
+func (c *Conn) RemoveStaged(ctx context.Context, app AppID) error {
+	if err := app.Validate(); err != nil {
+		return err
+	}
+	store, err := c.objects(ctx)
+	if err != nil {
+		return err
+	}
+	staged, err := listObjects(ctx, store, stagedPrefix+string(app)+"/")
+	if err != nil {
+		return err
+	}
+	return c.purgeObjects(ctx, staged)
+}
+
+func listObjects(ctx context.Context, store jetstream.ObjectStore, prefix string) ([]*jetstream.ObjectInfo, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	all, err := store.List(ctx)
+	if err != nil && !errors.Is(err, jetstream.ErrNoObjectsFound) {
+		return nil, fmt.Errorf("list the object store %s: %w", objectBucket, err)
+	}
+	return slices.DeleteFunc(all, func(o *jetstream.ObjectInfo) bool { return !strings.HasPrefix(o.Name, prefix) }), nil
+}
+
+// purgeObjects is used in place of ObjectStore.Delete, which writes a marker: a full store refuses
+// that, and every later listing would read it.
+func (c *Conn) purgeObjects(ctx context.Context, objects []*jetstream.ObjectInfo) error {
+	if len(objects) == 0 {
+		return nil
+	}
+	stream, err := c.js.Stream(ctx, objectStream)
+	if err != nil {
+		return explainMissing(objectBucket, err)
+	}
+	for _, object := range objects {
+		for _, subject := range []string{objectChunks + object.NUID, objectMeta + base64.URLEncoding.EncodeToString([]byte(object.Name))} {
+			if err := stream.Purge(ctx, jetstream.WithPurgeSubject(subject)); err != nil {
+				return fmt.Errorf("remove the object %q: %w", object.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// GetObject copies an object to w, and checks its length. A missing one is [CodeNotFound].
+func (c *Conn) GetObject(ctx context.Context, name string, w io.Writer) error {
+	store, err := c.objects(ctx)
+	if err != nil {
+		return err
+	}
+	info, err := store.GetInfo(ctx, name)
+	if errors.Is(err, jetstream.ErrObjectNotFound) {
+		return Errorf(CodeNotFound, "the object store %s has no object %q", objectBucket, name)
+	}
+	if err != nil {
+		return fmt.Errorf("look up the object %q: %w", name, err)
+	}
+	// ObjectStore.Get is not used, because it cannot be cancelled while it waits for a chunk.
+	var size uint64
+	err = c.read(ctx, objectStream, objectChunks+info.NUID, nil, func(chunk jetstream.Msg) error {
+		size += uint64(len(chunk.Data()))
+		_, err := w.Write(chunk.Data())
+		return err
+	})
+	if err == nil && size != info.Size {
+		return fmt.Errorf("the object %q has %d of its %d bytes: it expired or was replaced; submit again", name, size, info.Size)
+	}
+	return err
+}

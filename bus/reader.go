@@ -1,0 +1,117 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	readAhead = 4 << 20
+	// readPatience is how long a reader waits for a stored message before it checks that the
+	// message has not been removed meanwhile.
+	readPatience = 2 * time.Second
+	// readerLifetime is how long the server remembers a reader that has gone.
+	readerLifetime = 30 * time.Second
+)
+
+// streamReader goes once, in order, through the messages of a stream that match a subject.
+type streamReader struct {
+	stream   jetstream.Stream
+	subject  string
+	visit    func(jetstream.Msg) error
+	messages jetstream.MessagesContext // nil until needed
+	position uint64                    // the stream sequence last visited
+}
+
+// read visits what is stored on subject. If until is not nil, it first follows until that closes.
+func (c *Conn) read(ctx context.Context, name, subject string, until <-chan struct{}, visit func(jetstream.Msg) error) error {
+	stream, err := c.js.Stream(ctx, name)
+	if err != nil {
+		return explainMissing(name, err)
+	}
+	r := &streamReader{stream: stream, subject: subject, visit: visit}
+	defer func() {
+		if r.messages != nil {
+			r.messages.Stop()
+		}
+	}()
+	if until != nil {
+		if err := r.follow(ctx, until); err != nil {
+			return err
+		}
+	}
+	return r.catchUp(ctx)
+}
+
+func (r *streamReader) follow(ctx context.Context, until <-chan struct{}) error {
+	following, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		select {
+		case <-until:
+			stop()
+		case <-following.Done():
+		}
+	}()
+	for following.Err() == nil {
+		if _, err := r.step(ctx, following); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (r *streamReader) catchUp(ctx context.Context) error {
+	for {
+		last, err := r.stream.GetLastMsgForSubject(ctx, r.subject)
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("read %s: %w", r.subject, err)
+		}
+		for arrived := true; arrived; {
+			if r.position >= last.Sequence {
+				return nil
+			}
+			wait, cancel := context.WithTimeout(ctx, readPatience)
+			arrived, err = r.step(ctx, wait)
+			cancel()
+			if err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// step visits the next message, if it arrives before wait ends.
+func (r *streamReader) step(ctx, wait context.Context) (arrived bool, err error) {
+	if r.messages == nil {
+		consumer, err := r.stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
+			FilterSubjects: []string{r.subject}, InactiveThreshold: readerLifetime,
+		})
+		if err == nil {
+			r.messages, err = consumer.Messages(jetstream.PullMaxBytes(readAhead))
+		}
+		if err != nil {
+			return false, fmt.Errorf("read %s: %w", r.subject, err)
+		}
+	}
+	msg, err := r.messages.Next(jetstream.NextContext(wait))
+	if err != nil {
+		if wait.Err() != nil {
+			return false, ctx.Err()
+		}
+		return false, fmt.Errorf("read %s: %w", r.subject, err)
+	}
+	meta, err := msg.Metadata()
+	if err != nil {
+		return false, fmt.Errorf("read %s: %w", r.subject, err)
+	}
+	r.position = meta.Sequence.Stream
+	return true, r.visit(msg)
+}

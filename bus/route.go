@@ -1,0 +1,163 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+
+	"github.com/nats-io/nats.go"
+)
+
+// ErrNoAnswer says that a request timed out or that nobody serves its subject. The request may
+// still have been acted on.
+var ErrNoAnswer = errors.New("no answer")
+
+// answer is the body of a reply. It has one field or the other.
+type answer[Reply any] struct {
+	Reply *Reply `json:"reply,omitempty"`
+	Error *Error `json:"error,omitempty"`
+}
+
+// Call sends the request once, and waits until ctx's deadline or, if it has none, for 5 s. It fails
+// with [ErrNoAnswer], with the server's [*Error], or with the error of a cancelled ctx.
+func (r Route[Req, Reply]) Call(ctx context.Context, c *Conn, req Req) (Reply, error) {
+	var none Reply
+	msg, err := encodeMessage(ctx, string(r), req)
+	if err != nil {
+		return none, err
+	}
+	if _, ok := ctx.Deadline(); !ok {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, answerTimeout)
+		defer cancel()
+	}
+	msg, err = c.nats.RequestMsgWithContext(ctx, msg)
+	switch {
+	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, context.DeadlineExceeded), errors.Is(err, nats.ErrReconnectBufExceeded):
+		return none, fmt.Errorf("%w on %s: %w", ErrNoAnswer, r, err)
+	case err != nil:
+		return none, fmt.Errorf("call %s: %w", r, err)
+	}
+	got, err := decodeMessage[answer[Reply]](msg)
+	switch {
+	case err != nil:
+		return none, fmt.Errorf("%w on %s, only a malformed one: %w", ErrNoAnswer, r, err)
+	case got.Error != nil:
+		return none, got.Error
+	case got.Reply == nil:
+		return none, fmt.Errorf("%w on %s, only an empty one", ErrNoAnswer, r)
+	}
+	return *got.Reply, nil
+}
+
+// Serve answers requests in order, one at a time, and returns once the server has the interest. A
+// malformed request is refused. An error that is not an [*Error], or a panic, reaches the caller
+// as [CodeInternal].
+func (r Route[Req, Reply]) Serve(c *Conn, handle func(context.Context, Req) (Reply, error)) (*Subscription, error) {
+	return c.listen(string(r), func(ctx context.Context, msg *nats.Msg) {
+		var reply Reply
+		err := dispatch(ctx, msg, func(ctx context.Context, req Req) (err error) {
+			reply, err = handle(ctx, req)
+			return err
+		})
+		if msg.Reply == "" {
+			return
+		}
+		var out *nats.Msg
+		if err == nil {
+			out, err = encodeMessage(ctx, msg.Reply, answer[Reply]{Reply: &reply})
+		}
+		if err != nil {
+			out, err = encodeMessage(ctx, msg.Reply, answer[Reply]{Error: asError(err)})
+		}
+		if err == nil {
+			err = c.nats.PublishMsg(out)
+		}
+		if err != nil && !c.nats.IsClosed() {
+			slog.Warn("cannot answer a request", "subject", msg.Subject, "error", err)
+		}
+	})
+}
+
+func asError(err error) *Error {
+	code := CodeInternal
+	if coded, ok := errors.AsType[*Error](err); ok {
+		code = coded.Code
+	}
+	return &Error{Code: code, Message: err.Error()}
+}
+
+// Publish sends m at most once, and does not wait for the server.
+func (t Topic[M]) Publish(ctx context.Context, c *Conn, m M) error {
+	msg, err := encodeMessage(ctx, string(t), m)
+	if err != nil {
+		return err
+	}
+	if err := c.nats.PublishMsg(msg); err != nil {
+		return fmt.Errorf("publish on %s: %w", t, err)
+	}
+	return nil
+}
+
+// Subscribe handles messages in order, one at a time, and returns once the server has the interest.
+// A malformed message, or a handler's panic, is logged.
+func (t Topic[M]) Subscribe(c *Conn, handle func(context.Context, M)) (*Subscription, error) {
+	return c.listen(string(t), func(ctx context.Context, msg *nats.Msg) {
+		_ = dispatch(ctx, msg, func(ctx context.Context, m M) error { // it logs, and there is nobody to answer
+			handle(ctx, m)
+			return nil
+		})
+	})
+}
+
+// dispatch decodes msg for handle, and shields the process from both.
+func dispatch[M any](ctx context.Context, msg *nats.Msg, handle func(context.Context, M) error) (err error) {
+	m, err := decodeMessage[M](msg)
+	if app, ok := appOfSubject(msg.Subject); ok && err == nil {
+		ctx, err = context.WithValue(ctx, appKey{}, app), app.Validate()
+	}
+	if err != nil {
+		slog.Warn("refused a malformed message", "subject", msg.Subject, "error", err)
+		return Errorf(CodeInvalid, "malformed message on %s: %v", msg.Subject, err)
+	}
+	defer func() {
+		if p := recover(); p != nil {
+			slog.Error("a handler panicked", "subject", msg.Subject, "panic", p, "stack", string(debug.Stack()))
+			err = Errorf(CodeInternal, "the handler of %s panicked: %v", msg.Subject, p)
+		}
+	}()
+	return handle(ctx, m)
+}
+
+type appKey struct{}
+
+// AppOf returns, in a handler, the valid id of the application on whose subject the message came.
+func AppOf(ctx context.Context) AppID {
+	app, _ := ctx.Value(appKey{}).(AppID)
+	return app
+}
+
+// Subscription is a running [Route.Serve] or [Topic.Subscribe]. Up to 64 MiB of messages wait for
+// its handler; more are dropped, with a warning.
+type Subscription struct {
+	sub    *nats.Subscription
+	cancel context.CancelFunc
+}
+
+func (c *Conn) listen(subject string, handle func(context.Context, *nats.Msg)) (*Subscription, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	sub, err := c.subscribe(subject, func(msg *nats.Msg) { handle(withTrace(ctx, msg.Header), msg) })
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	return &Subscription{sub: sub, cancel: cancel}, nil
+}
+
+// Close stops delivery and cancels the context of a running handler, without waiting for it.
+func (s *Subscription) Close() {
+	_ = s.sub.Unsubscribe() // fails only if already closed
+	s.cancel()
+}
