@@ -47,6 +47,13 @@ func parseAttachment(entry string) (bus.File, error) {
 	if alias == "." || !filepath.IsLocal(alias) || strings.ContainsAny(alias, `/\`) {
 		return bus.File{}, fmt.Errorf("%s: the alias %q must be a plain file name", entry, alias)
 	}
+	if !filepath.IsAbs(path) {
+		dir, err := WorkDir()
+		if err != nil {
+			return bus.File{}, err
+		}
+		path = filepath.Join(dir, path)
+	}
 	stat, err := os.Stat(path)
 	if err != nil {
 		return bus.File{}, err
@@ -54,8 +61,7 @@ func parseAttachment(entry string) (bus.File, error) {
 	if !stat.Mode().IsRegular() {
 		return bus.File{}, fmt.Errorf("%s is not a file; pack a folder into an archive and give it to --archives", path)
 	}
-	path, err = filepath.Abs(path)
-	return bus.File{Path: path, Alias: alias}, err
+	return bus.File{Path: path, Alias: alias}, nil
 }
 
 // stage uploads the attachments, and removes them all if one fails.

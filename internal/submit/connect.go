@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/wick/wick/bus"
@@ -43,6 +44,33 @@ func Connect(ctx context.Context, masterURL string) (*bus.Conn, error) {
 		return nil, fmt.Errorf("no cluster answers: %w; check the address, or %s", err, advice)
 	}
 	return conn, nil
+}
+
+// WhileClusterRuns returns a context that also ends if masterURL means the cluster in WICK_HOME and
+// that is stopped. Any other cluster that falls silent may yet come back.
+func WhileClusterRuns(ctx context.Context, masterURL string) (_ context.Context, release func()) {
+	dir, err := home.Locate()
+	if err != nil || masterURL != "" || os.Getenv(URLEnv) != "" {
+		return ctx, func() {}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(repairInterval):
+			}
+			if _, err := dir.Owner(); errors.Is(err, home.ErrNoCluster) {
+				cancel(fmt.Errorf("the cluster in %s was stopped", dir))
+			}
+		}
+	})
+	return ctx, func() {
+		cancel(nil)
+		watching.Wait()
+	}
 }
 
 // Ask calls the ResourceManager, and repeats the call for a few seconds while there is no answer.

@@ -17,6 +17,22 @@ import (
 	"github.com/wick/wick/internal/sizing"
 )
 
+// WorkDirEnv names the variable in which natsctl gives its folder to a driver that it starts, which
+// runs in another when it has files to see under their aliases.
+const WorkDirEnv = "WICK_WORK_DIR"
+
+// WorkDir returns the submitter's folder, against which relative paths are resolved.
+func WorkDir() (string, error) {
+	if dir := os.Getenv(WorkDirEnv); dir != "" {
+		return dir, nil
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", fmt.Errorf("find the current folder: %w", err)
+	}
+	return dir, nil
+}
+
 // Request describes an application.
 type Request struct {
 	Program  string // a binary on this machine
@@ -36,9 +52,9 @@ func Submit(ctx context.Context, conn *bus.Conn, req Request) (bus.AppID, error)
 	if err != nil {
 		return "", err
 	}
-	workDir, err := os.Getwd()
+	workDir, err := WorkDir()
 	if err != nil {
-		return "", fmt.Errorf("find the current folder: %w", err)
+		return "", err
 	}
 	app, err := Ask(ctx, conn, bus.NewAppRoute, bus.Empty{})
 	if err != nil {

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/settings"
+	"github.com/wick/wick/internal/submit"
+)
+
+// client is a command's connection to a cluster.
+type client struct {
+	conn *bus.Conn
+	url  string // empty for the configured cluster
+	out  io.Writer
+}
+
+func withCluster(cmd *cobra.Command, master string, use func(client) error) error {
+	parsed, err := settings.ParseMaster(master)
+	if err != nil {
+		return err
+	}
+	if parsed.Kind != settings.Cluster {
+		return fmt.Errorf("master %s lasts only as long as its program; use yarn or nats://host:port", master)
+	}
+	conn, err := submit.Connect(cmd.Context(), parsed.URL)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return use(client{conn: conn, url: parsed.URL, out: cmd.OutOrStdout()})
+}
+
+// clusterCommand makes a command that takes no argument and talks to a cluster.
+func clusterCommand(use, short string, run func(context.Context, client) error) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
+	master := cmd.Flags().String("master", "yarn", "the `cluster`: nats://host:port, or yarn for WICK_NATS_URL or else the one in WICK_HOME")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return withCluster(cmd, *master, func(c client) error { return run(cmd.Context(), c) })
+	}
+	return cmd
+}
+
+// appCommand makes a command about one application.
+func appCommand(name, short string, run func(context.Context, client, bus.AppID) error) *cobra.Command {
+	var app bus.AppID
+	cmd := clusterCommand(name+" APP", short, func(ctx context.Context, c client) error { return run(ctx, c, app) })
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return usageError(cmd, errors.New("give one application id, from `natsctl apps`"))
+		}
+		app = bus.AppID(args[0])
+		return app.Validate()
+	}
+	return cmd
+}
+
+// askAbout calls a route that answers with an application's report.
+func (c client) askAbout(ctx context.Context, route bus.Route[bus.AppRef, bus.AppReport], app bus.AppID) (bus.AppReport, error) {
+	report, err := submit.Ask(ctx, c.conn, route, bus.AppRef{ID: app})
+	if errors.Is(err, bus.CodeNotFound) {
+		err = bus.Errorf(bus.CodeNotFound, "unknown application %s; `natsctl apps` lists those that the cluster knows", app)
+	}
+	return report, err
+}
+
+// awaitEnd returns the final report of an application that the cluster knows.
+func (c client) awaitEnd(ctx context.Context, app bus.AppID) (bus.AppReport, error) {
+	ctx, release := submit.WhileClusterRuns(ctx, c.url)
+	defer release()
+	return submit.Watch(ctx, c.conn, app, func(bus.AppReport) {})
+}

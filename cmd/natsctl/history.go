@@ -1,0 +1,115 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/wick/wick/bus"
+)
+
+const followUsage = "go on until the application ends"
+
+func logsCommand() *cobra.Command {
+	var (
+		follow            bool
+		container, output string
+	)
+	cmd := appCommand("logs", "Print what an application's containers wrote", func(ctx context.Context, c client, app bus.AppID) error {
+		query := bus.LogQuery{App: app, Container: bus.ContainerID(container), Output: bus.Output(output)}
+		if query.Output != "" && query.Output != bus.Stdout && query.Output != bus.Stderr {
+			return fmt.Errorf("--output is stdout or stderr, not %q", output)
+		}
+		printer := logPrinter{w: c.out, headings: container == "" || output == ""}
+		return c.replay(ctx, app, follow, func(ctx context.Context, until <-chan struct{}) (bool, error) {
+			err := c.conn.ReadLogs(ctx, query, until, printer.print)
+			return printer.container != "", err
+		})
+	})
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, followUsage)
+	cmd.Flags().StringVar(&container, "container", "", "only the container with this `id`")
+	cmd.Flags().StringVar(&output, "output", "", "only this `stream`: stdout or stderr; with --container, no heading is added")
+	return cmd
+}
+
+// logPrinter writes chunks as they are, under a heading whenever their source changes.
+type logPrinter struct {
+	w         io.Writer
+	headings  bool
+	container bus.ContainerID
+	output    bus.Output
+	midLine   bool
+}
+
+func (p *logPrinter) print(chunk bus.LogChunk) error {
+	if p.headings && (chunk.Container != p.container || chunk.Output != p.output) {
+		if p.midLine {
+			fmt.Fprintln(p.w)
+		}
+		fmt.Fprintf(p.w, "==> %s %s <==\n", chunk.Container, chunk.Output)
+	}
+	p.container, p.output, p.midLine = chunk.Container, chunk.Output, !bytes.HasSuffix(chunk.Data, []byte("\n"))
+	_, err := p.w.Write(chunk.Data)
+	return err
+}
+
+func eventsCommand() *cobra.Command {
+	var follow bool
+	cmd := appCommand("events", "Print an application's events, a JSON object a line", func(ctx context.Context, c client, app bus.AppID) error {
+		return c.replay(ctx, app, follow, func(ctx context.Context, until <-chan struct{}) (found bool, err error) {
+			out := bufio.NewWriter(c.out)
+			err = c.conn.ReadEvents(ctx, app, until, func(line []byte) error {
+				found = true
+				_, err := fmt.Fprintf(out, "%s\n", bytes.TrimSuffix(line, []byte("\n")))
+				if until != nil {
+					return out.Flush()
+				}
+				return err
+			})
+			return found, cmp.Or(err, out.Flush())
+		})
+	})
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, followUsage)
+	return cmd
+}
+
+// replay reads a stored stream, to the application's end if follow is set. The stream may outlive
+// the ResourceManager's memory of the application, so an id is unknown only if both lack it.
+func (c client) replay(ctx context.Context, app bus.AppID, follow bool, read func(context.Context, <-chan struct{}) (found bool, err error)) error {
+	if follow {
+		report, err := c.askAbout(ctx, bus.AppRoute, app)
+		if err != nil && !errors.Is(err, bus.CodeNotFound) {
+			return err
+		}
+		follow = err == nil && !report.State.Ended()
+	}
+	if !follow {
+		found, err := read(ctx, nil)
+		if !found {
+			_, askErr := c.askAbout(ctx, bus.AppRoute, app)
+			return cmp.Or(askErr, err)
+		}
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	ended := make(chan struct{})
+	group.Go(func() error {
+		_, err := c.awaitEnd(ctx, app)
+		if err == nil {
+			close(ended)
+		}
+		return err
+	})
+	group.Go(func() error {
+		_, err := read(ctx, ended)
+		return err
+	})
+	return group.Wait()
+}

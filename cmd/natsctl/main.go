@@ -1,0 +1,78 @@
+// Command natsctl starts a Wick cluster on this machine, submits programs to a cluster and reports on them.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/display"
+	"github.com/wick/wick/internal/launch"
+	"github.com/wick/wick/internal/program"
+)
+
+const exitUnusableProgram = 101
+
+func main() {
+	// A signal that the caller ignores, as nohup does, stays ignored.
+	stopping := slices.DeleteFunc([]os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP}, signal.Ignored)
+	ctx, stop := signal.NotifyContext(context.Background(), stopping...)
+	code := exitCode(ctx, rootCommand().ExecuteContext(ctx))
+	stop()
+	os.Exit(code)
+}
+
+// exitCode also prints an error that has not been explained yet.
+func exitCode(ctx context.Context, err error) int {
+	if err == nil {
+		return 0
+	}
+	if exit, explained := errors.AsType[launch.Exit](err); explained {
+		return int(exit)
+	}
+	if ctx.Err() != nil {
+		return int(launch.ExitInterrupted)
+	}
+	fmt.Fprintln(os.Stderr, "natsctl:", display.Block(err.Error()))
+	if _, unusable := errors.AsType[*program.Error](err); unusable {
+		return exitUnusableProgram
+	}
+	return 1
+}
+
+func rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:           "natsctl",
+		Short:         "Run Go programs on a Wick cluster",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("natsctl {{.Version}}\n")
+	root.SetFlagErrorFunc(usageError)
+	root.AddCommand(upCommand(), downCommand(), submitCommand(),
+		appsCommand(), nodesCommand(), statusCommand(), killCommand(), logsCommand(), eventsCommand())
+	return root
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+}
+
+func version() string {
+	release := "(unknown)"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		release = info.Main.Version
+	}
+	return fmt.Sprintf("%s (wire format %d, %s, %s)", release, bus.Version, runtime.Version(), program.HostPlatform)
+}

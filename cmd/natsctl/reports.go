@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/display"
+	"github.com/wick/wick/internal/submit"
+)
+
+func appsCommand() *cobra.Command {
+	return listCommand("apps", "List the applications", bus.AppsRoute, func(w io.Writer, apps []bus.AppReport) error {
+		return display.Apps(w, apps, time.Now())
+	})
+}
+
+func nodesCommand() *cobra.Command {
+	return listCommand("nodes", "List the nodes, with what is used of each", bus.NodesRoute, display.Nodes)
+}
+
+func listCommand[T any](name, short string, route bus.Route[bus.Empty, []T], table func(io.Writer, []T) error) *cobra.Command {
+	var asJSON bool
+	cmd := clusterCommand(name, short, func(ctx context.Context, c client) error {
+		items, err := submit.Ask(ctx, c.conn, route, bus.Empty{})
+		switch {
+		case err != nil:
+			return err
+		case asJSON:
+			return writeJSON(c.out, append([]T{}, items...)) // none is [], not null
+		}
+		return table(c.out, items)
+	})
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
+	return cmd
+}
+
+func statusCommand() *cobra.Command {
+	var asJSON bool
+	cmd := appCommand("status", "Show an application, and why it waits or failed", func(ctx context.Context, c client, app bus.AppID) error {
+		return c.status(ctx, app, asJSON)
+	})
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object")
+	return cmd
+}
+
+func (c client) status(ctx context.Context, app bus.AppID, asJSON bool) error {
+	report, err := c.askAbout(ctx, bus.AppRoute, app)
+	switch {
+	case err != nil:
+		return err
+	case asJSON:
+		return writeJSON(c.out, report)
+	}
+	return display.App(c.out, report, time.Now())
+}
+
+func killCommand() *cobra.Command {
+	return appCommand("kill", "End an application", func(ctx context.Context, c client, app bus.AppID) error {
+		return c.kill(ctx, app)
+	})
+}
+
+func (c client) kill(ctx context.Context, app bus.AppID) error {
+	report, err := c.askAbout(ctx, bus.KillRoute, app)
+	if err == nil && !report.State.Ended() {
+		report, err = c.awaitEnd(ctx, app)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(c.out, "%s: %s\n", app, display.State(report))
+	return err
+}
+
+func writeJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}

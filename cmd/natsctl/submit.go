@@ -1,0 +1,137 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/home"
+	"github.com/wick/wick/internal/launch"
+	"github.com/wick/wick/internal/settings"
+)
+
+// settingFlags each stand for one setting.
+var settingFlags = []struct{ name, key, usage string }{
+	{"master", settings.Master.Name(), "`master`: yarn (the default: the configured cluster), nats://host:port,\nlocal, local[N], local[*], local[N,F] or local-cluster[nodes,cores,MiB]"},
+	{"deploy-mode", settings.DeployMode.Name(), "`mode`: cluster runs the driver on a node, client runs it here\n(default cluster, or client with a local master)"},
+	{"name", settings.AppName.Name(), "the application's `name` (default: the program's)"},
+	{"queue", settings.Queue.Name(), "the `queue` to submit to"},
+	{"files", settings.Files.Name(), "comma `list` of PATH or PATH#ALIAS to put in each working directory"},
+	{"archives", settings.Archives.Name(), "comma `list` of PATH or PATH#ALIAS to unpack in each container's working directory"},
+	{"driver-memory", settings.DriverMemory.Name(), "`size` of a cluster-mode driver's memory, such as 512m"},
+	{"driver-cores", settings.DriverCores.Name(), "`number` of cores for a cluster-mode driver"},
+	{"executor-memory", settings.ExecutorMemory.Name(), "`size` of each executor's memory"},
+	{"executor-cores", settings.ExecutorCores.Name(), "`number` of cores for each executor"},
+	{"num-executors", settings.ExecutorInstances.Name(), "`number` of executors"},
+}
+
+const (
+	forTheJVM     = "is for the JVM, Python or R and has no meaning in Wick: a program is one Go binary, with its dependencies linked in"
+	forStandalone = "is for Spark's standalone master and has no meaning in Wick: "
+)
+
+// refusedFlags are spark-submit's. They are parsed only to explain why they do not apply.
+var refusedFlags = []struct{ name, reason string }{
+	{"class", forTheJVM}, {"jars", forTheJVM}, {"packages", forTheJVM}, {"exclude-packages", forTheJVM},
+	{"repositories", forTheJVM}, {"py-files", forTheJVM},
+	{"driver-java-options", forTheJVM}, {"driver-class-path", forTheJVM}, {"driver-library-path", forTheJVM},
+	{"total-executor-cores", forStandalone + "use --num-executors and --executor-cores"},
+	{"supervise", forStandalone + "a driver that crashes is restarted anyway, up to " + settings.MaxAppAttempts.Name()},
+}
+
+type submitFlags struct {
+	launch.Options
+	status, kill string
+	verbose      bool
+}
+
+func submitCommand() *cobra.Command {
+	var f submitFlags
+	cmd := &cobra.Command{
+		Use:   "submit [options] PROGRAM [arguments]",
+		Short: "Run a program",
+		Long: "Run PROGRAM: a binary, or a package's folder, an import path or a .go file to build.\n" +
+			"Every word after it goes to the program. Sizes that are not given are fitted to the cluster.",
+		Example:               "  natsctl submit ./examples/wordcount -top 5 'logs/*.gz'",
+		Version:               version(),
+		DisableFlagsInUseLine: true,
+		RunE:                  f.run,
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.SetInterspersed(false)
+	for _, flag := range settingFlags {
+		flags.String(flag.name, "", flag.usage)
+	}
+	flags.StringArrayVarP(&f.Conf, "conf", "c", nil, "any setting, as `key=value`; repeatable")
+	flags.StringVar(&f.PropertiesFile, "properties-file", "", "`file` of settings (default: wick-defaults.conf in WICK_HOME)")
+	flags.StringArrayVar(&f.Env, "env", nil, "`NAME=VALUE`, or NAME for its value here, for the driver and the workers; repeatable")
+	flags.StringVar(&f.status, "status", "", "show the application `APP`, and submit nothing")
+	flags.StringVar(&f.kill, "kill", "", "end the application `APP`, and submit nothing")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "print the settings, with secrets hidden")
+	for _, flag := range refusedFlags {
+		flags.String(flag.name, "", "")
+		flags.Lookup(flag.name).Hidden = true
+		flags.Lookup(flag.name).NoOptDefVal = "given"
+	}
+	return cmd
+}
+
+func (f *submitFlags) run(cmd *cobra.Command, args []string) error {
+	flags := cmd.Flags()
+	for _, flag := range refusedFlags {
+		if flags.Changed(flag.name) {
+			return fmt.Errorf("--%s %s", flag.name, flag.reason)
+		}
+	}
+	submitting := !flags.Changed("status") && !flags.Changed("kill")
+	switch {
+	case flags.Changed("status") && flags.Changed("kill"):
+		return usageError(cmd, errors.New("give --status or --kill, not both"))
+	case submitting && len(args) == 0:
+		return usageError(cmd, errors.New("no program to run"))
+	case !submitting && len(args) > 0:
+		return usageError(cmd, errors.New("--status and --kill take no program"))
+	}
+	plan, err := f.resolve(cmd)
+	if err != nil {
+		return err
+	}
+	if submitting {
+		return plan.Run(cmd.Context(), args[0], args[1:], launch.Streams{In: cmd.InOrStdin(), Out: cmd.OutOrStdout(), Err: cmd.ErrOrStderr()})
+	}
+	return withCluster(cmd, settings.Master.Get(plan.Settings), func(c client) error {
+		app := bus.AppID(cmp.Or(f.status, f.kill))
+		if err := app.Validate(); err != nil {
+			return err
+		}
+		if f.kill != "" {
+			return c.kill(cmd.Context(), app)
+		}
+		return c.status(cmd.Context(), app, false)
+	})
+}
+
+func (f *submitFlags) resolve(cmd *cobra.Command) (launch.Plan, error) {
+	f.Flags = map[string]string{}
+	for _, flag := range settingFlags {
+		if given := cmd.Flag(flag.name); given.Changed {
+			f.Flags[flag.key] = given.Value.String()
+		}
+	}
+	dir, err := home.Locate()
+	if err != nil {
+		return launch.Plan{}, err
+	}
+	plan, err := f.Resolve(dir)
+	for _, warning := range plan.Warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), "natsctl: warning:", warning)
+	}
+	if err == nil && f.verbose {
+		plan.Describe(cmd.ErrOrStderr())
+	}
+	return plan, err
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wick/wick/internal/home"
+	"github.com/wick/wick/internal/localcluster"
+	"github.com/wick/wick/internal/settings"
+)
+
+func upCommand() *cobra.Command {
+	var (
+		cfg    localcluster.Config
+		memory string
+		detach bool
+	)
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Start a cluster on this machine",
+		Long: "Start a NATS server, a ResourceManager and some nodes, and restart any daemon that dies.\n" +
+			"The cluster keeps its data, logs and address in WICK_HOME (default ~/.local/state/wick).",
+		Args: cobra.NoArgs,
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.IntVar(&cfg.Nodes, "nodes", 2, "number of nodes")
+	flags.IntVar(&cfg.Node.Cores, "cores", 0, "cores of each node (default: this machine's, shared out)")
+	flags.StringVar(&memory, "memory", "", "`size` of each node's memory, such as 4g (default: three quarters of this machine's, shared out)")
+	flags.IntVar(&cfg.Port, "port", 4222, "NATS port on 127.0.0.1; 0 picks a free one")
+	flags.BoolVarP(&detach, "detach", "d", false, "run in the background, and return once every node has registered")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		dir, err := home.Locate()
+		if err != nil {
+			return err
+		}
+		cfg.Dir = string(dir)
+		if !flags.Changed("cores") {
+			cfg.Node.Cores = localcluster.DefaultCores(cfg.Nodes)
+		}
+		if flags.Changed("memory") {
+			cfg.Node.MemoryMiB, err = settings.ParseMemory(memory)
+		} else {
+			cfg.Node.MemoryMiB, err = localcluster.DefaultMemoryMiB(cfg.Nodes)
+		}
+		if err != nil {
+			return fmt.Errorf("--memory: %w", err)
+		}
+		if err := cfg.Validate(); err != nil {
+			return err
+		}
+		ready := func(url string) {
+			fmt.Fprintf(cmd.OutOrStdout(), "Cluster running at %s\n  nodes:   %d\n  cores:   %d each\n  memory:  %d MiB each\n  home:    %s\n"+
+				"Run a program with `natsctl submit`, and stop the cluster with `natsctl down`.\n",
+				url, cfg.Nodes, cfg.Node.Cores, cfg.Node.MemoryMiB, dir)
+		}
+		if detach && !localcluster.IsDetached() {
+			return localcluster.Detach(cmd.Context(), dir, ready)
+		}
+		return localcluster.Up(cmd.Context(), cfg, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)), ready)
+	}
+	return cmd
+}
+
+func downCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "down",
+		Short: "Stop the cluster on this machine",
+		Long:  "Stop the cluster in WICK_HOME, and return once all its processes have ended. Its history stays.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			dir, err := home.Locate()
+			if err != nil {
+				return err
+			}
+			err = localcluster.Down(cmd.Context(), dir)
+			if errors.Is(err, home.ErrNoCluster) {
+				fmt.Fprintln(cmd.ErrOrStderr(), "natsctl: nothing to stop:", err)
+				return nil
+			}
+			return err
+		},
+	}
+}

@@ -1,0 +1,113 @@
+package build
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wick/wick/internal/program"
+)
+
+const (
+	cachedPrograms = 8
+	// abandonedAfter is the age at which a private folder is taken to be a killed process's.
+	abandonedAfter = 24 * time.Hour
+	interruptGrace = 2 * time.Second
+)
+
+// Binary is an executable that no other build will replace.
+type Binary struct {
+	Path    string
+	private string
+}
+
+// Release removes what was made for this use of the binary.
+func (b Binary) Release() {
+	if b.private != "" {
+		_ = os.RemoveAll(b.private) // a later build removes what is left
+	}
+}
+
+// Build compiles the source for platform (GOOS/GOARCH) and checks the result. A binary is returned as
+// it is, unchecked. The folder cache keeps the 8 programs used last.
+//
+// The go command skips linking when its output is already up to date. So each build starts from a hard
+// link to the last one, in a private folder: concurrent builds need no lock, and none sees half a file.
+func (s Source) Build(ctx context.Context, platform, cache string) (Binary, error) {
+	if !s.NeedsBuild() {
+		return Binary{Path: s.path}, nil
+	}
+	if err := os.MkdirAll(cache, 0o700); err != nil {
+		return Binary{}, fmt.Errorf("make the build cache: %w", err)
+	}
+	private, err := os.MkdirTemp(cache, "run-")
+	if err != nil {
+		return Binary{}, fmt.Errorf("use the build cache: %w", err)
+	}
+	binary := Binary{Path: filepath.Join(private, s.Name), private: private}
+	cached := filepath.Join(cache, fmt.Sprintf("%.12x", sha256.Sum256([]byte(platform+" "+s.path))))
+
+	// The cache only saves time, so its errors are ignored.
+	_ = os.Link(cached, binary.Path)
+	if err := s.compile(ctx, platform, binary.Path); err != nil {
+		binary.Release()
+		return Binary{}, err
+	}
+	if next := binary.Path + ".next"; os.Link(binary.Path, next) == nil {
+		_ = os.Rename(next, cached)
+	}
+	prune(cache, time.Now())
+	return binary, nil
+}
+
+func (s Source) compile(ctx context.Context, platform, output string) error {
+	goos, goarch, _ := strings.Cut(platform, "/")
+	// -buildmode=exe refuses a library. Without a VCS stamp, a commit does not change the binary.
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildmode=exe", "-buildvcs=false", "-o", output, s.target)
+	cmd.Dir = s.dir
+	// An interrupted go command leaves its work folder behind, so that is private too.
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch, "GOTMPDIR="+filepath.Dir(output))
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = interruptGrace
+	switch messages, err := cmd.CombinedOutput(); {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, exec.ErrNotFound):
+		return program.Errorf(s.given, "is source code, and `go` is not on the PATH; install Go, or submit a binary")
+	case err != nil:
+		return program.Errorf(s.given, "does not compile (go build: %v)\n%s", err, bytes.TrimSpace(messages))
+	}
+	err := program.Check(output, platform)
+	if unusable, ok := errors.AsType[*program.Error](err); ok {
+		unusable.Path = s.given
+	}
+	return err
+}
+
+// prune relies on the go command, which touches an output that it finds up to date.
+func prune(cache string, now time.Time) {
+	entries, _ := os.ReadDir(cache)
+	var programs []fs.FileInfo
+	for _, entry := range entries {
+		switch info, err := entry.Info(); {
+		case err != nil: // another build has removed it
+		case !info.IsDir():
+			programs = append(programs, info)
+		case now.Sub(info.ModTime()) > abandonedAfter:
+			_ = os.RemoveAll(filepath.Join(cache, info.Name()))
+		}
+	}
+	slices.SortFunc(programs, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	for _, old := range programs[min(len(programs), cachedPrograms):] {
+		_ = os.Remove(filepath.Join(cache, old.Name()))
+	}
+}

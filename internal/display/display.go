@@ -1,0 +1,117 @@
+// Package display writes the cluster's reports for people. Names and diagnostics are users' text, so
+// their control characters are shown as escapes and never reach the terminal.
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/wick/wick/bus"
+)
+
+// Line makes text safe to show within one line.
+func Line(text string) string { return escape(text, "") }
+
+// Block is [Line] for text that may keep its newlines and tabs.
+func Block(text string) string { return escape(text, "\n\t") }
+
+func escape(text, keep string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) && !strings.ContainsRune(keep, r) {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// State is an application's state, with its final status where that says more.
+func State(app bus.AppReport) string {
+	if app.State == bus.AppFinished {
+		return fmt.Sprintf("%s (%s)", app.State, app.FinalStatus)
+	}
+	return string(app.State)
+}
+
+// Apps writes a row for each application.
+func Apps(w io.Writer, apps []bus.AppReport, now time.Time) error {
+	rows := [][]string{{"ID", "NAME", "USER", "MODE", "STATE", "FINAL STATUS", "SUBMITTED", "TIME"}}
+	for _, a := range apps {
+		rows = append(rows, []string{string(a.ID), a.Name, a.User, string(a.DeployMode), string(a.State),
+			string(a.FinalStatus), a.Submitted.In(now.Location()).Format(time.DateTime), elapsed(a, now)})
+	}
+	return table(w, rows)
+}
+
+// Nodes writes a row for each node.
+func Nodes(w io.Writer, nodes []bus.NodeReport) error {
+	rows := [][]string{{"ID", "STATE", "RACK", "PLATFORM", "CORES", "MEMORY", "CONTAINERS"}}
+	for _, n := range nodes {
+		rows = append(rows, []string{string(n.ID), string(n.State), n.Rack, n.Platform,
+			fmt.Sprintf("%d/%d", n.Used.Cores, n.Capacity.Cores),
+			fmt.Sprintf("%d/%d MiB", n.Used.MemoryMiB, n.Capacity.MemoryMiB), strconv.Itoa(n.Containers)})
+	}
+	return table(w, rows)
+}
+
+// App writes all that is known of one application.
+func App(w io.Writer, a bus.AppReport, now time.Time) error {
+	rows := [][]string{
+		{"Application:", string(a.ID)},
+		{"Name:", a.Name},
+		{"User:", a.User},
+		{"Queue:", a.Queue},
+		{"Mode:", string(a.DeployMode)},
+		{"State:", string(a.State)},
+		{"Final status:", string(a.FinalStatus)},
+		{"Submitted:", a.Submitted.In(now.Location()).Format(time.DateTime)},
+		{"Time:", elapsed(a, now)},
+	}
+	if !a.State.Ended() {
+		rows = append(rows, []string{"Using:", fmt.Sprintf("containers %d, cores %d, %d MiB", a.Containers, a.Used.Cores, a.Used.MemoryMiB)})
+	}
+	if a.TraceID != "" {
+		rows = append(rows, []string{"Trace:", a.TraceID})
+	}
+	for _, attempt := range a.Attempts {
+		where := "no container"
+		if attempt.Container != "" {
+			where = fmt.Sprintf("%s on %s", attempt.Container, attempt.Node)
+		}
+		if why, _, _ := strings.Cut(attempt.Diagnostics, "\n"); why != "" && !strings.Contains(a.Diagnostics, why) {
+			where += ": " + why
+		}
+		rows = append(rows, []string{fmt.Sprintf("Attempt %d:", attempt.Number), where})
+	}
+	if err := table(w, rows); err != nil || a.Diagnostics == "" {
+		return err
+	}
+	_, err := fmt.Fprintf(w, "Diagnostics:\n%s\n", Block(strings.TrimSpace(a.Diagnostics)))
+	return err
+}
+
+func elapsed(a bus.AppReport, now time.Time) string {
+	if !a.Finished.IsZero() {
+		now = a.Finished
+	}
+	return now.Sub(a.Submitted).Round(10 * time.Millisecond).String()
+}
+
+func table(w io.Writer, rows [][]string) error {
+	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = cmp.Or(Line(cell), "-")
+		}
+		fmt.Fprintln(columns, strings.Join(row, "\t"))
+	}
+	return columns.Flush()
+}

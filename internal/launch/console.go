@@ -1,0 +1,77 @@
+package launch
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/display"
+)
+
+// rememberedBytes is how much of the driver's stderr is kept to compare with the diagnostics.
+const rememberedBytes = 64 << 10
+
+// console is standard error, which the relayed driver shares with natsctl's own lines.
+type console struct {
+	w io.Writer
+
+	mu      sync.Mutex
+	relayed []byte // the end of it
+	midLine bool
+	shown   string // the last line of progress
+}
+
+// Write relays the driver's stderr.
+func (c *console) Write(data []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.relayed = append(c.relayed, data...)
+	c.relayed = c.relayed[max(0, len(c.relayed)-rememberedBytes):]
+	c.midLine = !bytes.HasSuffix(c.relayed, []byte("\n"))
+	return c.w.Write(data)
+}
+
+// say writes text on lines of its own.
+func (c *console) say(text string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.midLine {
+		text, c.midLine = "\n"+text, false
+	}
+	fmt.Fprintln(c.w, display.Block(text))
+}
+
+// progress shows a live application's state and why it waits, if that is news.
+func (c *console) progress(report bus.AppReport) {
+	if report.State.Ended() {
+		return
+	}
+	line := fmt.Sprintf("%s: %s", report.ID, report.State)
+	if n := len(report.Attempts); n > 1 {
+		line += fmt.Sprintf(" (attempt %d)", n)
+	}
+	if reason, _, _ := strings.Cut(report.Diagnostics, "\n"); reason != "" {
+		line += ": " + reason
+	}
+	if line != c.shown {
+		c.shown = line
+		c.say(line)
+	}
+}
+
+// conclude shows the last report, once the relay has ended. Diagnostics often end by quoting the
+// driver's stderr, and lines at their end that the user has just read are left out.
+func (c *console) conclude(report bus.AppReport) {
+	lines := strings.Split(strings.TrimSpace(report.Diagnostics), "\n")
+	for len(lines) > 0 && bytes.Contains(c.relayed, []byte(strings.TrimSpace(lines[len(lines)-1]))) {
+		lines = lines[:len(lines)-1]
+	}
+	text := fmt.Sprintf("%s: %s", report.ID, display.State(report))
+	if len(lines) > 0 {
+		text += ": " + strings.TrimSuffix(strings.Join(lines, "\n"), ":")
+	}
+	c.say(text)
+}

@@ -1,0 +1,152 @@
+// Package launch is `natsctl submit`: it settles an application's settings, and then runs its driver
+// here or hands it to a cluster and relays its output.
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/display"
+	"github.com/wick/wick/internal/home"
+	"github.com/wick/wick/internal/settings"
+)
+
+// defaultsFile, in the home, is read when no properties file is named.
+const defaultsFile = "wick-defaults.conf"
+
+// settingVariables are the weakest source of settings. A later one beats an earlier one.
+var settingVariables = []struct{ variable, key string }{
+	{"MASTER", settings.Master.Name()},
+	{masterEnv, settings.Master.Name()},
+	{"DEPLOY_MODE", settings.DeployMode.Name()},
+	{"SPARK_DRIVER_MEMORY", settings.DriverMemory.Name()},
+	{"SPARK_EXECUTOR_MEMORY", settings.ExecutorMemory.Name()},
+	{"SPARK_EXECUTOR_CORES", settings.ExecutorCores.Name()},
+}
+
+// Options is what the command line says about an application.
+type Options struct {
+	Flags          map[string]string // the dedicated flags that were given, by their setting
+	Conf           []string          // key=value, in order
+	PropertiesFile string
+	Env            []string // NAME=VALUE, or NAME for its value here
+}
+
+// Plan is a checked application, all but its program.
+type Plan struct {
+	Master   settings.MasterURL
+	Mode     bus.DeployMode
+	Settings settings.Settings
+	Env      map[string]string
+	Warnings []string
+
+	home home.Dir
+}
+
+// Resolve merges the sources of settings and checks the result. From the strongest, they are: dedicated
+// flags, --conf, the properties file, the environment.
+func (o Options) Resolve(dir home.Dir) (Plan, error) {
+	plan := Plan{home: dir}
+	raw, err := o.merge(dir)
+	if err != nil {
+		return plan, err
+	}
+	if plan.Settings, plan.Warnings, err = settings.Normalize(raw); err != nil {
+		return plan, err
+	}
+	master := settings.Master.Get(plan.Settings)
+	if plan.Master, err = settings.ParseMaster(master); err != nil {
+		return plan, err
+	}
+	plan.Mode = bus.DeployMode(settings.DeployMode.Get(plan.Settings))
+	switch local := plan.Master.Kind != settings.Cluster; {
+	case local && plan.Mode == bus.ClusterMode:
+		return plan, fmt.Errorf("cluster deploy mode needs a cluster, and the master is %s; use --deploy-mode client, or --master yarn", master)
+	case local:
+		plan.Mode = bus.ClientMode
+	case plan.Mode == "":
+		plan.Mode = bus.ClusterMode
+	}
+	plan.Settings[settings.DeployMode.Name()] = string(plan.Mode)
+	plan.Env, err = parseEnv(o.Env)
+	return plan, err
+}
+
+func (o Options) merge(dir home.Dir) (map[string]string, error) {
+	raw := map[string]string{settings.Master.Name(): "yarn"}
+	set := func(key, value string) {
+		key, _ = settings.Canonical(key)
+		raw[key] = value
+	}
+	for _, v := range settingVariables {
+		if value := os.Getenv(v.variable); value != "" {
+			set(v.key, value)
+		}
+	}
+	properties, err := o.readProperties(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(properties)) { // so wick.x beats spark.x
+		set(key, properties[key])
+	}
+	for _, assignment := range o.Conf {
+		key, value, err := settings.ParseAssignment(assignment)
+		if err != nil {
+			return nil, fmt.Errorf("--conf: %w", err)
+		}
+		set(key, value)
+	}
+	maps.Copy(raw, o.Flags)
+	return raw, nil
+}
+
+func (o Options) readProperties(dir home.Dir) (map[string]string, error) {
+	if o.PropertiesFile != "" {
+		return settings.ReadProperties(o.PropertiesFile)
+	}
+	properties, err := settings.ReadProperties(dir.Path(defaultsFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return properties, err
+}
+
+func parseEnv(entries []string) (map[string]string, error) {
+	env := map[string]string{}
+	for _, entry := range entries {
+		name, value, given := strings.Cut(entry, "=")
+		if name == "" {
+			return nil, errors.New("--env needs a name: write NAME=VALUE, or NAME to pass on its value here")
+		}
+		if slices.Contains(roleVariables, name) {
+			return nil, fmt.Errorf("--env %s: Wick sets that variable itself", name)
+		}
+		if !given {
+			if value, given = os.LookupEnv(name); !given {
+				return nil, fmt.Errorf("--env %s: that variable is not set here; export it, or write %[1]s=VALUE", name)
+			}
+		}
+		env[name] = value
+	}
+	return env, nil
+}
+
+// Describe writes the settings and variables, with secrets hidden.
+func (p Plan) Describe(w io.Writer) {
+	list := func(kind string, values settings.Settings) {
+		values = values.Redacted()
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			fmt.Fprintln(w, kind, display.Line(name+"="+values[name]))
+		}
+	}
+	list("setting", p.Settings)
+	list("env", p.Env)
+}

@@ -1,0 +1,55 @@
+package localcluster
+
+import (
+	"fmt"
+	"math"
+	"runtime"
+
+	"github.com/shirou/gopsutil/v4/mem"
+
+	"github.com/wick/wick/bus"
+)
+
+const (
+	maxNodes = 64
+	// minNodeMiB is the unit in which memory is granted.
+	minNodeMiB = 64
+	// smallestDefaultMiB leaves room for a driver and an executor.
+	smallestDefaultMiB = 512
+)
+
+// Config describes a cluster.
+type Config struct {
+	Dir   string // absolute; holds its data and logs
+	Port  int    // 0 picks a free one
+	Nodes int
+	Node  bus.Resources // of each
+}
+
+// Validate refuses a cluster that could not work.
+func (c Config) Validate() error {
+	switch {
+	case c.Port < 0 || c.Port > math.MaxUint16:
+		return fmt.Errorf("%d is not a port; give 1 to 65535, or 0 for a free one", c.Port)
+	case c.Nodes < 1 || c.Nodes > maxNodes:
+		return fmt.Errorf("a cluster on one machine has 1 to %d nodes, not %d", maxNodes, c.Nodes)
+	case c.Node.Cores < 1:
+		return fmt.Errorf("a node needs 1 or more cores, not %d", c.Node.Cores)
+	case c.Node.MemoryMiB < minNodeMiB:
+		return fmt.Errorf("a node needs %d MiB of memory or more, not %d MiB", minNodeMiB, c.Node.MemoryMiB)
+	}
+	return nil
+}
+
+// DefaultCores shares this machine's cores among the nodes.
+func DefaultCores(nodes int) int { return max(1, runtime.GOMAXPROCS(0)/max(1, nodes)) }
+
+// DefaultMemoryMiB shares three quarters of this machine's memory among the nodes.
+func DefaultMemoryMiB(nodes int) (int64, error) {
+	machine, err := mem.VirtualMemory()
+	if err != nil {
+		return 0, fmt.Errorf("measure this machine's memory: %w", err)
+	}
+	share := int64(machine.Total>>20) * 3 / 4 / int64(max(1, nodes))
+	return max(smallestDefaultMiB, share-share%minNodeMiB), nil
+}
