@@ -21,6 +21,9 @@ type Node struct {
 	OrderSensitive bool
 	// Preferred, if set, gives the hosts near a partition's data. A panic in it fails the job.
 	Preferred func(partition int) []bus.NodeID
+
+	// determinism is worked out once by the scheduler, so that no job walks the whole lineage.
+	determinism determinism
 }
 
 // Narrow is a dependency that is computed in the same task.

@@ -1,0 +1,76 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/wick/wick/bus"
+)
+
+// cacheTracker knows which executors hold which cached partitions. It hears of an eviction only
+// when a task ends, so it can believe in a block that has gone.
+type cacheTracker struct {
+	nodes map[NodeID]*cachedNode
+}
+
+type cachedNode struct {
+	node    *Node                    // nil if a task stored it before any stage's plan reached it
+	holders map[int][]bus.ExecutorID // by partition; never an empty list
+}
+
+func (c *cacheTracker) track(id NodeID) *cachedNode {
+	n := c.nodes[id]
+	if n == nil {
+		n = &cachedNode{holders: map[int][]bus.ExecutorID{}}
+		c.nodes[id] = n
+	}
+	return n
+}
+
+// update applies a task's report. A block in both lists is taken to be gone, the safer guess.
+func (c *cacheTracker) update(executor bus.ExecutorID, stored, evicted []Block) {
+	for _, b := range stored {
+		if n := c.track(b.Node); !slices.Contains(n.holders[b.Partition], executor) {
+			n.holders[b.Partition] = append(n.holders[b.Partition], executor)
+		}
+	}
+	for _, b := range evicted {
+		if n := c.nodes[b.Node]; n != nil {
+			n.drop(b.Partition, executor)
+		}
+	}
+}
+
+func (n *cachedNode) drop(partition int, executor bus.ExecutorID) {
+	if rest := without(n.holders[partition], executor); len(rest) > 0 {
+		n.holders[partition] = rest
+	} else {
+		delete(n.holders, partition)
+	}
+}
+
+func (c *cacheTracker) forgetExecutor(executor bus.ExecutorID) {
+	for _, n := range c.nodes {
+		for partition := range n.holders {
+			n.drop(partition, executor)
+		}
+	}
+}
+
+func (c *cacheTracker) locations(b Block) []bus.ExecutorID {
+	if n := c.nodes[b.Node]; n != nil {
+		return slices.Clone(n.holders[b.Partition])
+	}
+	return nil
+}
+
+// count says how many of a node's partitions are cached.
+func (c *cacheTracker) count(node *Node) int {
+	if n := c.nodes[node.ID]; n != nil && node.Cached {
+		return len(n.holders)
+	}
+	return 0
+}
+
+func (c *cacheTracker) stored(node *Node) bool {
+	return node.Cached && c.count(node) == node.Partitions
+}

@@ -1,0 +1,203 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/wick/wick/bus"
+)
+
+type executorState uint8
+
+const (
+	restarting executorState = iota // it has no worker
+	offering
+	silent // written off, for a cause not yet known
+	removed
+)
+
+type executor struct {
+	id    bus.ExecutorID
+	node  bus.NodeID
+	rack  string
+	slots int
+	state executorState
+	// giveUpAt is when a silent executor is removed, whether or not the cause is known.
+	giveUpAt time.Time
+	// nodeLost says that its map outputs were forgotten when a neighbour reported their node lost.
+	nodeLost bool
+
+	// The tasks that hold a slot or are queued for one, in the order in which the worker starts
+	// them. There are load of them, of which recalled have been asked back.
+	oldest, newest *task
+	load, recalled int
+	// holding lists the tasks whose results are being fetched.
+	holding []*task
+}
+
+func (e *executor) String() string { return fmt.Sprintf("executor %d of node %s", e.id, e.node) }
+
+func (e *executor) push(t *task) {
+	if t.older = e.newest; e.newest != nil {
+		e.newest.newer = t
+	} else {
+		e.oldest = t
+	}
+	e.newest = t
+	e.load++
+}
+
+func (e *executor) remove(t *task) {
+	if t.older != nil {
+		t.older.newer = t.newer
+	} else {
+		e.oldest = t.newer
+	}
+	if t.newer != nil {
+		t.newer.older = t.older
+	} else {
+		e.newest = t.older
+	}
+	t.older, t.newer = nil, nil
+	e.load--
+	t.forgetRecall()
+}
+
+// cluster is what is known of executors and where they are.
+type cluster struct {
+	// executors keeps removed ones too: their map outputs outlive them, and their ids are not reused.
+	executors map[bus.ExecutorID]*executor
+	present   []*executor // not removed, in order of arrival
+	rackOf    map[bus.NodeID]string
+	inRack    map[string][]bus.NodeID
+
+	// Of the executors that are offering.
+	onNode map[bus.NodeID][]*executor
+	racks  map[string]int
+	slots  int
+}
+
+// reach gives the best locality that a live executor offers to a task that prefers a node.
+func (c *cluster) reach(node bus.NodeID) locality {
+	if len(c.onNode[node]) > 0 {
+		return nodeLocal
+	}
+	if rack, known := c.rackOf[node]; known && c.racks[rack] > 0 {
+		return rackLocal
+	}
+	return anywhere
+}
+
+func (s *taskScheduler) setState(e *executor, state executorState) {
+	if e.state == offering {
+		s.onNode[e.node] = without(s.onNode[e.node], e)
+		s.racks[e.rack]--
+		s.slots -= e.slots
+	}
+	if e.state = state; state == offering {
+		s.onNode[e.node] = append(s.onNode[e.node], e)
+		s.racks[e.rack]++
+		s.slots += e.slots
+	}
+	for _, set := range s.sets {
+		set.outdated = set.preferences != nil
+		if state != offering {
+			set.forgetCacheOf(e.id)
+		}
+	}
+}
+
+func (s *taskScheduler) executorReady(ev ExecutorReady) {
+	e := s.executors[ev.Executor]
+	if e == nil {
+		e = &executor{id: ev.Executor, node: ev.Node, rack: ev.Rack}
+		s.executors[e.id] = e
+		s.present = append(s.present, e)
+		if _, known := s.rackOf[e.node]; !known {
+			s.rackOf[e.node] = e.rack
+			s.inRack[e.rack] = append(s.inRack[e.rack], e.node)
+		}
+	}
+	if e.state == restarting {
+		e.slots = ev.Slots
+		s.setState(e, offering)
+	}
+}
+
+func (s *taskScheduler) workerLost(ev WorkerLost) {
+	e := s.executors[ev.Executor]
+	if e == nil || e.state == removed {
+		return
+	}
+	if e.state == offering {
+		s.setState(e, restarting)
+	}
+	if !ev.Crashed {
+		s.endTasksOf(e, fmt.Errorf("its worker was restarted: %s", ev.Reason), false)
+		return
+	}
+	for t, n := e.oldest, 0; t != nil && n < e.slots; t, n = t.newer, n+1 {
+		s.markStarted(t)
+	}
+	s.endTasksOf(e, fmt.Errorf("the program crashed: %s", ev.Reason), true)
+}
+
+func (s *taskScheduler) executorSilent(id bus.ExecutorID) {
+	if e := s.executors[id]; e != nil && e.state < silent {
+		s.setState(e, silent)
+		e.giveUpAt = s.now.Add(s.cfg.LossReasonTimeout)
+	}
+}
+
+func (s *taskScheduler) overdueExecutors() (ids []bus.ExecutorID) {
+	for _, e := range s.present {
+		if e.state == silent && !s.now.Before(e.giveUpAt) {
+			ids = append(ids, e.id)
+		}
+	}
+	return ids
+}
+
+func (s *taskScheduler) executorLost(exit bus.ExecutorExit) {
+	switch e := s.executors[exit.Executor]; {
+	case e == nil:
+		s.executors[exit.Executor] = &executor{id: exit.Executor, state: removed}
+	case e.state != removed:
+		s.setState(e, removed)
+		s.present = without(s.present, e)
+		s.endTasksOf(e, fmt.Errorf("its executor was lost: %s", exit.Reason), exit.AppsFault)
+	}
+}
+
+// lostWithNode lists the executors whose map outputs went with the node of a lost executor. Each
+// executor there reports the same loss, perhaps after the node has come back with new ones, so only
+// the first report speaks for its neighbours.
+func (s *taskScheduler) lostWithNode(id bus.ExecutorID) []bus.ExecutorID {
+	reporter := s.executors[id]
+	if reporter.nodeLost {
+		return []bus.ExecutorID{id}
+	}
+	var ids []bus.ExecutorID
+	for _, e := range s.executors {
+		if e.node == reporter.node {
+			e.nodeLost = true
+			ids = append(ids, e.id)
+		}
+	}
+	return ids
+}
+
+// endTasksOf ends all of an executor's tasks. If blame is set, those that had started have failed.
+func (s *taskScheduler) endTasksOf(e *executor, cause error, blame bool) {
+	tasks := slices.Clone(e.holding)
+	e.holding = nil
+	// All leave first, so that a set which aborts sends no kill to a worker that has gone.
+	for e.oldest != nil {
+		tasks = append(tasks, e.oldest)
+		e.remove(e.oldest)
+	}
+	for _, t := range tasks {
+		s.finish(t, &TaskEnded{Task: t.id, Reason: WorkerGone, Err: cause}, blame && t.started)
+	}
+}

@@ -1,0 +1,171 @@
+// Package scheduler decides what a driver runs, and where. It is a state machine with no I/O,
+// goroutine or clock: events and the time go in, and actions come out.
+//
+// It has two halves. The DAG scheduler (dag) cuts jobs into stages, knows where map outputs and
+// cached partitions are, and reruns what is lost. For each attempt at a stage it gives a task set
+// to the task scheduler (taskScheduler), which puts tasks on executors, retries them, and reports
+// back through setOwner. The task scheduler knows nothing of lineage.
+package scheduler
+
+import (
+	"slices"
+	"time"
+
+	"github.com/wick/wick/bus"
+)
+
+// Config holds a scheduler's settings.
+type Config struct {
+	// MaxTaskFailures is how many failures of one partition abort its task set.
+	MaxTaskFailures int
+	// LocalityWait is how long a task set holds out at each locality level.
+	LocalityWait time.Duration
+	// StarvationTimeout is the time between warnings that a job gets no slot. Zero gives none.
+	StarvationTimeout time.Duration
+	// LossReasonTimeout is how long a silent executor's tasks wait to learn why it went.
+	LossReasonTimeout time.Duration
+	// Seed fixes the random order in which executors are offered.
+	Seed uint64
+}
+
+// Scheduler schedules one application. It is not safe for concurrent use.
+type Scheduler struct {
+	step  *step
+	dag   *dag
+	tasks *taskScheduler
+}
+
+// step is the time of the call in progress, and the actions decided in it so far.
+type step struct {
+	now     time.Time
+	actions []Action
+}
+
+func (s *step) do(a Action) { s.actions = append(s.actions, a) }
+
+func (s *step) emit(e bus.Event) {
+	e.Time = s.now
+	s.do(Emit{e})
+}
+
+// New returns a scheduler with no executors and no jobs.
+func New(cfg Config) *Scheduler {
+	st := &step{}
+	outputs := &outputTracker{shuffles: map[ShuffleID]*shuffleOutputs{}}
+	cache := &cacheTracker{nodes: map[NodeID]*cachedNode{}}
+	tasks := newTaskScheduler(cfg, st)
+	return &Scheduler{step: st, tasks: tasks, dag: newDAG(st, tasks, outputs, cache)}
+}
+
+// Step applies the events in order, then offers the free slots once. The slice that it returns is
+// valid until the next Step.
+func (s *Scheduler) Step(now time.Time, events ...Event) []Action {
+	clear(s.step.actions)
+	s.step.now, s.step.actions = now, s.step.actions[:0]
+	for _, ev := range events {
+		s.apply(ev)
+		s.dag.settle()
+	}
+	for _, id := range s.tasks.overdueExecutors() {
+		s.apply(ExecutorLost{ExecutorExit: bus.ExecutorExit{
+			Executor: id, AppsFault: true, Reason: "it stopped answering, and no cause was reported",
+		}})
+	}
+	s.dag.wakeRested()
+	s.dag.settle()
+	s.tasks.offer(s.dag.outputs.epoch)
+	return s.step.actions
+}
+
+func (s *Scheduler) apply(ev Event) {
+	switch ev := ev.(type) {
+	case TaskRunning:
+		s.tasks.taskRunning(ev.Task)
+	case TaskEnded:
+		s.tasks.taskEnded(&ev)
+	case CommitAsked:
+		s.tasks.commitAsked(ev.Task)
+	case JobSubmitted:
+		s.dag.submitJob(ev)
+	case JobCancelled:
+		s.dag.cancelJob(ev.Job, ev.Cause)
+	case Stopped:
+		s.dag.stop(ev.Cause)
+	case Released:
+		s.dag.release(ev)
+	case ExecutorReady:
+		s.tasks.executorReady(ev)
+	case WorkerLost:
+		s.dag.cache.forgetExecutor(ev.Executor)
+		s.tasks.workerLost(ev)
+	case ExecutorSilent:
+		s.dag.cache.forgetExecutor(ev.Executor)
+		s.tasks.executorSilent(ev.Executor)
+	case ExecutorLost:
+		s.dag.cache.forgetExecutor(ev.Executor)
+		s.tasks.executorLost(ev.ExecutorExit)
+		if ev.NodeLost {
+			s.dag.forgetOutputsOf(s.tasks.lostWithNode(ev.Executor))
+		}
+	case ExecutorsAwaited:
+		s.tasks.awaited = ev.Reason
+	case Tick:
+		s.tasks.fullOffer = true
+	}
+}
+
+// Deadline says when to send [Tick], if anything waits for a time. Each Step can change it.
+func (s *Scheduler) Deadline() (time.Time, bool) {
+	var next earliest
+	s.dag.deadlines(&next)
+	s.tasks.deadlines(&next)
+	return next.time, next.found
+}
+
+// earliest keeps the first of the times that it is shown.
+type earliest struct {
+	time  time.Time
+	found bool
+}
+
+func (e *earliest) consider(t time.Time) {
+	if !e.found || t.Before(e.time) {
+		e.time, e.found = t, true
+	}
+}
+
+// MapOutputs returns a copy of a shuffle's outputs, by map partition. Task is -1 where one is
+// missing. For a shuffle that no job has planned, or that was released, it returns nil: then every
+// output is missing, which is not the same as an empty input.
+func (s *Scheduler) MapOutputs(id ShuffleID) []MapOutput {
+	if o := s.dag.outputs.shuffles[id]; o != nil {
+		return slices.Clone(o.outputs)
+	}
+	return nil
+}
+
+// Complete reports whether every map output of a shuffle is registered.
+func (s *Scheduler) Complete(id ShuffleID) bool {
+	o := s.dag.outputs.shuffles[id]
+	return o != nil && o.missing == 0
+}
+
+// CacheLocations returns the executors that hold a block.
+func (s *Scheduler) CacheLocations(b Block) []bus.ExecutorID { return s.dag.cache.locations(b) }
+
+// Stored reports whether every partition of a node is cached.
+func (s *Scheduler) Stored(n *Node) bool { return s.dag.cache.stored(n) }
+
+// PendingByNode counts the waiting tasks whose [Node.Preferred] names each host.
+func (s *Scheduler) PendingByNode() map[bus.NodeID]int { return s.tasks.pendingByNode() }
+
+// Idle reports whether no job, stage, task or slot bookkeeping is left.
+func (s *Scheduler) Idle() bool { return s.dag.idle() && s.tasks.idle() }
+
+// without removes v from list, in place.
+func without[T comparable](list []T, v T) []T {
+	if i := slices.Index(list, v); i >= 0 {
+		return slices.Delete(list, i, i+1)
+	}
+	return list
+}
