@@ -20,6 +20,8 @@ var (
 		"Whether natsctl follows a cluster-mode application to its end.")
 	MaxAppAttempts = IntKey("wick.yarn.maxAppAttempts", "2", 1,
 		"Attempts before a crashing application fails; the ResourceManager's own limit also applies.")
+	AttemptFailuresValidity = DurationKey("wick.yarn.am.attemptFailuresValidityInterval", "0s", time.Millisecond, 0,
+		"How long a failed attempt counts against the application; 0 is for ever.")
 	MasterWaitTime = DurationKey("wick.yarn.am.waitTime", "100s", time.Millisecond, time.Millisecond,
 		"How long the ApplicationMaster waits for the program to call rdd.Main.")
 )

@@ -1,0 +1,121 @@
+package rm
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/telemetry"
+	"github.com/wick/wick/services/rm/scheduler"
+)
+
+const (
+	// killWait is how long the answer to a kill waits to show the final state, which needs the
+	// ApplicationMaster's exit. The kill stands either way.
+	killWait = time.Second
+	// The list of applications is one message. Asking about one application gives its whole diagnostics.
+	listedDiagnosticsBytes = 500
+)
+
+type subscriber func() (*bus.Subscription, error)
+
+// routes lists what the ResourceManager serves. Heartbeats come last, so that a registered node is a
+// sign that everything else is served.
+func (s *server) routes() []subscriber {
+	return []subscriber{
+		serveStep(s, bus.NewAppRoute, func(time.Time, bus.AppID, bus.Empty) (bus.NewApp, error) {
+			return bus.NewApp{ID: s.sched.NewAppID(), Nodes: s.sched.Nodes()}, nil
+		}),
+		serveStep(s, bus.AppRoute, func(_ time.Time, _ bus.AppID, ref bus.AppRef) (bus.AppReport, error) {
+			return s.sched.App(ref.ID)
+		}),
+		serveStep(s, bus.AnyApp.RegisterMasterRoute(), s.sched.RegisterMaster),
+		serveStep(s, bus.AnyApp.AllocateRoute(), s.sched.Allocate),
+		serve(s, bus.AnyApp.UnregisterMasterRoute(), s.unregister),
+		serve(s, bus.KillRoute, s.kill),
+		serveStep(s, bus.AppsRoute, func(time.Time, bus.AppID, bus.Empty) ([]bus.AppReport, error) {
+			return s.sched.Apps(listedDiagnosticsBytes), nil
+		}),
+		serveStep(s, bus.NodesRoute, func(time.Time, bus.AppID, bus.Empty) ([]bus.NodeReport, error) {
+			return s.sched.Nodes(), nil
+		}),
+		serveStep(s, bus.NodeHeartbeatRoute, func(now time.Time, _ bus.AppID, hb bus.NodeHeartbeat) (bus.NodeOrders, error) {
+			return s.sched.NodeHeartbeat(now, hb)
+		}),
+	}
+}
+
+func serve[Req, Reply any](s *server, route bus.Route[Req, Reply], handle func(context.Context, Req) (Reply, error)) subscriber {
+	return func() (*bus.Subscription, error) { return route.Serve(s.conn, handle) }
+}
+
+// serveStep serves a request that is one step of the scheduler. The id is that of the subject, if any.
+func serveStep[Req, Reply any](s *server, route bus.Route[Req, Reply], event func(time.Time, bus.AppID, Req) (Reply, error)) subscriber {
+	return serve(s, route, func(ctx context.Context, req Req) (reply Reply, err error) {
+		s.step(func(now time.Time) { reply, err = event(now, bus.AppOf(ctx), req) })
+		return reply, err
+	})
+}
+
+// submit returns, which acknowledges the event, once the application is stored.
+func (s *server) submit(ctx context.Context, event bus.SubmissionEvent) error {
+	ctx, span := s.tracer.Start(ctx, "accept application", trace.WithSpanKind(trace.SpanKindConsumer))
+	defer span.End()
+	ev := scheduler.SubmitEvent{Submission: event.Submission, Seq: event.Seq, Malformed: event.Err, TraceParent: telemetry.TraceParent(ctx)}
+	if sc := span.SpanContext(); sc.HasTraceID() {
+		ev.TraceID = sc.TraceID().String()
+	}
+	var id bus.AppID
+	s.step(func(now time.Time) { id = s.sched.Submit(now, ev) })
+	span.SetAttributes(attribute.String("wick.app", string(id)))
+	slog.Info("application submitted", "id", id, "event", event.Seq)
+	return s.awaitDurable(ctx, id)
+}
+
+// traceGrant records the wait for a container. The span is made afterwards, so it is never left open.
+func (s *server) traceGrant(p scheduler.Placement) string {
+	ctx, span := s.tracer.Start(telemetry.WithTraceParent(context.Background(), p.TraceParent), "allocate container", trace.WithTimestamp(p.Asked))
+	if span.IsRecording() {
+		span.SetAttributes(
+			attribute.String("wick.app", string(p.App)),
+			attribute.Int("wick.attempt", p.Attempt),
+			attribute.String("wick.container", string(p.ID)),
+			attribute.String("wick.role", string(p.Role)),
+			attribute.Int64("wick.memory_mib", p.Resources.MemoryMiB),
+			attribute.Int("wick.cores", p.Resources.Cores),
+			attribute.String("wick.node", string(p.Node)),
+		)
+	}
+	span.End(trace.WithTimestamp(p.Granted))
+	return telemetry.TraceParent(ctx)
+}
+
+func (s *server) unregister(ctx context.Context, req bus.UnregisterMaster) (_ bus.Empty, err error) {
+	id := bus.AppOf(ctx)
+	s.step(func(now time.Time) { err = s.sched.UnregisterMaster(now, id, req) })
+	if err == nil {
+		err = s.awaitDurable(ctx, id)
+	}
+	return bus.Empty{}, err
+}
+
+func (s *server) kill(ctx context.Context, ref bus.AppRef) (report bus.AppReport, err error) {
+	s.step(func(now time.Time) { err = s.sched.Kill(now, ref.ID) })
+	if err == nil {
+		err = s.awaitDurable(ctx, ref.ID)
+	}
+	if err != nil {
+		return report, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, killWait)
+	defer cancel()
+	_ = s.await(ctx, func() bool { // after a time-out the last report is the answer
+		report, err = s.sched.App(ref.ID)
+		return err != nil || report.State.Ended()
+	})
+	return report, err
+}

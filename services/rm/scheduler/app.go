@@ -1,0 +1,314 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/settings"
+)
+
+// These bounds keep an application's record and report inside one bus message.
+const (
+	maxAttemptsOfAnyKind = 20
+	maxDiagnosticsBytes  = 16 << 10
+	oldDiagnosticsBytes  = 1 << 10 // of an attempt before the last two
+)
+
+// app is one application. It ends in two steps: End is set when the outcome is decided, and shown
+// once that is stored and the ApplicationMaster's container has gone.
+type app struct {
+	AppRecord
+	arrival         uint64 // its place in line
+	submissionBytes int
+	accepted        bool // its record has been stored at least once
+	shown           bool
+	stateAtEnd      bus.AppState // what its report goes on saying until then
+	recovered       bool
+
+	// revision counts changes to the record, of which handedOut have gone to the caller and stored are durable.
+	revision, handedOut, stored uint64
+
+	attempt *attempt  // nil while it waits for an ApplicationMaster's container
+	queued  time.Time // when that wait began
+	holdup  holdup    // why it waits, as of the last time that it was first in line
+
+	masterSize bus.Resources
+	plan       bus.ExecutorPlan // the executors that it is expected to ask for
+	planAsked  bool             // plan comes from its own asks, which outrank its submission
+	fittedTo   uint64           // the generation of nodes for which these were worked out
+	unfit      error
+
+	used       bus.Resources
+	containers int
+	ranOn      map[*node]bool
+
+	dirty     bool
+	published bus.AppReport
+}
+
+// attempt is one run of an application's ApplicationMaster.
+type attempt struct {
+	app        *app
+	number     int
+	master     *container
+	executors  map[bus.ContainerID]*container
+	lastSerial int
+	// startsAt is the revision that names the master's container, which starts once that is stored.
+	startsAt uint64
+
+	registered bool
+	lastHeard  time.Time
+	// closed says that it gets nothing more, and only its container's exit is awaited, until deadline.
+	closed   bool
+	deadline time.Time
+	// verdict is the failure that the ResourceManager found, which outranks the container's exit.
+	verdict *FailureRecord
+
+	recovered bool
+	// settled holds the containers from before a restart whose end the master has been told of.
+	settled map[bus.ContainerID]bool
+
+	mailbox
+	demand
+}
+
+// serving reports whether the master may call allocate.
+func (at *attempt) serving() bool { return at.registered && !at.closed }
+
+func byArrival(a, b *app) int { return cmp.Compare(a.arrival, b.arrival) }
+
+func (s *Scheduler) addApp(r AppRecord) *app {
+	s.lastArrival++
+	a := &app{AppRecord: r, arrival: s.lastArrival}
+	s.apps[a.ID], s.live[a.ID] = a, a
+	if a.Event != 0 {
+		s.byEvent[a.Event] = a
+	}
+	return a
+}
+
+func (s *Scheduler) find(id bus.AppID) (*app, error) {
+	if a := s.apps[id]; a != nil {
+		return a, nil
+	}
+	return nil, bus.Errorf(bus.CodeNotFound, "there is no application %.80q; `natsctl apps` lists those that the cluster knows", id)
+}
+
+// Stored says that the record of a [StoreApp] is durable.
+func (s *Scheduler) Stored(now time.Time, id bus.AppID, revision uint64) {
+	s.now = now
+	a := s.live[id]
+	if a == nil {
+		return
+	}
+	a.stored, a.accepted = max(a.stored, revision), true
+	s.touch(a)
+	if at := a.attempt; at != nil && at.master.state == allocated && a.stored >= at.startsAt {
+		at.lastHeard = now
+		s.start(at.master)
+	}
+	s.showEnd(a)
+	s.schedule()
+}
+
+// Durable reports whether all that has been decided about an application is stored.
+func (s *Scheduler) Durable(id bus.AppID) bool {
+	a := s.live[id]
+	return a == nil || a.stored == a.revision
+}
+
+// Kill ends an application, unless its outcome is already decided.
+func (s *Scheduler) Kill(now time.Time, id bus.AppID) error {
+	s.now = now
+	a, err := s.find(id)
+	if err != nil || a.End != nil {
+		return err
+	}
+	s.end(a, bus.AppKilled, bus.Outcome{Status: bus.StatusKilled, Diagnostics: "the application was killed on request"})
+	if at := a.attempt; at != nil {
+		s.stop(at.master, bus.ExitStoppedByRM, "the application was killed")
+	}
+	s.schedule()
+	return nil
+}
+
+// beginAttempt gives an application its ApplicationMaster's container.
+func (s *Scheduler) beginAttempt(a *app, number int, n *node, id bus.ContainerID) {
+	at := &attempt{
+		app: a, number: number, lastSerial: 1, lastHeard: s.now,
+		executors: map[bus.ContainerID]*container{}, settled: map[bus.ContainerID]bool{},
+	}
+	a.attempt = at
+	at.master = s.addContainer(id, a.masterSize, n, at, bus.RoleMaster)
+	s.admit(a, n)
+}
+
+// closeAttempt stops an attempt's executors and starts the wait for its master's exit.
+func (s *Scheduler) closeAttempt(at *attempt, status bus.ExitStatus, why string) {
+	if at.closed {
+		return
+	}
+	at.closed, at.deadline = true, s.now.Add(s.cfg.ExitWait)
+	at.mailbox = mailbox{}
+	s.setAsks(at, nil)
+	for _, id := range slices.Sorted(maps.Keys(at.executors)) {
+		s.stop(at.executors[id], status, why)
+	}
+}
+
+// condemn fails an attempt whose master still runs. The next one waits for that container's exit, so
+// that two drivers do not write the same output.
+func (s *Scheduler) condemn(at *attempt, status bus.ExitStatus, counted bool, why string) {
+	at.verdict = &FailureRecord{Status: status, Diagnostics: why, Counted: counted}
+	s.closeAttempt(at, bus.ExitStoppedByRM, "its ApplicationMaster failed")
+	s.stop(at.master, status, why)
+}
+
+// masterEnded ends an attempt, and with it the application unless it may try again.
+func (s *Scheduler) masterEnded(at *attempt, exit bus.ContainerExit) {
+	a := at.app
+	s.closeAttempt(at, bus.ExitStoppedByRM, "its ApplicationMaster failed")
+	s.dismiss(a, at.master.node)
+	a.attempt = nil
+	s.touch(a)
+	if a.End != nil {
+		s.showEnd(a)
+		return
+	}
+	failure := at.verdict
+	if failure == nil {
+		failure = &FailureRecord{Status: exit.Status, Diagnostics: exit.Diagnostics, Counted: countsAsFailure(exit.Status)}
+	}
+	failure.Time = s.now
+	if failure.Status == 0 || failure.Diagnostics == "" {
+		failure.Diagnostics = joinLines(failure.Diagnostics, "the ApplicationMaster exited without reporting an outcome")
+	}
+	a.Attempts[at.number-1].Failure = failure
+	if old := at.number - 3; old >= 0 {
+		short := *a.Attempts[old].Failure
+		short.Diagnostics = clip(short.Diagnostics, oldDiagnosticsBytes)
+		a.Attempts[old].Failure = &short
+	}
+	if limit := s.attemptLimit(a); limit == 1 || s.failures(a) >= limit || at.number >= maxAttemptsOfAnyKind {
+		s.end(a, bus.AppFailed, bus.Outcome{
+			Status: bus.StatusFailed, Diagnostics: "the application failed after " + count(at.number, "attempt"),
+		})
+		return
+	}
+	s.store(a)
+	s.enqueue(a)
+}
+
+func countsAsFailure(status bus.ExitStatus) bool {
+	switch status {
+	case bus.ExitAborted, bus.ExitDisksFailed, bus.ExitPreempted, bus.ExitStoppedByRM:
+		return false
+	default:
+		return true
+	}
+}
+
+func (s *Scheduler) attemptLimit(a *app) int {
+	if asked, ok := settings.MaxAppAttempts.Lookup(a.Submission.Settings); ok {
+		return max(1, min(asked, s.cfg.MaxAttempts))
+	}
+	return s.cfg.MaxAttempts
+}
+
+// failures counts the failed attempts that are held against an application.
+func (s *Scheduler) failures(a *app) int {
+	validity := settings.AttemptFailuresValidity.Get(a.Submission.Settings)
+	n := 0
+	for _, r := range a.Attempts {
+		if f := r.Failure; f != nil && f.Counted && (validity <= 0 || s.now.Sub(f.Time) <= validity) {
+			n++
+		}
+	}
+	return n
+}
+
+// end decides an application's outcome. Its master, if it has one, is left to exit or to be stopped.
+func (s *Scheduler) end(a *app, state bus.AppState, outcome bus.Outcome) {
+	outcome.Diagnostics = clip(outcome.Diagnostics, maxDiagnosticsBytes)
+	a.End = &EndRecord{Time: s.now, State: state, Outcome: outcome}
+	a.Submission, a.stateAtEnd = nil, bus.AppAccepted
+	s.store(a)
+	s.queue.waiting.remove(a)
+	s.reschedule = true
+	if a.recovered {
+		s.recoveredLive--
+	}
+	if at := a.attempt; at != nil {
+		if at.registered {
+			a.stateAtEnd = bus.AppRunning
+		}
+		s.closeAttempt(at, bus.ExitAppEnded, "the application has ended")
+	}
+}
+
+// showEnd makes an outcome public, if it is stored and the master's logs are complete.
+func (s *Scheduler) showEnd(a *app) {
+	if a.End == nil || a.stored < a.revision || a.attempt != nil {
+		return
+	}
+	s.actions = append(s.actions, RemoveStaged{a.ID})
+	for _, n := range slices.SortedFunc(maps.Keys(a.ranOn), byNodeID) {
+		s.notify(n)
+	}
+	s.touch(a)
+	s.retire(a)
+	s.forgetOldest()
+}
+
+func (s *Scheduler) retire(a *app) {
+	a.shown, a.ranOn = true, nil
+	delete(s.live, a.ID)
+	s.ended = append(s.ended, a)
+}
+
+func (s *Scheduler) forgetOldest() {
+	for len(s.ended) > s.cfg.MaxEndedApps {
+		a := s.ended[0]
+		s.ended = s.ended[1:]
+		delete(s.apps, a.ID)
+		delete(s.byEvent, a.Event)
+		s.actions = append(s.actions, ForgetApp{a.ID})
+	}
+}
+
+// checkDeadlines acts on a master that is silent or slow to exit, and on grants that nobody started.
+func (s *Scheduler) checkDeadlines(a *app) {
+	at := a.attempt
+	switch {
+	case at == nil || at.master.state == allocated:
+	case at.closed:
+		s.hurryExit(at)
+	case s.silence(at.master.node.lastHeard) > s.cfg.NodeTimeout/2:
+		// The whole node is quiet. If it is lost, that is no fault of the application.
+	case at.registered && s.silence(at.lastHeard) >= s.cfg.MasterTimeout:
+		s.condemn(at, bus.ExitStoppedByRM, true, fmt.Sprintf("the ApplicationMaster was silent for %v", s.cfg.MasterTimeout))
+	case at.registered:
+		s.expireGrants(at)
+	default:
+		if limit := settings.MasterWaitTime.Get(a.Submission.Settings) + s.cfg.FetchTimeout; s.silence(at.lastHeard) >= limit {
+			s.condemn(at, bus.ExitStoppedByRM, true, fmt.Sprintf("the ApplicationMaster did not register within %v", limit))
+		}
+	}
+}
+
+func (s *Scheduler) hurryExit(at *attempt) {
+	switch {
+	case s.now.Before(at.deadline):
+	case at.master.state != stopping:
+		at.deadline = s.now.Add(s.cfg.ExitWait)
+		s.stop(at.master, bus.ExitAppEnded, fmt.Sprintf("still running %v after the application ended", s.cfg.ExitWait))
+	case at.verdict != nil && at.app.End == nil && s.silence(at.master.node.lastHeard) > s.cfg.NodeTimeout/2:
+		// The node may not have had the order. Its loss, or its return, comes soon.
+	default:
+		s.masterEnded(at, at.master.exit) // the container stays charged to its node until it has gone
+	}
+}

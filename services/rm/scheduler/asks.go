@@ -1,0 +1,225 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/wick/wick/bus"
+)
+
+const (
+	maxAskCount = 1 << 20
+	// rackDelay is the most chances that a request passes over before it takes its rack.
+	rackDelay = 40
+)
+
+// demand is what an ApplicationMaster wants and has not been granted.
+type demand struct {
+	tiers    []*tier // by priority
+	excluded map[bus.NodeID]bool
+}
+
+// tier holds the open asks of one priority.
+type tier struct {
+	priority int
+	asks     []bus.Ask // none has a count of 0
+	since    time.Time
+	// passed counts the chances that were passed over since the last grant on a named node.
+	passed int
+}
+
+func (t *tier) open() int {
+	n := 0
+	for _, ask := range t.asks {
+		n += ask.Count
+	}
+	return n
+}
+
+func prefers(ask bus.Ask) bool { return len(ask.Nodes)+len(ask.Racks) > 0 }
+
+// checkAsks returns the asks that want something, rounded up and in order of priority.
+func (s *Scheduler) checkAsks(raw []bus.Ask) ([]bus.Ask, error) {
+	var asks []bus.Ask
+	strict := map[int]bool{}
+	for _, ask := range raw {
+		if ask.Count < 0 || ask.Count > maxAskCount || !plausible(ask.Resources) {
+			return nil, bus.Errorf(bus.CodeInvalid, "cannot ask for %d containers of %s", ask.Count, describe(ask.Resources))
+		}
+		if ask.Count == 0 {
+			continue
+		}
+		if ask.Strict && !prefers(ask) {
+			return nil, bus.Errorf(bus.CodeInvalid, "a strict ask must name a node or a rack")
+		}
+		if other, seen := strict[ask.Priority]; seen && other != ask.Strict {
+			return nil, bus.Errorf(bus.CodeInvalid, "priority %d has both strict and relaxed asks; give them different priorities", ask.Priority)
+		}
+		strict[ask.Priority] = ask.Strict
+		ask.Resources = roundExecutor(ask.Resources)
+		// A node that has gone may come back, so an ask that only it can serve waits and says so.
+		if largest, ok := s.nodes.largest(ask.Resources, true); !ok && s.nodes.awaited == 0 {
+			return nil, bus.Errorf(bus.CodeInvalid, "a container of %s fits no node: the largest has %s; lower --executor-memory or --executor-cores",
+				describe(ask.Resources), describe(largest))
+		}
+		asks = append(asks, ask)
+	}
+	slices.SortStableFunc(asks, func(a, b bus.Ask) int { return cmp.Compare(a.Priority, b.Priority) })
+	return asks, nil
+}
+
+// discount takes the grants that the master has not yet seen off its asks, matching by node, then rack,
+// then anywhere. It takes back those that are no longer wanted.
+func (s *Scheduler) discount(at *attempt, asks []bus.Ask) []bus.Ask {
+	at.grants = slices.DeleteFunc(at.grants, func(c *container) bool { return c.state != allocated })
+	unmatched := slices.Clone(at.grants)
+	for _, matches := range []func(bus.Ask, *node) bool{
+		func(ask bus.Ask, n *node) bool { return slices.Contains(ask.Nodes, n.ID) },
+		func(ask bus.Ask, n *node) bool { return slices.Contains(s.racksOf(ask), n.Rack) },
+		func(ask bus.Ask, _ *node) bool { return !ask.Strict },
+	} {
+		unmatched = slices.DeleteFunc(unmatched, func(c *container) bool {
+			i := slices.IndexFunc(asks, func(ask bus.Ask) bool {
+				return ask.Count > 0 && ask.Priority == c.priority && ask.Resources == c.size && matches(ask, c.node)
+			})
+			if i < 0 || at.excluded[c.node.ID] {
+				return false
+			}
+			asks[i].Count--
+			return true
+		})
+	}
+	for _, c := range unmatched {
+		s.stop(c, bus.ExitAborted, "no longer wanted")
+	}
+	return slices.DeleteFunc(asks, func(ask bus.Ask) bool { return ask.Count == 0 })
+}
+
+// setAsks replaces an attempt's asks. A priority that stays open keeps its age and its tally.
+func (s *Scheduler) setAsks(at *attempt, asks []bus.Ask) {
+	var tiers []*tier
+	for _, ask := range asks {
+		if len(tiers) == 0 || tiers[len(tiers)-1].priority != ask.Priority {
+			t := &tier{priority: ask.Priority, since: s.now}
+			if i, ok := slices.BinarySearchFunc(at.tiers, t.priority, func(t *tier, p int) int { return cmp.Compare(t.priority, p) }); ok {
+				t.since, t.passed = at.tiers[i].since, at.tiers[i].passed
+			}
+			tiers = append(tiers, t)
+		}
+		t := tiers[len(tiers)-1]
+		t.asks = append(t.asks, ask)
+	}
+	at.tiers = tiers
+	if len(tiers) == 0 {
+		s.queue.hungry.remove(at.app)
+		return
+	}
+	s.queue.hungry.add(at.app)
+	s.reschedule = true
+}
+
+// racksOf returns the racks that an ask names or, if it is relaxed, implies.
+func (s *Scheduler) racksOf(ask bus.Ask) []string {
+	racks := slices.Clone(ask.Racks)
+	for _, id := range ask.Nodes {
+		if n := s.nodes.byID[id]; n != nil && !ask.Strict {
+			racks = append(racks, n.Rack)
+		}
+	}
+	slices.Sort(racks)
+	return slices.Compact(racks)
+}
+
+// passOver adds chances to the tally of each priority that is holding out for a better place. A
+// heartbeat from a node with room is one chance. Since grants do not wait for heartbeats, each tick
+// also offers every node once, so that no relaxed ask holds out for more than two ticks.
+func (s *Scheduler) passOver(chances int, offered func(size bus.Resources) bool) {
+	for _, t := range s.queue.choosy {
+		if len(t.asks) > 0 && offered(t.asks[0].Resources) {
+			t.passed += chances
+			s.reschedule = true
+		}
+	}
+}
+
+// grantExecutors gives an attempt all that it asks for and can have now. A priority with open asks
+// does not hold back a later one that fits.
+func (s *Scheduler) grantExecutors(at *attempt) {
+	for _, t := range at.tiers {
+		// Named nodes go first, so that an ask that could go anywhere does not take them.
+		s.grantTier(at, t, func(ask bus.Ask) *node { return s.namedNode(at, t, ask) })
+		choosy := false
+		s.grantTier(at, t, func(ask bus.Ask) *node {
+			n, passedOver := s.otherNode(at, t, ask)
+			choosy = choosy || passedOver
+			return n
+		})
+		if choosy {
+			s.queue.choosy = append(s.queue.choosy, t)
+		}
+	}
+	at.tiers = slices.DeleteFunc(at.tiers, func(t *tier) bool { return len(t.asks) == 0 })
+}
+
+func (s *Scheduler) grantTier(at *attempt, t *tier, choose func(bus.Ask) *node) {
+	for i := range t.asks {
+		for ask := &t.asks[i]; ask.Count > 0; ask.Count-- {
+			n := choose(*ask)
+			if n == nil {
+				break
+			}
+			at.lastSerial++
+			c := s.addContainer(s.containerID(at.app.ID, at.number, at.lastSerial), ask.Resources, n, at, bus.RoleExecutor)
+			c.priority = t.priority
+			at.grants = append(at.grants, c)
+			s.trace(c, t.since)
+		}
+	}
+	t.asks = slices.DeleteFunc(t.asks, func(ask bus.Ask) bool { return ask.Count == 0 })
+}
+
+// namedNode returns the emptiest of an ask's own nodes that has room, or nil.
+func (s *Scheduler) namedNode(at *attempt, t *tier, ask bus.Ask) (best *node) {
+	for _, id := range ask.Nodes {
+		n := s.nodes.byID[id]
+		if n != nil && n.schedulable() && !at.excluded[id] && fits(ask.Resources, n.free()) && (best == nil || emptierFirst(n, best) < 0) {
+			best = n
+		}
+	}
+	if best != nil {
+		t.passed = 0
+	}
+	return best
+}
+
+// otherNode returns a node for an ask whose own nodes are full: one in its racks, or else any, each
+// once the ask has passed over enough chances. With no node, it says whether it passed one over.
+func (s *Scheduler) otherNode(at *attempt, t *tier, ask bus.Ask) (n *node, passedOver bool) {
+	anywhere := s.nodes.anywhere.first(ask.Resources, at.excluded)
+	if anywhere == nil || !prefers(ask) {
+		return anywhere, false
+	}
+	racks := s.racksOf(ask)
+	var inRack *node
+	for _, name := range racks {
+		if rack := s.nodes.racks[name]; rack != nil {
+			if n := rack.first(ask.Resources, at.excluded); n != nil && (inRack == nil || emptierFirst(n, inRack) < 0) {
+				inRack = n
+			}
+		}
+	}
+	if ask.Strict {
+		return inRack, false
+	}
+	nodes := s.nodes.running
+	mayTakeAny := t.passed > nodes || t.passed*nodes > t.open()*min(len(ask.Nodes)+len(racks), nodes)
+	switch {
+	case inRack != nil && (len(ask.Nodes) == 0 || mayTakeAny || t.passed > min(rackDelay, nodes)):
+		return inRack, false
+	case mayTakeAny:
+		return anywhere, false
+	default:
+		return nil, true
+	}
+}

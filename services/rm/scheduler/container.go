@@ -1,0 +1,169 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/wick/wick/bus"
+)
+
+// memoryStepMiB is the unit in which memory is granted.
+const memoryStepMiB = 64
+
+type containerState int
+
+const (
+	allocated containerState = iota // it holds resources, and nobody else knows of it
+	acquired                        // its ApplicationMaster has been told
+	starting                        // its node has been told
+	running                         // its node has listed it
+	stopping                        // its node has been told to stop it
+	completed                       // its resources are back
+)
+
+// container is a share of a node. It holds that share until [Scheduler.complete], which for one that
+// may be running is only when the node says that it has gone, or is lost.
+type container struct {
+	id      bus.ContainerID
+	size    bus.Resources
+	node    *node
+	attempt *attempt // nil for a stray, which a node runs and nobody wants
+	role    bus.ContainerRole
+	state   containerState
+
+	priority    int
+	executor    bus.ExecutorID
+	traceParent string
+	acquiredAt  time.Time
+	exit        bus.ContainerExit // what a stopping one is to report
+	listedAt    uint64            // the node's last heartbeat that showed it
+	unlisted    int               // heartbeats that have not shown it since it was stopped
+}
+
+func roundMemory(mib int64) int64 {
+	return max(1, (mib+memoryStepMiB-1)/memoryStepMiB) * memoryStepMiB
+}
+
+func roundExecutor(r bus.Resources) bus.Resources {
+	return bus.Resources{MemoryMiB: roundMemory(r.MemoryMiB), Cores: max(1, r.Cores)}
+}
+
+func plus(a, b bus.Resources) bus.Resources {
+	return bus.Resources{MemoryMiB: a.MemoryMiB + b.MemoryMiB, Cores: a.Cores + b.Cores}
+}
+
+func minus(a, b bus.Resources) bus.Resources {
+	return bus.Resources{MemoryMiB: a.MemoryMiB - b.MemoryMiB, Cores: a.Cores - b.Cores}
+}
+
+func fits(size, room bus.Resources) bool {
+	return size.MemoryMiB <= room.MemoryMiB && size.Cores <= room.Cores
+}
+
+func (s *Scheduler) addContainer(id bus.ContainerID, size bus.Resources, n *node, at *attempt, role bus.ContainerRole) *container {
+	c := &container{id: id, size: size, node: n, attempt: at, role: role}
+	n.containers[id] = c
+	s.nodes.setUsed(n, plus(n.used, size))
+	if at != nil {
+		a := at.app
+		a.used = plus(a.used, size)
+		a.containers++
+		if a.ranOn == nil {
+			a.ranOn = map[*node]bool{}
+		}
+		a.ranOn[n] = true
+		if role == bus.RoleExecutor {
+			at.executors[id] = c
+		}
+		s.touch(a)
+	}
+	return c
+}
+
+func (c *container) describe() bus.RunningContainer {
+	return bus.RunningContainer{ID: c.id, App: c.attempt.app.ID, Attempt: c.attempt.number, Resources: c.size}
+}
+
+// trace reports a grant, and notes the span that its launch continues.
+func (s *Scheduler) trace(c *container, asked time.Time) {
+	c.traceParent = c.attempt.app.TraceParent
+	if s.cfg.Trace != nil {
+		c.traceParent = s.cfg.Trace(Placement{
+			RunningContainer: c.describe(), Role: c.role, Node: c.node.ID,
+			Asked: asked, Granted: s.now, TraceParent: c.traceParent,
+		})
+	}
+}
+
+func (s *Scheduler) start(c *container) {
+	c.state = starting
+	s.notify(c.node)
+}
+
+// stop ends a container: at once if its node has never heard of it, else by an order.
+func (s *Scheduler) stop(c *container, status bus.ExitStatus, why string) {
+	exit := bus.ContainerExit{ID: c.id, Status: status, Diagnostics: why}
+	switch c.state {
+	case allocated, acquired:
+		exit.Status = bus.ExitAborted
+		s.complete(c, exit)
+	case starting, running:
+		c.state, c.exit = stopping, exit
+		s.notify(c.node)
+	case stopping, completed:
+	}
+}
+
+// complete returns a container's resources, and tells whoever is waiting on it.
+func (s *Scheduler) complete(c *container, exit bus.ContainerExit) {
+	if c.state == completed {
+		return
+	}
+	known := c.state != allocated
+	c.state = completed
+	delete(c.node.containers, c.id)
+	s.nodes.setUsed(c.node, minus(c.node.used, c.size))
+	s.reschedule = true
+	at := c.attempt
+	if at == nil {
+		return
+	}
+	a := at.app
+	a.used = minus(a.used, c.size)
+	a.containers--
+	s.touch(a)
+	exit.Diagnostics = clip(exit.Diagnostics, maxDiagnosticsBytes)
+	switch {
+	case c.role == bus.RoleExecutor:
+		delete(at.executors, c.id)
+		if known {
+			s.tellExit(at, exit)
+		}
+	case a.attempt == at:
+		s.masterEnded(at, exit)
+	}
+}
+
+// tellExit queues an executor's exit for its ApplicationMaster.
+func (s *Scheduler) tellExit(at *attempt, exit bus.ContainerExit) {
+	if at.closed {
+		return
+	}
+	if s.inheritor(exit.ID) == at {
+		at.settled[exit.ID] = true
+	}
+	exit.Diagnostics = clip(exit.Diagnostics, maxDiagnosticsBytes)
+	at.exits = append(at.exits, exit)
+	s.touch(at.app)
+}
+
+// expireGrants takes back the containers that were handed over and have not started.
+func (s *Scheduler) expireGrants(at *attempt) {
+	at.unstarted = slices.DeleteFunc(at.unstarted, func(c *container) bool { return c.state > starting })
+	for _, c := range at.unstarted {
+		if s.now.Sub(c.acquiredAt) >= s.cfg.ContainerExpiry {
+			s.stop(c, bus.ExitAborted, fmt.Sprintf("expired: not started within %v of its grant", s.cfg.ContainerExpiry))
+		}
+	}
+}

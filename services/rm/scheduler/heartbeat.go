@@ -1,0 +1,266 @@
+package scheduler
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/wick/wick/bus"
+)
+
+const (
+	// One message of orders holds this much, and the rest follows with the next heartbeat.
+	maxStartBytes   = 600 << 10
+	specBytes       = 512 // of a start order, without its submission
+	maxOrdersOfKind = 500
+
+	maxMemoryMiB     = 1 << 32
+	maxCores         = 1 << 16
+	retiredInstances = 8
+	// goneNodeMemory is how long a node that was lost or shut down stays listed.
+	goneNodeMemory = 24 * time.Hour
+)
+
+// Nodes describes every node, in order of id.
+func (s *Scheduler) Nodes() []bus.NodeReport { return s.nodes.reports() }
+
+// NodeHeartbeat takes a node's whole state, and returns all that it has yet to do.
+func (s *Scheduler) NodeHeartbeat(now time.Time, hb bus.NodeHeartbeat) (bus.NodeOrders, error) {
+	s.now = now
+	if err := checkHeartbeat(hb); err != nil {
+		return bus.NodeOrders{}, bus.Errorf(bus.CodeInvalid, "heartbeat of node %.80q: %v", hb.Node.ID, err)
+	}
+	n := s.sender(hb)
+	if n == nil {
+		s.ordersSeq++
+		return bus.NodeOrders{Instance: hb.Instance, Seq: s.ordersSeq, Afresh: !hb.Stopping, ExitsSeen: exitIDs(hb)}, nil
+	}
+	n.lastHeard = now
+	if hb.Seq >= n.lastSeq { // else a newer one has overtaken it
+		n.lastSeq, n.apps = hb.Seq, hb.Apps
+		s.reconcile(n, hb)
+		if hb.Stopping {
+			s.dropNode(n, bus.NodeShutdown, fmt.Sprintf("node %s shut down", n.ID))
+		} else {
+			s.passOver(1, func(size bus.Resources) bool { return fits(size, n.free()) })
+		}
+	}
+	s.schedule()
+	orders := s.orders(n)
+	orders.ExitsSeen = exitIDs(hb)
+	return orders, nil
+}
+
+func exitIDs(hb bus.NodeHeartbeat) (ids []bus.ContainerID) {
+	for _, exit := range hb.Exited[:min(len(hb.Exited), maxOrdersOfKind)] {
+		ids = append(ids, exit.ID)
+	}
+	return ids
+}
+
+func checkHeartbeat(hb bus.NodeHeartbeat) error {
+	if err := hb.Node.ID.Validate(); err != nil {
+		return err
+	}
+	if hb.Instance == "" || max(len(hb.Instance), len(hb.Node.Rack), len(hb.Node.Platform)) > maxNameBytes {
+		return fmt.Errorf("it needs an instance, and that, the rack and the platform may each have %d bytes", maxNameBytes)
+	}
+	if size := hb.Node.Capacity; !plausible(size) || size.MemoryMiB == 0 || size.Cores == 0 {
+		return fmt.Errorf("a node cannot have %s", describe(size))
+	}
+	for _, c := range hb.Running {
+		if err := errors.Join(c.ID.Validate(), c.App.Validate()); err != nil {
+			return err
+		}
+		if !plausible(c.Resources) {
+			return fmt.Errorf("container %s cannot have %s", c.ID, describe(c.Resources))
+		}
+	}
+	for _, exit := range hb.Exited {
+		if err := exit.ID.Validate(); err != nil {
+			return err
+		}
+	}
+	for _, id := range hb.Apps {
+		if err := id.Validate(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func plausible(r bus.Resources) bool {
+	return fits(bus.Resources{}, r) && fits(r, bus.Resources{MemoryMiB: maxMemoryMiB, Cores: maxCores})
+}
+
+// sender returns the node that a heartbeat speaks for, registering it if need be, or nil if that
+// instance has been written off.
+func (s *Scheduler) sender(hb bus.NodeHeartbeat) *node {
+	old := s.nodes.byID[hb.Node.ID]
+	var retired []string
+	switch {
+	case old == nil:
+	case old.awaited && (old.instance == hb.Instance || old.instance == ""):
+		return s.register(old, hb)
+	case old.instance == hb.Instance && old.state == bus.NodeRunning:
+		return old
+	case old.instance == hb.Instance || slices.Contains(old.retired, hb.Instance):
+		return nil
+	default:
+		s.dropNode(old, bus.NodeLost, fmt.Sprintf("node %s restarted", old.ID))
+		retired = append(old.retired[max(0, len(old.retired)-retiredInstances):], old.instance)
+	}
+	n := s.nodes.await(hb.Node, "", s.now)
+	n.retired = retired
+	return s.register(n, hb)
+}
+
+func (s *Scheduler) register(n *node, hb bus.NodeHeartbeat) *node {
+	if n.instance != hb.Instance || n.NodeInfo != hb.Node {
+		n.NodeInfo, n.instance = hb.Node, hb.Instance
+		s.actions = append(s.actions, StoreNode{NodeRecord{Version: RecordVersion, Node: n.NodeInfo, Instance: n.instance}})
+	}
+	s.nodes.open(n)
+	s.queue.countSlots(n, +1)
+	s.nodeChanged(n)
+	return n
+}
+
+// dropNode withdraws a node, and completes whatever ran there.
+func (s *Scheduler) dropNode(n *node, state bus.NodeState, why string) {
+	if n.state != bus.NodeRunning {
+		return
+	}
+	s.queue.countSlots(n, -1)
+	s.nodes.withdraw(n, state)
+	s.actions = append(s.actions, ForgetNode{n.ID})
+	for _, id := range slices.Sorted(maps.Keys(n.containers)) {
+		if c := n.containers[id]; c != nil { // a master's end takes its unstarted executors with it
+			s.complete(c, bus.ContainerExit{ID: id, Status: bus.ExitAborted, Diagnostics: why})
+		}
+	}
+	s.nodeChanged(n)
+}
+
+func (s *Scheduler) nodeChanged(n *node) {
+	s.reschedule = true
+	for _, a := range s.queue.admitted {
+		if at := a.attempt; at.serving() && n.instance != "" {
+			if at.changedNodes == nil {
+				at.changedNodes = map[bus.NodeID]*node{}
+			}
+			at.changedNodes[n.ID] = n
+			s.touch(a)
+		}
+	}
+}
+
+func (s *Scheduler) expireNodes() {
+	var silent []*node
+	for id, n := range s.nodes.byID {
+		switch {
+		case n.state == bus.NodeRunning && s.silence(n.lastHeard) >= s.cfg.NodeTimeout:
+			silent = append(silent, n)
+		case n.state != bus.NodeRunning && s.now.Sub(n.lastHeard) >= goneNodeMemory:
+			delete(s.nodes.byID, id)
+		}
+	}
+	slices.SortFunc(silent, byNodeID)
+	for _, n := range silent {
+		s.dropNode(n, bus.NodeLost, fmt.Sprintf("node %s was lost: it was silent for %v", n.ID, s.cfg.NodeTimeout))
+	}
+}
+
+// reconcile brings the scheduler's picture of a node's containers into line with the node's own.
+func (s *Scheduler) reconcile(n *node, hb bus.NodeHeartbeat) {
+	n.beats++
+	for _, listed := range hb.Running {
+		c := n.containers[listed.ID]
+		if c == nil {
+			c = s.adopt(n, listed)
+		}
+		if c.listedAt = n.beats; c.state == starting {
+			c.state = running
+		}
+	}
+	for _, exit := range hb.Exited {
+		if c := n.containers[exit.ID]; c != nil {
+			s.complete(c, exit)
+		} else if at := s.inheritor(exit.ID); at != nil && at.executors[exit.ID] == nil {
+			s.tellExit(at, exit)
+		}
+	}
+	var gone []bus.ContainerID
+	for id, c := range n.containers {
+		if c.listedAt == n.beats || c.state < running {
+			continue
+		}
+		// A stop can overtake its start, and then the node has no exit to report. The first heartbeat
+		// may have crossed both orders. If the container shows up after all, it is stopped as a stray.
+		if c.unlisted++; c.state == running || c.unlisted > 2 {
+			gone = append(gone, id)
+		}
+	}
+	slices.Sort(gone)
+	for _, id := range gone {
+		c := n.containers[id]
+		if c.exit.ID == "" {
+			c.exit = bus.ContainerExit{ID: id, Status: bus.ExitAborted, Diagnostics: fmt.Sprintf("node %s has no trace of the container", n.ID)}
+		}
+		s.complete(c, c.exit)
+	}
+}
+
+// adopt takes on a container that a node runs and the scheduler does not know: an executor from before
+// a restart, or else a stray, which is charged to the node until it has been stopped.
+func (s *Scheduler) adopt(n *node, listed bus.RunningContainer) *container {
+	at := s.inheritor(listed.ID)
+	if at != nil && (at.executors[listed.ID] != nil || at.master.id == listed.ID) {
+		at = nil // another node has it
+	}
+	c := s.addContainer(listed.ID, listed.Resources, n, at, bus.RoleExecutor)
+	c.state = running
+	if at == nil {
+		s.stop(c, bus.ExitStoppedByRM, "its application, or that attempt at it, has ended")
+	}
+	return c
+}
+
+// orders lists what a node has been asked to do and has not been seen to have done.
+func (s *Scheduler) orders(n *node) bus.NodeOrders {
+	s.ordersSeq++
+	n.dirty = false
+	orders := bus.NodeOrders{Instance: n.instance, Seq: s.ordersSeq}
+	var pending []bus.ContainerID
+	for id, c := range n.containers {
+		if c.state == starting || c.state == stopping {
+			pending = append(pending, id)
+		}
+	}
+	slices.Sort(pending)
+	startBytes := 0
+	for _, id := range pending {
+		c := n.containers[id]
+		if c.state == stopping {
+			if len(orders.Stop) < maxOrdersOfKind {
+				orders.Stop = append(orders.Stop, c.exit)
+			}
+			continue
+		}
+		a := c.attempt.app
+		if startBytes += specBytes + a.submissionBytes; startBytes <= maxStartBytes && a.End == nil {
+			orders.Start = append(orders.Start, bus.ContainerSpec{
+				RunningContainer: c.describe(), Role: c.role, Executor: c.executor,
+				Submission: *a.Submission, TraceParent: c.traceParent,
+			})
+		}
+	}
+	for _, id := range n.apps {
+		if s.live[id] == nil && len(orders.EndedApps) < maxOrdersOfKind {
+			orders.EndedApps = append(orders.EndedApps, id)
+		}
+	}
+	return orders
+}

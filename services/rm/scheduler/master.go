@@ -1,0 +1,177 @@
+package scheduler
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/wick/wick/bus"
+)
+
+// One answer to allocate holds this much, and the ApplicationMaster is woken for the rest.
+const (
+	maxGrantsPerReply    = 1000
+	maxNodesPerReply     = 500
+	maxExitBytesPerReply = 64 << 10
+	exitBytes            = 100 // of an exit, without its diagnostics
+)
+
+// mailbox holds what an ApplicationMaster has yet to be told, and the last thing that it was.
+type mailbox struct {
+	grants       []*container // those that are still allocated count
+	exits        []bus.ContainerExit
+	changedNodes map[bus.NodeID]*node
+	unstarted    []*container // handed over, and watched for expiry
+	woken        bool
+
+	lastCall  uint64
+	lastReply bus.Allocation
+}
+
+// caller returns the attempt that a call comes from, if it is the application's current one.
+func (s *Scheduler) caller(id bus.AppID, number int) (*attempt, error) {
+	a, err := s.find(id)
+	switch {
+	case err != nil:
+		return nil, err
+	case a.End != nil:
+		return nil, bus.Errorf(bus.CodeRefused, "%s has ended as %s", id, a.End.State)
+	case a.attempt == nil || a.attempt.number != number || a.attempt.closed || a.attempt.master.state == allocated:
+		return nil, bus.Errorf(bus.CodeRefused, "attempt %d is not the running attempt of %s", number, id)
+	}
+	a.attempt.lastHeard = s.now
+	return a.attempt, nil
+}
+
+// RegisterMaster marks an application as running. Repeating it changes nothing.
+func (s *Scheduler) RegisterMaster(now time.Time, id bus.AppID, req bus.RegisterMaster) (bus.MasterRegistered, error) {
+	s.now = now
+	at, err := s.caller(id, req.Attempt)
+	if err != nil {
+		return bus.MasterRegistered{}, err
+	}
+	a := at.app
+	at.registered = true
+	s.touch(a)
+	return bus.MasterRegistered{
+		Nodes:       s.nodes.runningReports(),
+		LastAttempt: s.failures(a)+1 >= s.attemptLimit(a) || at.number >= maxAttemptsOfAnyKind,
+	}, nil
+}
+
+// UnregisterMaster ends an application with the outcome that its ApplicationMaster reports. The caller
+// answers once the application is [Scheduler.Durable], or a restart could run it again. Registering
+// first is not required, since a program can fail before that.
+func (s *Scheduler) UnregisterMaster(now time.Time, id bus.AppID, req bus.UnregisterMaster) error {
+	s.now = now
+	if status := req.Status; status != bus.StatusSucceeded && status != bus.StatusFailed && status != bus.StatusKilled {
+		return bus.Errorf(bus.CodeInvalid, "the final status %.80q is none of SUCCEEDED, FAILED and KILLED", status)
+	}
+	if a := s.apps[id]; a != nil && a.End != nil && a.End.State == bus.AppFinished && req.Attempt == len(a.Attempts) {
+		return nil // the first answer was lost
+	}
+	at, err := s.caller(id, req.Attempt)
+	if err != nil {
+		return err
+	}
+	s.end(at.app, bus.AppFinished, req.Outcome)
+	s.schedule()
+	return nil
+}
+
+// Allocate takes an ApplicationMaster's asks, launches and releases, and returns its news, including
+// whatever can be granted at once. A call that is refused changes nothing.
+func (s *Scheduler) Allocate(now time.Time, id bus.AppID, req bus.Allocate) (bus.Allocation, error) {
+	s.now = now
+	at, err := s.caller(id, req.Attempt)
+	if err != nil {
+		return bus.Allocation{}, err
+	}
+	// After a restart the first call may carry on from any number.
+	resumes := at.recovered && at.lastCall == 0 && req.Number > 0
+	switch {
+	case !at.registered:
+		return bus.Allocation{}, bus.Errorf(bus.CodeNotRegistered, "attempt %d of %s must register before it allocates", at.number, id)
+	case req.Number == at.lastCall && at.lastCall > 0:
+		return at.lastReply, nil
+	case req.Number != at.lastCall+1 && !resumes:
+		return bus.Allocation{}, bus.Errorf(bus.CodeRefused, "allocate call %d of %s is out of sequence: the next is %d", req.Number, id, at.lastCall+1)
+	}
+	asks, err := s.checkAsks(req.Asks)
+	if err != nil {
+		return bus.Allocation{}, err
+	}
+	for _, released := range req.Release {
+		if c := s.held(at, released); c != nil {
+			s.stop(c, bus.ExitStoppedByAM, "released by its ApplicationMaster")
+		}
+	}
+	for _, launch := range req.Launch {
+		if c := s.held(at, launch.Container); c != nil && c.state == acquired {
+			c.executor = launch.Executor
+			if launch.TraceParent != "" && len(launch.TraceParent) <= maxNameBytes {
+				c.traceParent = launch.TraceParent
+			}
+			s.start(c)
+		}
+	}
+	at.excluded = setOf(req.ExcludedNodes)
+	s.learnPlan(at, asks)
+	s.setAsks(at, s.discount(at, asks))
+	s.schedule()
+	at.lastCall, at.lastReply = req.Number, s.deliver(at)
+	return at.lastReply, nil
+}
+
+// held returns the executor container that a master names, or nil. A grant that a restart has erased
+// is reported as aborted, so that the master asks for another.
+func (s *Scheduler) held(at *attempt, id bus.ContainerID) *container {
+	c := at.executors[id]
+	if c == nil && id != at.master.id && s.inheritor(id) == at {
+		s.tellExit(at, bus.ContainerExit{ID: id, Status: bus.ExitAborted, Diagnostics: "the grant was lost when the ResourceManager restarted"})
+	}
+	return c
+}
+
+// deliver empties a master's mailbox, as far as one message allows.
+func (s *Scheduler) deliver(at *attempt) bus.Allocation {
+	reply := bus.Allocation{Waiting: s.executorsWait(at)}
+	for ; len(at.grants) > 0 && len(reply.Granted) < maxGrantsPerReply; at.grants = at.grants[1:] {
+		if c := at.grants[0]; c.state == allocated {
+			c.state, c.acquiredAt = acquired, s.now
+			at.unstarted = append(at.unstarted, c)
+			reply.Granted = append(reply.Granted, bus.Grant{
+				Container: c.id, Node: c.node.ID, Rack: c.node.Rack, Priority: c.priority, Resources: c.size,
+			})
+		}
+	}
+	for size := 0; len(at.exits) > 0 && size < maxExitBytesPerReply; at.exits = at.exits[1:] {
+		reply.Exited = append(reply.Exited, at.exits[0])
+		size += exitBytes + len(at.exits[0].Diagnostics)
+	}
+	changed := slices.Sorted(maps.Keys(at.changedNodes))
+	for _, id := range changed[:min(len(changed), maxNodesPerReply)] {
+		reply.Nodes = append(reply.Nodes, at.changedNodes[id].report())
+		delete(at.changedNodes, id)
+	}
+	at.woken = false
+	s.touch(at.app)
+	return reply
+}
+
+// hasNews reports whether an allocate call would bring anything that the last one did not.
+func (s *Scheduler) hasNews(a *app) bool {
+	at := a.attempt
+	return len(at.grants)+len(at.exits)+len(at.changedNodes) > 0 || s.executorsWait(at) != at.lastReply.Waiting
+}
+
+func setOf[T comparable](items []T) map[T]bool {
+	if len(items) == 0 {
+		return nil
+	}
+	set := make(map[T]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}

@@ -1,0 +1,153 @@
+package scheduler
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/wick/wick/bus"
+)
+
+// node is one run of a NodeManager. A node that comes back is a new value under the same id.
+type node struct {
+	bus.NodeInfo
+	instance string
+	retired  []string // the last few instances that this one replaced
+	state    bus.NodeState
+	awaited  bool // known only from the store: presumed to run, and given nothing
+
+	used       bus.Resources
+	masterMiB  int64 // the part of used that ApplicationMasters hold
+	containers map[bus.ContainerID]*container
+	apps       []bus.AppID // those whose files it holds
+
+	lastHeard time.Time
+	lastSeq   uint64
+	beats     uint64 // heartbeats applied
+	dirty     bool
+
+	inCluster, inRack indexEntry
+}
+
+func (n *node) free() bus.Resources { return minus(n.Capacity, n.used) }
+
+func (n *node) schedulable() bool { return n.state == bus.NodeRunning && !n.awaited }
+
+func (n *node) report() bus.NodeReport {
+	return bus.NodeReport{NodeInfo: n.NodeInfo, State: n.state, Used: n.used, Containers: len(n.containers), LastHeartbeat: n.lastHeard}
+}
+
+func byNodeID(a, b *node) int { return cmp.Compare(a.ID, b.ID) }
+
+// nodeSet holds the nodes, with the totals and indexes that spare a grant from visiting them all.
+type nodeSet struct {
+	byID    map[bus.NodeID]*node
+	awaited int
+	// sizes counts the schedulable nodes of each capacity, and keeps a zero for those that have gone.
+	sizes map[bus.Resources]int
+	// generation rises whenever a node comes or goes.
+	generation uint64
+
+	// The rest covers the schedulable nodes only.
+	running        int
+	capacity, used bus.Resources
+	anywhere       freeIndex
+	racks          map[string]*freeIndex
+}
+
+func newNodeSet() *nodeSet {
+	return &nodeSet{byID: map[bus.NodeID]*node{}, sizes: map[bus.Resources]int{}, racks: map[string]*freeIndex{}, generation: 1}
+}
+
+// await adds a node that takes no containers until [nodeSet.open].
+func (ns *nodeSet) await(info bus.NodeInfo, instance string, now time.Time) *node {
+	n := &node{
+		NodeInfo: info, instance: instance, state: bus.NodeRunning, awaited: true,
+		containers: map[bus.ContainerID]*container{}, lastHeard: now,
+	}
+	n.inCluster.node, n.inRack.node = n, n
+	ns.byID[info.ID] = n
+	ns.sizes[info.Capacity] += 0
+	ns.awaited++
+	return n
+}
+
+func (ns *nodeSet) open(n *node) {
+	n.awaited = false
+	ns.awaited--
+	ns.generation++
+	ns.running++
+	ns.sizes[n.Capacity]++
+	ns.capacity, ns.used = plus(ns.capacity, n.Capacity), plus(ns.used, n.used)
+	if ns.racks[n.Rack] == nil {
+		ns.racks[n.Rack] = &freeIndex{}
+	}
+	ns.anywhere.add(&n.inCluster)
+	ns.racks[n.Rack].add(&n.inRack)
+}
+
+// withdraw takes a running node's capacity out of the cluster.
+func (ns *nodeSet) withdraw(n *node, state bus.NodeState) {
+	n.state = state
+	ns.generation++
+	if n.awaited {
+		n.awaited = false
+		ns.awaited--
+		return
+	}
+	ns.running--
+	ns.sizes[n.Capacity]--
+	ns.capacity, ns.used = minus(ns.capacity, n.Capacity), minus(ns.used, n.used)
+	ns.anywhere.remove(&n.inCluster)
+	rack := ns.racks[n.Rack]
+	if rack.remove(&n.inRack); len(rack.levels) == 0 {
+		delete(ns.racks, n.Rack)
+	}
+}
+
+func (ns *nodeSet) setUsed(n *node, used bus.Resources) {
+	if !n.schedulable() {
+		n.used = used
+		return
+	}
+	rack := ns.racks[n.Rack]
+	ns.anywhere.remove(&n.inCluster)
+	rack.remove(&n.inRack)
+	ns.used = plus(minus(ns.used, n.used), used)
+	n.used = used
+	ns.anywhere.add(&n.inCluster)
+	rack.add(&n.inRack)
+}
+
+// largest says whether a container fits some node when that is empty, and if not, gives the node with
+// the most memory. Nodes that have gone count only if asked for.
+func (ns *nodeSet) largest(size bus.Resources, withGone bool) (largest bus.Resources, ok bool) {
+	for capacity, running := range ns.sizes {
+		if running == 0 && !withGone {
+			continue
+		}
+		if fits(size, capacity) {
+			return capacity, true
+		}
+		if cmp.Or(cmp.Compare(capacity.MemoryMiB, largest.MemoryMiB), cmp.Compare(capacity.Cores, largest.Cores)) > 0 {
+			largest = capacity
+		}
+	}
+	return largest, false
+}
+
+// reports describes the nodes in order of id, but for those of which only the name was recovered.
+func (ns *nodeSet) reports() []bus.NodeReport {
+	reports := make([]bus.NodeReport, 0, len(ns.byID))
+	for _, n := range slices.SortedFunc(maps.Values(ns.byID), byNodeID) {
+		if n.instance != "" {
+			reports = append(reports, n.report())
+		}
+	}
+	return reports
+}
+
+func (ns *nodeSet) runningReports() []bus.NodeReport {
+	return slices.DeleteFunc(ns.reports(), func(r bus.NodeReport) bool { return r.State != bus.NodeRunning })
+}

@@ -1,0 +1,138 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/wick/wick/bus"
+)
+
+// RecordVersion is the format of the stored records. Adding a field does not change it.
+const RecordVersion = 1
+
+// Snapshot is everything that was stored. Executor containers are not in it: nodes report them.
+type Snapshot struct {
+	Cluster *ClusterRecord // nil before the first start
+	Nodes   []NodeRecord
+	Apps    []AppRecord
+}
+
+// ClusterRecord describes the ResourceManager's latest start, from which new ids are made.
+type ClusterRecord struct {
+	Version     int   `json:"version"`
+	Restarts    int   `json:"restarts"`
+	StartMillis int64 `json:"startMillis"`
+}
+
+// NodeRecord describes a running node, which a restarted ResourceManager expects to hear from.
+type NodeRecord struct {
+	Version  int          `json:"version"`
+	Node     bus.NodeInfo `json:"node"`
+	Instance string       `json:"instance"`
+}
+
+// AppRecord is what must outlast the ResourceManager of one application.
+type AppRecord struct {
+	Version    int            `json:"version"`
+	ID         bus.AppID      `json:"id"`
+	Event      uint64         `json:"event"` // the submit event's place in its stream
+	Name       string         `json:"name"`
+	User       string         `json:"user"`
+	Queue      string         `json:"queue"`
+	DeployMode bus.DeployMode `json:"deployMode"`
+	Submitted  time.Time      `json:"submitted"`
+	// Submission is dropped when the application ends, since it may hold secrets.
+	Submission  *bus.Submission `json:"submission,omitempty"`
+	TraceParent string          `json:"traceParent,omitempty"`
+	TraceID     string          `json:"traceId,omitempty"`
+	Attempts    []AttemptRecord `json:"attempts,omitempty"`
+	End         *EndRecord      `json:"end,omitempty"`
+}
+
+// AttemptRecord describes one run of an ApplicationMaster. It is stored before the container starts.
+type AttemptRecord struct {
+	Container bus.ContainerID `json:"container"`
+	Node      bus.NodeID      `json:"node"`
+	MemoryMiB int64           `json:"memoryMiB"`
+	Failure   *FailureRecord  `json:"failure,omitempty"`
+}
+
+// FailureRecord says how an attempt failed.
+type FailureRecord struct {
+	Time        time.Time      `json:"time"`
+	Status      bus.ExitStatus `json:"status"`
+	Diagnostics string         `json:"diagnostics,omitempty"`
+	Counted     bool           `json:"counted"` // towards the limit on attempts
+}
+
+// EndRecord says how an application ended.
+type EndRecord struct {
+	Time  time.Time    `json:"time"`
+	State bus.AppState `json:"state"`
+	bus.Outcome
+}
+
+// Whole reports whether a record has all that [New] relies on.
+func (r AppRecord) Whole() bool {
+	for i, at := range r.Attempts {
+		if at.Failure == nil && i < len(r.Attempts)-1 {
+			return false
+		}
+	}
+	return r.End != nil || r.Submission != nil
+}
+
+// record returns a copy that later events leave alone.
+func (a *app) record() AppRecord {
+	r := a.AppRecord
+	r.Attempts = slices.Clone(r.Attempts)
+	return r
+}
+
+// restore takes up the stored state. Each stored node counts as running, with the ApplicationMasters
+// that were put on it, until its first heartbeat says what is true or its silence makes it lost.
+func (s *Scheduler) restore(stored Snapshot) {
+	if last := stored.Cluster; last != nil {
+		s.cluster.Restarts = last.Restarts + 1
+		s.cluster.StartMillis = max(s.cluster.StartMillis, last.StartMillis+1) // the clock may have gone back
+	}
+	for _, r := range stored.Nodes {
+		s.nodes.await(r.Node, r.Instance, s.now)
+	}
+	records := slices.SortedFunc(slices.Values(stored.Apps), func(a, b AppRecord) int {
+		return cmp.Or(a.Submitted.Compare(b.Submitted), cmp.Compare(a.Event, b.Event))
+	})
+	for _, r := range records {
+		a := s.addApp(r)
+		a.accepted = true
+		if r.End != nil {
+			s.retire(a)
+		} else {
+			s.restoreLive(a)
+		}
+		a.published = s.report(a)
+	}
+	slices.SortStableFunc(s.ended, func(a, b *app) int { return a.End.Time.Compare(b.End.Time) })
+	s.forgetOldest()
+}
+
+func (s *Scheduler) restoreLive(a *app) {
+	a.recovered = true
+	s.recoveredLive++
+	a.submissionBytes = encodedSize(a.Submission)
+	number := len(a.Attempts)
+	if number == 0 || a.Attempts[number-1].Failure != nil {
+		s.enqueue(a)
+		return
+	}
+	last := a.Attempts[number-1]
+	n := s.nodes.byID[last.Node]
+	if n == nil {
+		n = s.nodes.await(bus.NodeInfo{ID: last.Node}, "", s.now)
+	}
+	a.masterSize = bus.Resources{MemoryMiB: last.MemoryMiB}
+	s.beginAttempt(a, number, n, last.Container)
+	a.attempt.recovered = true
+	a.attempt.master.state = running
+}

@@ -1,0 +1,154 @@
+// Package scheduler is the ResourceManager's state machine: it tracks applications, nodes and
+// containers, and decides which container goes where.
+//
+// It does no I/O, starts no goroutine and reads no clock. The caller passes each event with the time,
+// sends the reply that the method returns, and then carries out [Scheduler.Actions]. Containers are
+// granted during the event that makes room for them. A Scheduler is not safe for concurrent use.
+package scheduler
+
+import (
+	"slices"
+	"time"
+
+	"github.com/wick/wick/bus"
+)
+
+// TickInterval is how often the caller should call [Scheduler.Tick].
+const TickInterval = 100 * time.Millisecond
+
+// sweepInterval spaces the checks that visit every node and live application.
+const sweepInterval = 500 * time.Millisecond
+
+// Config holds the scheduler's limits. Start from [DefaultConfig].
+type Config struct {
+	NodeTimeout   time.Duration // silence after which a node is lost
+	MasterTimeout time.Duration // silence after which a registered ApplicationMaster has failed
+	// FetchTimeout is added to an application's own wait time to bound its ApplicationMaster's start.
+	FetchTimeout time.Duration
+	// ExitWait is how long an ApplicationMaster gets to exit by itself, and again once it is stopped.
+	ExitWait        time.Duration
+	DeadlockWait    time.Duration // how long ApplicationMasters may block each other's executors
+	ContainerExpiry time.Duration // how long a granted container may stay unstarted
+	MasterPercent   int64         // the share of memory that ApplicationMasters may hold together
+	MaxAttempts     int           // failures that end an application, which may ask for fewer
+	MaxLiveApps     int
+	MaxEndedApps    int
+	// Trace, if set, is told of each grant, and returns the W3C context for the container's launch.
+	Trace func(Placement) (traceParent string)
+}
+
+// DefaultConfig returns the limits that the daemon runs with.
+func DefaultConfig() Config {
+	return Config{
+		NodeTimeout:     8 * time.Second,
+		MasterTimeout:   8 * time.Second,
+		FetchTimeout:    5 * time.Minute,
+		ExitWait:        5 * time.Second,
+		DeadlockWait:    10 * time.Second,
+		ContainerExpiry: 10 * time.Minute,
+		MasterPercent:   50,
+		MaxAttempts:     2,
+		MaxLiveApps:     10000,
+		MaxEndedApps:    1000,
+	}
+}
+
+// Placement describes one grant to [Config.Trace].
+type Placement struct {
+	bus.RunningContainer
+	Role           bus.ContainerRole
+	Node           bus.NodeID
+	Asked, Granted time.Time
+	TraceParent    string // the application's
+}
+
+// Scheduler is the state of one cluster.
+type Scheduler struct {
+	cfg     Config
+	cluster ClusterRecord
+	now     time.Time // of the event in hand
+
+	nodes *nodeSet
+	queue queue
+	apps  map[bus.AppID]*app
+	live  map[bus.AppID]*app
+	ended []*app // oldest first
+	// byEvent finds the application of a submit event that is delivered again.
+	byEvent map[uint64]*app
+
+	lastAppNumber int
+	lastArrival   uint64
+	ordersSeq     uint64
+	recoveredLive int       // applications from before the restart that have not ended
+	listening     time.Time // nobody's silence counts before this
+	lastSweep     time.Time
+	reschedule    bool // room or demand has changed since the last pass
+
+	actions    []Action
+	dirtyApps  []*app
+	dirtyNodes []*node
+}
+
+// New returns a scheduler that goes on from what an earlier one stored, which may be nothing. The
+// caller must store [Scheduler.Cluster] before it passes any event, so that ids never repeat.
+func New(cfg Config, now time.Time, stored Snapshot) *Scheduler {
+	s := &Scheduler{
+		cfg:       cfg,
+		cluster:   ClusterRecord{Version: RecordVersion, StartMillis: now.UnixMilli()},
+		now:       now,
+		listening: now,
+		lastSweep: now,
+		nodes:     newNodeSet(),
+		queue:     queue{name: defaultQueue, shapes: map[bus.Resources]*shape{}},
+		apps:      map[bus.AppID]*app{},
+		live:      map[bus.AppID]*app{},
+		byEvent:   map[uint64]*app{},
+	}
+	s.restore(stored)
+	s.ordersSeq = uint64(s.cluster.StartMillis) << 20
+	return s
+}
+
+// Cluster returns the record of this start.
+func (s *Scheduler) Cluster() ClusterRecord { return s.cluster }
+
+// Tick applies the passing of time: locality waits, silences and other deadlines.
+func (s *Scheduler) Tick(now time.Time) {
+	s.now = now
+	s.passOver(s.nodes.running, func(bus.Resources) bool { return true })
+	if now.Sub(s.lastSweep) < sweepInterval {
+		s.schedule()
+		return
+	}
+	s.lastSweep = now
+	s.expireNodes()
+	live := sortedApps(s.live)
+	for _, a := range live {
+		s.checkDeadlines(a)
+	}
+	s.breakDeadlock()
+	s.schedule()
+	for _, a := range live {
+		s.announceWait(a)
+	}
+}
+
+// Resume says that the caller could hear nobody until now, because it was paused or cut off from
+// the bus. Silence is counted afresh, so that its own trouble is not taken for everyone else's.
+func (s *Scheduler) Resume(now time.Time) { s.listening = now }
+
+func (s *Scheduler) silence(lastHeard time.Time) time.Duration {
+	return min(s.now.Sub(lastHeard), s.now.Sub(s.listening))
+}
+
+// recovering reports whether grants are held back until every node has said what it runs.
+func (s *Scheduler) recovering() bool { return s.recoveredLive > 0 && s.nodes.awaited > 0 }
+
+func sortedApps(apps map[bus.AppID]*app) []*app {
+	list := make([]*app, 0, len(apps))
+	for _, a := range apps {
+		list = append(list, a)
+	}
+	slices.SortFunc(list, byArrival)
+	return list
+}
