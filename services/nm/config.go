@@ -1,0 +1,62 @@
+package nm
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/shirou/gopsutil/v4/mem"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/program"
+	"github.com/wick/wick/internal/settings"
+)
+
+// Config is read from WICK_* variables.
+type Config struct {
+	NatsURL      string `split_words:"true" default:"nats://127.0.0.1:4222" desc:"the cluster's NATS server"`
+	NodeID       string `split_words:"true" desc:"this node's name (default: the host name up to its first dot)"`
+	Rack         string `default:"default" desc:"the rack that this node is in"`
+	Cores        int    `desc:"cores to offer (default: all)"`
+	Memory       Size   `desc:"memory to offer, such as 8g (default: three quarters of the machine's)"`
+	DataDir      string `split_words:"true" desc:"folder for programs, logs and shuffle files (default: wick/NODE_ID in the user's cache folder)"`
+	BlockAddress string `split_words:"true" default:"127.0.0.1:0" desc:"loopback address for serving shuffle blocks; port 0 picks a free one"`
+	ProgramCache Size   `split_words:"true" default:"2g" desc:"disk kept for programs that are not in use"`
+	LogLimit     Size   `split_words:"true" default:"1g" desc:"how much of a container's stdout, and of its stderr, is kept"`
+}
+
+// Size is a number of MiB, written as memory is in settings: 512m, 8g.
+type Size int64
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (s *Size) UnmarshalText(text []byte) error {
+	mib, err := settings.ParseMemory(string(text))
+	*s = Size(mib)
+	return err
+}
+
+func (s Size) bytes() int64 { return int64(s) << 20 }
+
+// nodeInfo fills in what the configuration leaves to the machine.
+func (c Config) nodeInfo() (bus.NodeInfo, error) {
+	host, _ := os.Hostname() // without one, the id is refused below
+	host, _, _ = strings.Cut(host, ".")
+	id := bus.NodeID(cmp.Or(c.NodeID, host))
+	if err := id.Validate(); err != nil {
+		return bus.NodeInfo{}, fmt.Errorf("WICK_NODE_ID: %w", err)
+	}
+	if c.Cores < 0 {
+		return bus.NodeInfo{}, fmt.Errorf("WICK_CORES is %d; give 1 or more, or leave it unset for all", c.Cores)
+	}
+	capacity := bus.Resources{MemoryMiB: int64(c.Memory), Cores: cmp.Or(c.Cores, runtime.GOMAXPROCS(0))}
+	if capacity.MemoryMiB == 0 {
+		machine, err := mem.VirtualMemory()
+		if err != nil {
+			return bus.NodeInfo{}, fmt.Errorf("cannot tell this machine's memory, so set WICK_MEMORY: %w", err)
+		}
+		capacity.MemoryMiB = int64(machine.Total>>20) / 4 * 3
+	}
+	return bus.NodeInfo{ID: id, Rack: c.Rack, Platform: program.HostPlatform, Capacity: capacity}, nil
+}
