@@ -29,4 +29,6 @@ var (
 		"The silence after which a driver, an executor or an ApplicationMaster is taken for dead.")
 	ExecutorMaxFailures = IntKey("wick.executor.maxNumFailures", "", 1,
 		"Executor failures that fail the attempt; by default twice the executors, and at least 3.")
+	ExecutorFailureValidity = DurationKey("wick.executor.failuresValidityInterval", "", time.Millisecond, time.Millisecond,
+		"How long an executor failure counts towards that limit; by default for ever.")
 )

@@ -1,0 +1,112 @@
+package allocator
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/wick/wick/bus"
+)
+
+const (
+	executorPriority = 1
+	// maxPlaced bounds the requests that name a node, and so the work of spreading them.
+	maxPlaced = 1024
+)
+
+// missing is the number of executors to ask for.
+func (a *Allocator) missing() int {
+	if a.stopping || a.failures.verdict != "" {
+		return 0
+	}
+	n := a.plan.Count
+	for _, e := range a.executors {
+		if !e.writtenOff {
+			n--
+		}
+	}
+	return max(n, 0)
+}
+
+// asks lists the open requests: those for a node, by name, and then those for anywhere.
+//
+// A call replaces all earlier requests, so they are worked out afresh each time and none is ever
+// cancelled. A preference that no longer helps is not made again, and when fewer executors are
+// missing, the requests with no preference go before those that help.
+func (a *Allocator) asks() []bus.Ask {
+	missing := a.missing()
+	if missing == 0 {
+		return nil
+	}
+	var asks []bus.Ask
+	placed := a.spread(min(missing, maxPlaced))
+	for _, node := range slices.Sorted(maps.Keys(placed)) {
+		asks = append(asks, bus.Ask{Priority: executorPriority, Resources: a.plan.Resources, Count: placed[node], Nodes: []bus.NodeID{node}})
+		missing -= placed[node]
+	}
+	if missing > 0 {
+		asks = append(asks, bus.Ask{Priority: executorPriority, Resources: a.plan.Resources, Count: missing})
+	}
+	return asks
+}
+
+// spread shares up to n requests among nodes in proportion to the tasks that wait for each, by the
+// highest-averages method. Executors that a node has count towards its share, and it gets no more
+// than its tasks can fill.
+func (a *Allocator) spread(n int) map[bus.NodeID]int {
+	has := map[bus.NodeID]int{}
+	for _, e := range a.executors {
+		if !e.writtenOff {
+			has[e.node]++
+		}
+	}
+	nodes := slices.Sorted(maps.Keys(a.pending))
+	placed := map[bus.NodeID]int{}
+	for range n {
+		var best bus.NodeID
+		var bestClaim float64
+		for _, node := range nodes {
+			_, running := a.racks[node]
+			claim := float64(a.pending[node]) / float64(2*has[node]+1)
+			if running && has[node]*a.slots < a.pending[node] && claim > bestClaim {
+				best, bestClaim = node, claim
+			}
+		}
+		if bestClaim == 0 {
+			break
+		}
+		has[best]++
+		placed[best]++
+	}
+	return placed
+}
+
+// match pairs grants with open requests in full passes, best place first, so that an early grant
+// in a poor place cannot take the request that a later one meets exactly. The rest are released.
+func (a *Allocator) match(grants []bus.Grant) {
+	open := a.asks()
+	passes := []func(bus.Ask, bus.Grant) bool{
+		func(ask bus.Ask, g bus.Grant) bool { return slices.Contains(ask.Nodes, g.Node) },
+		func(ask bus.Ask, g bus.Grant) bool { return len(ask.Nodes) > 0 && a.racks[ask.Nodes[0]] == g.Rack },
+		func(bus.Ask, bus.Grant) bool { return true },
+	}
+	for _, suits := range passes {
+		var unmatched []bus.Grant
+		for _, g := range grants {
+			i := slices.IndexFunc(open, func(ask bus.Ask) bool {
+				return ask.Count > 0 && g.Resources.MemoryMiB >= ask.Resources.MemoryMiB && g.Resources.Cores >= ask.Resources.Cores && suits(ask, g)
+			})
+			if i < 0 {
+				unmatched = append(unmatched, g)
+				continue
+			}
+			open[i].Count--
+			a.lastExecutor++
+			a.executors[g.Container] = &executor{id: a.lastExecutor, node: g.Node}
+			a.launch = append(a.launch, bus.ExecutorLaunch{Container: g.Container, Executor: a.lastExecutor})
+		}
+		grants = unmatched
+	}
+	for _, g := range grants {
+		a.release = append(a.release, g.Container)
+	}
+}

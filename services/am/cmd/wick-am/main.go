@@ -1,0 +1,25 @@
+// Command wick-am is the ApplicationMaster. A NodeManager starts one for each attempt of an application.
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/wick/wick/internal/container"
+	"github.com/wick/wick/internal/daemon"
+	"github.com/wick/wick/internal/telemetry"
+	"github.com/wick/wick/services/am"
+)
+
+const summary = `The ApplicationMaster gets one application its executors and, in cluster mode, runs its driver.
+wick-nm starts it, and describes its container in the file that WICK_CONTAINER_FILE names.`
+
+func main() {
+	daemon.Main("wick-am", summary, func(ctx context.Context, _ struct{}, tel *telemetry.Provider) error {
+		c, err := container.Load()
+		if err != nil {
+			return daemon.ExitError{Code: am.ExitInternal, Err: err}
+		}
+		return am.Run(ctx, am.Config{Container: c, Tracer: tel.Tracer(), Stdout: os.Stdout, Stderr: os.Stderr})
+	})
+}

@@ -1,0 +1,123 @@
+package am
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"reflect"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/telemetry"
+)
+
+const (
+	callTimeout = 2 * time.Second
+	retryPause  = 100 * time.Millisecond
+	// maxAbsence is how long a ResourceManager may stay away. Tasks run on meanwhile.
+	maxAbsence = 15 * time.Minute
+	// maxErrors is how many times running it may answer one call with an error.
+	maxErrors = 5
+)
+
+// resourceManager makes one attempt's calls, one at a time, and traces those that are not heartbeats.
+type resourceManager struct {
+	conn    *bus.Conn
+	app     bus.AppID
+	attempt int
+	tracer  trace.Tracer
+	asked   []bus.Ask // by the last call
+}
+
+func (rm *resourceManager) register(ctx context.Context) (bus.MasterRegistered, error) {
+	ctx, span := rm.startSpan(ctx, "register master")
+	defer span.End()
+	return persist(ctx, rm.conn, rm.app.RegisterMasterRoute(), bus.RegisterMaster{Attempt: rm.attempt})
+}
+
+func (rm *resourceManager) allocate(ctx context.Context, request bus.Allocate) (bus.Allocation, error) {
+	request.Attempt = rm.attempt
+	request.Launch = slices.Clone(request.Launch)
+	for i, launch := range request.Launch {
+		ctx, span := rm.startSpan(ctx, "launch executor",
+			attribute.Int("wick.executor", int(launch.Executor)), attribute.String("wick.container", string(launch.Container)))
+		defer span.End()
+		request.Launch[i].TraceParent = telemetry.TraceParent(ctx)
+	}
+	if len(request.Asks) > 0 && !reflect.DeepEqual(request.Asks, rm.asked) {
+		count := 0
+		for _, ask := range request.Asks {
+			count += ask.Count
+		}
+		var span trace.Span
+		ctx, span = rm.startSpan(ctx, "allocate executors", attribute.Int("wick.executors", count))
+		defer span.End()
+	}
+	rm.asked = request.Asks
+	return persist(ctx, rm.conn, rm.app.AllocateRoute(), request)
+}
+
+// unregister ends the application, registering first where the ResourceManager needs that.
+func (rm *resourceManager) unregister(ctx context.Context, registered bool, outcome bus.Outcome) (err error) {
+	ctx, span := rm.startSpan(ctx, "unregister master", attribute.String("wick.status", string(outcome.Status)))
+	defer span.End()
+	for range maxErrors {
+		if !registered {
+			if _, err := rm.register(ctx); err != nil {
+				return err
+			}
+		}
+		_, err = persist(ctx, rm.conn, rm.app.UnregisterMasterRoute(), bus.UnregisterMaster{Attempt: rm.attempt, Outcome: outcome})
+		if !errors.Is(err, bus.CodeNotRegistered) {
+			break
+		}
+		registered = false
+	}
+	return err
+}
+
+func (rm *resourceManager) startSpan(ctx context.Context, name string, attrs ...attribute.KeyValue) (context.Context, trace.Span) {
+	return rm.tracer.Start(ctx, name, trace.WithAttributes(attrs...),
+		trace.WithAttributes(attribute.String("wick.app", string(rm.app)), attribute.Int("wick.attempt", rm.attempt)))
+}
+
+// persist repeats a request, unchanged, until it succeeds or there is no point in going on.
+func persist[Req, Reply any](ctx context.Context, conn *bus.Conn, route bus.Route[Req, Reply], request Req) (Reply, error) {
+	start, errorsRunning, warned := time.Now(), 0, false
+	for {
+		try, cancel := context.WithTimeout(ctx, callTimeout)
+		reply, err := route.Call(try, conn, request)
+		cancel()
+		_, answered := errors.AsType[*bus.Error](err)
+		switch {
+		case err == nil, ctx.Err() != nil, errors.Is(err, bus.CodeNotRegistered):
+			return reply, err
+		case isVerdict(err):
+			return reply, fmt.Errorf("the ResourceManager refused: %w", err)
+		case answered:
+			if errorsRunning++; errorsRunning == maxErrors {
+				return reply, fmt.Errorf("the ResourceManager failed %d times running: %w", maxErrors, err)
+			}
+		case time.Since(start) > maxAbsence:
+			return reply, fmt.Errorf("the ResourceManager has been away for %v: %w", maxAbsence, err)
+		case !warned:
+			warned = true
+			slog.Warn("waiting for the ResourceManager", "error", err)
+		}
+		select {
+		case <-time.After(retryPause):
+		case <-ctx.Done():
+			return reply, ctx.Err()
+		}
+	}
+}
+
+// isVerdict reports whether the ResourceManager wants no more of this attempt.
+func isVerdict(err error) bool {
+	return errors.Is(err, bus.CodeRefused) || errors.Is(err, bus.CodeNotFound)
+}
