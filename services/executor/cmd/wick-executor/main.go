@@ -1,0 +1,24 @@
+// Command wick-executor is the daemon of an executor's container. wick-nm starts it.
+package main
+
+import (
+	"context"
+
+	"github.com/wick/wick/internal/container"
+	"github.com/wick/wick/internal/daemon"
+	"github.com/wick/wick/internal/telemetry"
+	"github.com/wick/wick/services/executor"
+)
+
+const summary = `Registers with an application's driver, and supervises the worker process that runs its tasks.
+wick-nm starts it, and describes its container in the file that WICK_CONTAINER_FILE names.`
+
+func main() {
+	daemon.Main("wick-executor", summary, func(ctx context.Context, _ struct{}, tel *telemetry.Provider) error {
+		c, err := container.Load()
+		if err != nil {
+			return err
+		}
+		return executor.Run(ctx, c, tel)
+	})
+}

@@ -1,0 +1,114 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/wick/wick/bus"
+)
+
+// maxReason bounds a reason that a frame gives, in characters.
+const maxReason = 8 << 10
+
+// relayToWorkers passes on the driver's frames, and returns why the executor must end. It reads no
+// faster than the worker does.
+func (e *executor) relayToWorkers(ctx context.Context) error {
+	for {
+		frames, err := e.driver.Receive()
+		if errors.Is(err, io.EOF) {
+			return errors.New("the driver has gone without stopping this executor")
+		}
+		if err != nil {
+			return fmt.Errorf("receive from the driver: %w", err)
+		}
+		w := e.worker.Load()
+		for _, f := range frames {
+			if err := w.accept(f); err != nil {
+				return err
+			}
+		}
+		_ = w.pipe.WaitRoom(ctx) // a broken pipe is a lost worker, which supervise replaces
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// accept handles one of the driver's frames. An error ends the executor.
+func (w *worker) accept(f bus.Frame) error {
+	switch f.Kind {
+	case bus.FrameStopExecutor:
+		return errStopRequested
+	case bus.FrameWrittenOff:
+		return fmt.Errorf("the driver has written this executor off: %.*s", maxReason, f.Body)
+	case bus.FrameLaunchTask, bus.FrameKillTask:
+		if f.Generation == 0 || f.Generation > w.generation || f.Generation == w.generation && !w.launched.Load() {
+			return fmt.Errorf("the driver launched or killed a task on worker %d, which has no task runner", f.Generation)
+		}
+	case bus.FrameToWorker:
+	default:
+		slog.Warn("ignored a frame of an unknown kind from the driver", "kind", f.Kind)
+		return nil
+	}
+	if f.Generation == w.generation {
+		w.pipe.Send(f)
+	}
+	return nil
+}
+
+// relayToDriver passes on all that a worker writes, no faster than the driver reads it, and returns
+// once the process has ended.
+func (e *executor) relayToDriver(ctx context.Context, w *worker) bus.WorkerLost {
+	var stuck *bus.WorkerLost
+	delivering := true
+	for {
+		// Only time spent waiting for the worker counts as its silence, not time spent on the driver.
+		patience, complaint := e.patience(w)
+		_ = w.socket.SetReadDeadline(time.Now().Add(patience)) // fails only if Receive will
+		frames, err := w.pipe.Receive()
+		if err != nil {
+			w.kill()
+			switch {
+			case stuck != nil:
+				return *stuck
+			case errors.Is(err, os.ErrDeadlineExceeded):
+				return w.crash(fmt.Sprintf(complaint, patience))
+			case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+				return w.crash("ended (" + w.cmd.ProcessState.String() + ")")
+			}
+			return w.crash(fmt.Sprintf("could not be understood (%v) and was killed", err))
+		}
+		for _, f := range frames {
+			switch f.Kind {
+			case bus.FrameStuckTask:
+				stuck = &bus.WorkerLost{Reason: fmt.Sprintf("%.*s", maxReason, f.Body)}
+				w.kill()
+				continue
+			case bus.FrameLaunchedExecutor:
+				w.launched.Store(true)
+			case bus.FrameStatusUpdate, bus.FrameToDriver, bus.FrameHeartbeat:
+			default:
+				slog.Warn("ignored a frame of an unknown kind from the worker", "kind", f.Kind)
+				continue
+			}
+			if f.Generation = w.generation; delivering {
+				e.driver.Send(f)
+			}
+		}
+		// Once the driver takes no more, reading goes on, so that the worker can finish and exit.
+		delivering = delivering && e.driver.WaitRoom(ctx) == nil
+	}
+}
+
+// patience says how long the worker may be silent, and what to say of it afterwards.
+func (e *executor) patience(w *worker) (limit time.Duration, complaint string) {
+	if w.launched.Load() {
+		return e.silenceLimit, "was silent for %v and was killed"
+	}
+	return e.startLimit, "did not reach rdd.Main within %v and was killed"
+}
