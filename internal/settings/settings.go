@@ -100,7 +100,8 @@ func ParseAssignment(text string) (key, value string, err error) {
 
 const hidden = "*********(redacted)"
 
-var secret = regexp.MustCompile(`(?i)secret|password|token|access[._ -]?key`)
+// secret also matches a URL with credentials, as a master may be.
+var secret = regexp.MustCompile(`(?i)secret|password|token|access[._ -]?key|://[^/\s]*@`)
 
 // Redacted returns a copy that is fit to print: where a key or a value looks secret, the value is hidden.
 func (s Settings) Redacted() Settings {

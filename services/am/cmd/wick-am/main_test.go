@@ -1,0 +1,221 @@
+package main
+
+import (
+	"path/filepath"
+	"reflect"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/services/am"
+)
+
+var succeeded = bus.DriverState{Outcome: &bus.Outcome{Status: bus.StatusSucceeded}}
+
+// AM-1, AM-6, AM-11: the master registers only once the program has a session, resumes it only after
+// the first request, launches in one call, and unregisters on success with the output complete.
+func TestClusterModeFromStartToSuccess(t *testing.T) {
+	a := newAttempt(t, "print:$GREETING $GOMAXPROCS $GOMEMLIMIT", "warn:note", "until:outcomeSeen", "print:bye").set("spark.driver.cores", "1")
+	a.container.Submission.Env = map[string]string{"GREETING": "hello", bus.ContainerFileEnv: "elsewhere"}
+	a.start()
+	a.await(func(s bus.MasterState) bool { return s.Seq >= 3 })
+	if len(a.registers) > 0 {
+		t.Fatal("registered before the program had a session")
+	}
+	a.say(bus.DriverState{Settings: map[string]string{"wick.executor.memory": "500m", "wick.network.timeout": "1h"}})
+	a.register(false)
+
+	c := next(a, a.allocates)
+	want := bus.ExecutorPlan{Count: 2, Resources: bus.Resources{MemoryMiB: 512, Cores: 1}}
+	if r := c.request; r.Number != 1 || r.Attempt != 1 || len(r.Asks) != 1 || r.Asks[0].Count != 2 || r.Asks[0].Resources != want.Resources {
+		t.Fatalf("first call: %+v", r)
+	}
+	for len(a.states) > 0 {
+		if state := <-a.states; state.Executors != nil {
+			t.Fatal("the driver was resumed before the first request was answered")
+		}
+	}
+	c.answer(grantBoth(c.request), nil)
+	if state := a.await(func(s bus.MasterState) bool { return s.Executors != nil }); *state.Executors != want || state.LastExecutor != 2 {
+		t.Errorf("resumed with %+v", state)
+	}
+	c = next(a, a.allocates)
+	launches := []bus.ExecutorLaunch{{Container: first, Executor: 1, TraceParent: traceParent}, {Container: second, Executor: 2, TraceParent: traceParent}}
+	if !reflect.DeepEqual(c.request, bus.Allocate{Attempt: 1, Number: 2, Launch: launches}) {
+		t.Errorf("second call: %+v", c.request)
+	}
+	c.answer(bus.Allocation{}, nil)
+
+	a.say(succeeded)
+	a.unregistersWith(bus.StatusSucceeded, "")
+	a.exitsWith(0, "note\n")
+	if got := a.stdout.String(); got != "hello 1 432MiB\nbye\n" {
+		t.Errorf("stdout %q", got)
+	}
+}
+
+// RM-2, AM-5: an error that the driver reports ends the application though attempts are left, and the first outcome stands.
+func TestReportedFailureIsFinal(t *testing.T) {
+	a := newAttempt(t, "until:outcomeSeen", "fail").start()
+	a.launch(false).answer(bus.Allocation{}, nil)
+	a.say(bus.DriverState{Outcome: &bus.Outcome{Status: bus.StatusFailed, Diagnostics: "no such input"}})
+	a.say(succeeded)
+	a.unregistersWith(bus.StatusFailed, "no such input")
+	a.exitsWith(am.ExitDriverFailed, "")
+}
+
+// AM-5, AM-6: a crash is left to the ResourceManager to retry, with its message after the stacks.
+func TestCrashWithAttemptsLeft(t *testing.T) {
+	a := newAttempt(t, "until:executors", "panic:boom").start()
+	a.launch(false).answer(bus.Allocation{}, nil)
+	a.exitsWith(am.ExitDriverFailed, "wick-am: panic: boom")
+}
+
+// AM-6: on the last attempt a crash ends the application.
+func TestCrashOnTheLastAttempt(t *testing.T) {
+	a := newAttempt(t, "until:executors", "panic:boom").start()
+	a.launch(true).answer(bus.Allocation{}, nil)
+	a.unregistersWith(bus.StatusFailed, "panic: boom\n\ngoroutine 1")
+	a.exitsWith(am.ExitDriverFailed, "the driver crashed (exit status 2)")
+}
+
+// AM-5, RM-2: exit 0 with no outcome is no success.
+func TestExitWithoutOutcome(t *testing.T) {
+	a := newAttempt(t, "until:executors").start()
+	a.launch(false).answer(bus.Allocation{}, nil)
+	a.exitsWith(am.ExitNoOutcome, "do not call os.Exit")
+}
+
+// AM-2: a program that never gets to rdd.Main fails with 13, and its own error comes first.
+func TestNoSession(t *testing.T) {
+	t.Run("returns", func(t *testing.T) {
+		newAttempt(t, "print:hi").start().exitsWith(am.ExitNoSession, "must call rdd.Main")
+	})
+	t.Run("fails", func(t *testing.T) {
+		newAttempt(t, "warn:bad flag", "fail").start().exitsWith(am.ExitNoSession, "wick-am: bad flag\nthe program ended (exit status 1)")
+	})
+	t.Run("waits", func(t *testing.T) {
+		newAttempt(t, "hang").set("wick.yarn.am.waitTime", "50ms").start().exitsWith(am.ExitNoSession, "did not call rdd.Main within 50ms")
+	})
+	t.Run("is missing", func(t *testing.T) {
+		a := newAttempt(t, "hang")
+		a.container.Program = filepath.Join(t.TempDir(), "missing")
+		a.start().exitsWith(am.ExitNoSession, "could not be started")
+	})
+}
+
+func TestExecutorLargerThanAnyNodeEndsTheApplication(t *testing.T) {
+	const why = "needs 4096 MiB, but the largest node has 2048 MiB"
+	a := newAttempt(t, "until:"+why, "print:told").start()
+	next(a, a.states)
+	a.say(bus.DriverState{Settings: map[string]string{"wick.executor.memory": "4g"}})
+	a.register(false)
+	a.unregistersWith(bus.StatusFailed, why)
+	a.exitsWith(am.ExitNoSession, why)
+	if a.stdout.String() != "told\n" || len(a.allocates) > 0 {
+		t.Errorf("stdout %q, %d requests", &a.stdout, len(a.allocates))
+	}
+}
+
+// AM-3: in client mode the master registers unprompted. It ignores bad messages and other drivers.
+func TestClientMode(t *testing.T) {
+	a := newAttempt(t).start()
+	a.register(false)
+	next(a, a.states)
+	a.check(bus.Topic[string](app.DriverStateTopic()).Publish(t.Context(), a.conn, "not a state"))
+	a.check(app.DriverStateTopic().Publish(t.Context(), a.conn, bus.DriverState{Driver: 1, Seq: 99, Outcome: &bus.Outcome{Status: bus.StatusKilled}}))
+	a.say(bus.DriverState{LastExecutor: 4})
+	a.check(app.DriverStateTopic().Publish(t.Context(), a.conn, bus.DriverState{Seq: 0, Stopping: true}))
+	c := next(a, a.allocates)
+	c.answer(grantBoth(c.request), nil)
+	if c = next(a, a.allocates); len(c.request.Launch) != 2 || c.request.Launch[0].Executor != 5 {
+		t.Errorf("got %+v", c.request)
+	}
+	c.answer(bus.Allocation{}, nil)
+	a.say(succeeded)
+	a.await(func(s bus.MasterState) bool { return s.OutcomeSeen })
+	a.unregistersWith(bus.StatusSucceeded, "")
+	a.exitsWith(0, "")
+	if a.stdout.Len() > 0 {
+		t.Errorf("stdout %q", &a.stdout)
+	}
+}
+
+// AM-4: a client-mode driver that goes without a goodbye fails the application, with no retry.
+func TestVanishedClient(t *testing.T) {
+	a := newAttempt(t).set("wick.network.timeout", "1s").start()
+	a.register(false)
+	next(a, a.states)
+	a.say(bus.DriverState{})
+	a.unregistersWith(bus.StatusFailed, "silent for 2s")
+	a.exitsWith(am.ExitDriverGone, "silent")
+}
+
+func TestFrozenDriverIsKilled(t *testing.T) {
+	a := newAttempt(t, "hang").set("wick.network.timeout", "1s").start()
+	next(a, a.states)
+	a.say(bus.DriverState{})
+	a.exitsWith(am.ExitDriverFailed, "taken for frozen")
+}
+
+// AM-12, AM-13: exits reach the driver, and too many fail the attempt with 11.
+func TestTooManyExecutorFailures(t *testing.T) {
+	a := newAttempt(t).set("wick.executor.maxNumFailures", "2").start()
+	a.launch(true).answer(bus.Allocation{Exited: []bus.ContainerExit{{ID: first, Status: 1}}}, nil)
+	a.await(func(s bus.MasterState) bool { return len(s.Exits) == 1 && s.Exits[0].AppsFault })
+	next(a, a.allocates).answer(bus.Allocation{Exited: []bus.ContainerExit{{ID: second, Status: bus.ExitOverMemory}}}, nil)
+	a.await(func(s bus.MasterState) bool { return strings.Contains(s.Failure, "limit of 2") })
+	a.unregistersWith(bus.StatusFailed, "--executor-memory")
+	a.exitsWith(am.ExitExecutorFailures, "limit of 2")
+}
+
+// AM-5: five errors running end the attempt with 12, and a refusal does so at once.
+func TestAllocateFails(t *testing.T) {
+	t.Run("errors", func(t *testing.T) {
+		a := newAttempt(t).start()
+		a.launch(false).answer(bus.Allocation{}, bus.Errorf(bus.CodeInternal, "broken"))
+		for range 4 {
+			next(a, a.allocates).answer(bus.Allocation{}, bus.Errorf(bus.CodeInternal, "broken"))
+		}
+		a.exitsWith(am.ExitAllocateFailed, "5 times running: broken")
+	})
+	t.Run("refusal", func(t *testing.T) {
+		a := newAttempt(t).start()
+		a.launch(true).answer(bus.Allocation{}, bus.Errorf(bus.CodeRefused, "superseded"))
+		a.exitsWith(am.ExitAllocateFailed, "superseded")
+	})
+}
+
+// RM-20, RM-21: the driver hears from the master while the ResourceManager is away, and no launch
+// or outcome is lost to a restart.
+func TestAbsentAndRestartedResourceManager(t *testing.T) {
+	a := newAttempt(t).startAlone()
+	a.await(func(s bus.MasterState) bool { return s.Seq >= 5 })
+	a.serveRM()
+	unknown := bus.Errorf(bus.CodeNotRegistered, "register first")
+	before := a.launch(false)
+	before.answer(bus.Allocation{}, unknown)
+	a.register(false)
+	after := next(a, a.allocates)
+	if after.request.Number != 1 || !reflect.DeepEqual(after.request.Launch, before.request.Launch) {
+		t.Errorf("%+v was repeated as %+v", before.request, after.request)
+	}
+	after.answer(bus.Allocation{}, nil)
+
+	a.say(succeeded)
+	next(a, a.unregisters).answer(bus.Empty{}, unknown)
+	a.register(false)
+	a.unregistersWith(bus.StatusSucceeded, "")
+	a.exitsWith(0, "")
+}
+
+func TestSignalReachesTheDriverAndLeavesTheApplicationAlive(t *testing.T) {
+	a := newAttempt(t, "sigterm", "print:terminated").start()
+	a.launch(true).answer(bus.Allocation{}, nil)
+	a.check(a.cmd.Process.Signal(syscall.SIGTERM))
+	a.exitsWith(am.ExitNoOutcome, "stopped by a signal")
+	if got := a.stdout.String(); got != "terminated\n" {
+		t.Errorf("stdout %q", got)
+	}
+}
