@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -62,13 +63,11 @@ func (c *console) progress(report bus.AppReport) {
 	}
 }
 
-// conclude shows the last report, once the relay has ended. Diagnostics often end by quoting the
-// driver's stderr, and lines at their end that the user has just read are left out.
+// conclude shows the last report, once the relay has ended. Diagnostics often quote the driver's
+// stderr, and the lines that the user has just read there are left out.
 func (c *console) conclude(report bus.AppReport) {
 	lines := strings.Split(strings.TrimSpace(report.Diagnostics), "\n")
-	for len(lines) > 0 && bytes.Contains(c.relayed, []byte(strings.TrimSpace(lines[len(lines)-1]))) {
-		lines = lines[:len(lines)-1]
-	}
+	lines = slices.DeleteFunc(lines, func(line string) bool { return bytes.Contains(c.relayed, []byte(strings.TrimSpace(line))) })
 	text := fmt.Sprintf("%s: %s", report.ID, display.State(report))
 	if len(lines) > 0 {
 		text += ": " + strings.TrimSuffix(strings.Join(lines, "\n"), ":")

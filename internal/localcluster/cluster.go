@@ -12,7 +12,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/wick/wick/bus"
@@ -54,7 +56,10 @@ func Start(ctx context.Context, cfg Config, log *slog.Logger) (*Cluster, error) 
 	}
 	server, err := natsserver.Start(natsserver.Options{Port: cfg.Port, Dir: filepath.Join(cfg.Dir, "nats")})
 	if err != nil {
-		return nil, fmt.Errorf("start NATS: %w", err)
+		if strings.Contains(err.Error(), syscall.EADDRINUSE.Error()) { // the server gives only text
+			err = fmt.Errorf("port %d is already in use; stop what listens there, or give another --port (0 picks a free one)", cfg.Port)
+		}
+		return nil, err
 	}
 	upkeepCtx, stopUpkeep := context.WithCancel(context.Background())
 	c := &Cluster{dir: cfg.Dir, log: log, server: server, stopUpkeep: stopUpkeep}

@@ -1,0 +1,107 @@
+package submit
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/bus/bustest"
+	"github.com/wick/wick/internal/settings"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// SUB-16: an alias names a file in the working directory, and can name nothing else.
+func TestAttachments(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv(WorkDirEnv, dir)
+	path := filepath.Join(dir, "a.zip")
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	got, err := Attachments(settings.Settings{"wick.files": "a.zip, " + path + "#copy,", "wick.archives": "a.zip#tree"})
+	want := []bus.File{{Path: path, Alias: "a.zip"}, {Path: path, Alias: "copy"}, {Path: path, Alias: "tree", Archive: true}}
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %+v, %v; want %+v", got, err, want)
+	}
+	for files, want := range map[string]string{
+		"a.zip#..": "plain file name", "a.zip#x/y": "plain file name", "a.zip#": "plain file name", "a.zip#.": "plain file name",
+		"a.zip,a.zip": "both be called", "absent": "absent", dir: "not a file",
+	} {
+		if _, err := Attachments(settings.Settings{"wick.files": files}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v, want %q", files, err, want)
+		}
+	}
+}
+
+func TestPlatformIsThatOfTheRunningNodes(t *testing.T) {
+	node := func(platform string, state bus.NodeState) bus.NodeReport {
+		return bus.NodeReport{NodeInfo: bus.NodeInfo{Platform: platform}, State: state}
+	}
+	nodes := []bus.NodeReport{node("linux/arm64", bus.NodeRunning), node("linux/amd64", bus.NodeLost)}
+	if got, err := Platform(nodes); got != "linux/arm64" || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if _, err := Platform(append(nodes, node("darwin/arm64", bus.NodeRunning))); err == nil {
+		t.Error("two platforms were accepted")
+	}
+}
+
+func TestTextThatJSONWouldAlterIsRefused(t *testing.T) {
+	for _, req := range []Request{{Args: []string{"caf\xe9"}}, {Env: map[string]string{"A": "\xff"}}} {
+		if _, err := Submit(t.Context(), nil, req); err == nil || !strings.Contains(err.Error(), "UTF-8") {
+			t.Errorf("%+v: %v", req, err)
+		}
+	}
+}
+
+// SUB-13: each change is seen once and in order, and a lost report is repaired by asking.
+func TestWatch(t *testing.T) {
+	const app bus.AppID = "application_1_0001"
+	conn := bustest.Connect(t, bustest.Start(t))
+	report := func(state bus.AppState, attempts int) bus.AppReport {
+		return bus.AppReport{ID: app, State: state, Attempts: make([]bus.AttemptReport, attempts)}
+	}
+	pushed := []bus.AppReport{
+		report(bus.AppAccepted, 1), report(bus.AppRunning, 1), report(bus.AppRunning, 1),
+		report(bus.AppAccepted, 1), // overtaken
+		report(bus.AppAccepted, 2),
+	}
+	retried := make(chan struct{})
+	rm, err := bus.AppRoute.Serve(conn, func(ctx context.Context, _ bus.AppRef) (bus.AppReport, error) {
+		select {
+		case <-retried:
+			return report(bus.AppFinished, 2), nil
+		default:
+		}
+		for _, r := range pushed {
+			if err := app.ReportTopic().Publish(ctx, conn, r); err != nil {
+				t.Error(err)
+			}
+		}
+		pushed = nil
+		return bus.AppReport{}, bus.Errorf(bus.CodeNotFound, "not read yet")
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer rm.Close()
+
+	var seen []bus.AppState
+	last, err := Watch(t.Context(), conn, app, func(r bus.AppReport) {
+		seen = append(seen, r.State)
+		if r.State == bus.AppAccepted && len(r.Attempts) == 2 {
+			close(retried)
+		}
+	})
+	want := []bus.AppState{bus.AppAccepted, bus.AppRunning, bus.AppAccepted, bus.AppFinished}
+	if err != nil || last.State != bus.AppFinished || !slices.Equal(seen, want) {
+		t.Errorf("saw %v, then %+v, %v; want %v", seen, last, err, want)
+	}
+}
