@@ -1,0 +1,34 @@
+GO ?= go
+GOLANGCI_LINT ?= golangci-lint
+
+# A daemon is found by its folder, so a new service needs no entry here.
+COMMANDS := ./cmd/natsctl $(addprefix ./,$(wildcard services/*/cmd/wick-*))
+
+# ./... stops at a module's edge, so some tools are given each module's folder.
+MODULES = $(shell $(GO) list -m -f '{{.Dir}}')
+
+.PHONY: build install test lint tidy demo clean
+
+build:
+	CGO_ENABLED=0 $(GO) build -trimpath -o bin/ $(COMMANDS)
+
+# Into GOBIN, or else GOPATH/bin.
+install:
+	CGO_ENABLED=0 $(GO) install -trimpath $(COMMANDS)
+
+# No cached results: Go cannot see the sources of the binaries that the tests build.
+test:
+	$(GO) test -count=1 work
+
+lint:
+	$(GOLANGCI_LINT) run $(addsuffix /...,$(MODULES))
+	$(GO) vet work
+
+tidy:
+	for module in $(MODULES); do $(GO) -C $$module mod tidy || exit; done
+
+demo: build
+	@GO='$(GO)' scripts/demo
+
+clean:
+	rm -rf bin
