@@ -173,9 +173,12 @@ func (set *taskSet) endRound(now time.Time, launched locality, slotsLeft, fullOf
 	case set.declining:
 		set.declined = true
 	case launched == localities:
-	case set.declined && set.level == anywhere && set.measuredOnCache():
+	case set.declined && set.level > processLocal && set.measuredOnCache():
 		// The holders have been shown to be too few, and would be again.
 	case fullOffer || !set.declined:
+		if launched == noPreference {
+			launched = processLocal // such a task gave up nothing, so the others need not
+		}
 		set.level, set.since, set.declined = launched, now, false
 	}
 }
