@@ -41,14 +41,18 @@ func (o Output) validate() error {
 }
 
 // AppendLog returns once data is stored, in messages of up to 256 KiB. While NATS is away it tries
-// for up to 15 s, and stores nothing twice. It does not keep data.
+// until ctx's deadline or, if it has none, for 15 s, and stores nothing twice. It does not keep data.
 func (c *Conn) AppendLog(ctx context.Context, app AppID, container ContainerID, out Output, data []byte) error {
 	if err := errors.Join(app.Validate(), container.Validate(), out.validate()); err != nil {
 		return err
 	}
+	limit := logPatience
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = time.Until(deadline)
+	}
 	for chunk := range slices.Chunk(data, maxLogChunk) {
 		msg := &nats.Msg{Subject: app.LogSubject(container, out), Header: traceHeader(ctx), Data: chunk}
-		patience, cancel := context.WithTimeout(ctx, logPatience)
+		patience, cancel := context.WithTimeout(ctx, limit)
 		err := c.store(patience, msg, rand.Text())
 		cancel()
 		if err != nil {

@@ -14,9 +14,9 @@ import (
 // still have been acted on.
 var ErrNoAnswer = errors.New("no answer")
 
-// answer is the body of a reply. It has one field or the other.
+// answer is the body of a reply. It has at most one field: none stands for the zero Reply.
 type answer[Reply any] struct {
-	Reply *Reply `json:"reply,omitempty"`
+	Reply Reply  `json:"reply,omitzero"`
 	Error *Error `json:"error,omitempty"`
 }
 
@@ -46,10 +46,8 @@ func (r Route[Req, Reply]) Call(ctx context.Context, c *Conn, req Req) (Reply, e
 		return none, fmt.Errorf("%w on %s, only a malformed one: %w", ErrNoAnswer, r, err)
 	case got.Error != nil:
 		return none, got.Error
-	case got.Reply == nil:
-		return none, fmt.Errorf("%w on %s, only an empty one", ErrNoAnswer, r)
 	}
-	return *got.Reply, nil
+	return got.Reply, nil
 }
 
 // Serve answers requests in order, one at a time, and returns once the server has the interest. A
@@ -67,7 +65,7 @@ func (r Route[Req, Reply]) Serve(c *Conn, handle func(context.Context, Req) (Rep
 		}
 		var out *nats.Msg
 		if err == nil {
-			out, err = encodeMessage(ctx, msg.Reply, answer[Reply]{Reply: &reply})
+			out, err = encodeMessage(ctx, msg.Reply, answer[Reply]{Reply: reply})
 		}
 		if err != nil {
 			out, err = encodeMessage(ctx, msg.Reply, answer[Reply]{Error: asError(err)})

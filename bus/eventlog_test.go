@@ -1,0 +1,100 @@
+package bus_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wick/wick/bus"
+)
+
+func postTasks(log *bus.EventLog, from, to int) {
+	for id := from; id <= to; id++ {
+		log.Post(bus.Event{Type: bus.TaskEnd, Task: &bus.TaskInfo{ID: int64(id)}})
+	}
+}
+
+func wantTasks(t *testing.T, events []bus.Event, from, to int) {
+	t.Helper()
+	if len(events) != to-from+1 {
+		t.Fatalf("got %d events, want %d", len(events), to-from+1)
+	}
+	for i, e := range events {
+		if want := from + i; e.Seq != uint64(want) || e.Task.ID != int64(want) || e.Version != bus.Version || e.Time.IsZero() {
+			t.Fatalf("event %d is %+v of task %d", want, e, e.Task.ID)
+		}
+	}
+}
+
+func storedEvents(t *testing.T, c *cluster) (events []bus.Event) {
+	check(c.ReadEvents(t.Context(), app, nil, func(line []byte) error {
+		events = append(events, bus.Event{})
+		return json.Unmarshal(line, &events[len(events)-1])
+	}))
+	return events
+}
+
+func TestLocalListenersHearEverythingInOrderPastTheQueuesBound(t *testing.T) {
+	log := bus.NewLocalEventLog()
+	postTasks(log, 1, 5)
+	log.Listen(func(e bus.Event) {
+		if e.Seq%10_000 == 0 {
+			panic("a listener's bug")
+		}
+	})
+	var heard []bus.Event
+	log.Listen(func(e bus.Event) { heard = append(heard, e) })
+	postTasks(log, 6, 40_000)
+	check(log.Close(t.Context()))
+	postTasks(log, 1, 1)
+	wantTasks(t, heard, 6, 40_000)
+}
+
+func TestEventsGoOnAcrossAttemptsJunkAndARestartOfNATS(t *testing.T) {
+	c := startCluster(t)
+	if events := storedEvents(t, c); len(events) > 0 {
+		t.Fatalf("a new application has %v", events)
+	}
+	first := must(c.OpenEventLog(t.Context(), app))
+	postTasks(first, 1, 3000)
+	check(first.Close(t.Context()))
+	must(c.plainClient(t).Request(app.EventsSubject(), []byte("junk\n{}\n[1]\n"), time.Minute))
+
+	second := must(c.OpenEventLog(t.Context(), app))
+	var heard []bus.Event
+	second.Listen(func(e bus.Event) { heard = append(heard, e) })
+	c.server.Stop()
+	postTasks(second, 3001, 6000)
+	c.start()
+	check(second.Close(t.Context()))
+	wantTasks(t, heard, 3001, 6000)
+	wantTasks(t, storedEvents(t, c), 1, 6000)
+}
+
+func TestOversizedEventIsShortenedNotLost(t *testing.T) {
+	c := startCluster(t)
+	log := must(c.OpenEventLog(t.Context(), app))
+	task := &bus.TaskInfo{ID: 1, Error: "boom " + strings.Repeat("x", 2<<20)}
+	log.Post(bus.Event{Type: bus.TaskEnd, Task: task})
+	check(log.Close(t.Context()))
+	events := storedEvents(t, c)
+	wantTasks(t, events, 1, 1)
+	if !strings.HasPrefix(events[0].Task.Error, "boom x") || len(task.Error) < 2<<20 {
+		t.Errorf("stored %.20q, and left the poster %d bytes", events[0].Task.Error, len(task.Error))
+	}
+}
+
+func TestCloseGivesUpWithItsContextWhenNATSIsAway(t *testing.T) {
+	c := startCluster(t)
+	log := must(c.OpenEventLog(t.Context(), app))
+	c.server.Stop()
+	postTasks(log, 1, 10)
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	if err := log.Close(ctx); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
