@@ -125,7 +125,7 @@ func (m *master) finish(ctx context.Context) error {
 	var unregistered chan error
 	if e.report == always || e.report == onLastAttempt && m.registration != nil && m.registration.LastAttempt {
 		unregistered = make(chan error, 1)
-		go func(done chan<- error, registered bool) { done <- m.rm.unregister(ctx, registered, e.outcome) }(unregistered, m.registered)
+		go func(done chan<- error) { done <- m.rm.unregister(ctx, e.outcome) }(unregistered)
 	}
 	var exited, stop <-chan struct{}
 	if m.program != nil {

@@ -62,21 +62,18 @@ func (rm *resourceManager) allocate(ctx context.Context, request bus.Allocate) (
 	return persist(ctx, rm.conn, rm.app.AllocateRoute(), request)
 }
 
-// unregister ends the application, registering first where the ResourceManager needs that.
-func (rm *resourceManager) unregister(ctx context.Context, registered bool, outcome bus.Outcome) (err error) {
+// unregister ends the application, registering first if the ResourceManager asks for that.
+func (rm *resourceManager) unregister(ctx context.Context, outcome bus.Outcome) (err error) {
 	ctx, span := rm.startSpan(ctx, "unregister master", attribute.String("wick.status", string(outcome.Status)))
 	defer span.End()
 	for range maxErrors {
-		if !registered {
-			if _, err := rm.register(ctx); err != nil {
-				return err
-			}
-		}
 		_, err = persist(ctx, rm.conn, rm.app.UnregisterMasterRoute(), bus.UnregisterMaster{Attempt: rm.attempt, Outcome: outcome})
 		if !errors.Is(err, bus.CodeNotRegistered) {
 			break
 		}
-		registered = false
+		if _, err := rm.register(ctx); err != nil {
+			return err
+		}
 	}
 	return err
 }
