@@ -39,6 +39,8 @@ type executor struct {
 	heartbeat, silenceLimit, startLimit time.Duration
 
 	driver *bus.Pipe
+	// stopPacing has the driver's last frames read, even if the worker takes none.
+	stopPacing context.CancelFunc
 	// worker is the newest generation. It is replaced before the driver hears of a loss, so a frame
 	// is never addressed to a generation that does not exist yet.
 	worker atomic.Pointer[worker]
@@ -113,7 +115,9 @@ func (e *executor) run(ctx context.Context, tel *telemetry.Provider) error {
 
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	background.Go(func() { end(e.relayToWorkers(ctx)) })
+	pacing, stopPacing := context.WithCancel(ctx)
+	e.stopPacing = stopPacing
+	background.Go(func() { end(e.relayToWorkers(pacing)) })
 	err = e.supervise(ctx)
 
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)

@@ -23,9 +23,8 @@ const (
 func register(ctx context.Context, conn *bus.Conn, tracer trace.Tracer, c bus.Container, instance uint64, timeout time.Duration) (_ bus.RegisteredExecutor, err error) {
 	ctx, span := tracer.Start(ctx, "register executor", trace.WithAttributes(
 		attribute.String("wick.app.id", string(c.App)),
-		attribute.Int("wick.executor.id", int(c.Executor)),
-		attribute.String("wick.container.id", string(c.ID)),
-		attribute.String("wick.node.id", string(c.Node.ID)),
+		attribute.Int("wick.executor", int(c.Executor)),
+		attribute.String("wick.container", string(c.ID)),
 	))
 	defer func() {
 		if err != nil {

@@ -15,9 +15,9 @@ import (
 // maxReason bounds a reason that a frame gives, in characters.
 const maxReason = 8 << 10
 
-// relayToWorkers passes on the driver's frames, and returns why the executor must end. It reads no
-// faster than the worker does.
-func (e *executor) relayToWorkers(ctx context.Context) error {
+// relayToWorkers passes on the driver's frames, and returns why the executor must end. Until pacing
+// ends, it reads no faster than the worker does.
+func (e *executor) relayToWorkers(pacing context.Context) error {
 	for {
 		frames, err := e.driver.Receive()
 		if errors.Is(err, io.EOF) {
@@ -32,10 +32,7 @@ func (e *executor) relayToWorkers(ctx context.Context) error {
 				return err
 			}
 		}
-		_ = w.pipe.WaitRoom(ctx) // a broken pipe is a lost worker, which supervise replaces
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
+		_ = w.pipe.WaitRoom(pacing) // a broken pipe is a lost worker, which supervise replaces
 	}
 }
 
@@ -101,7 +98,10 @@ func (e *executor) relayToDriver(ctx context.Context, w *worker) bus.WorkerLost 
 			}
 		}
 		// Once the driver takes no more, reading goes on, so that the worker can finish and exit.
-		delivering = delivering && e.driver.WaitRoom(ctx) == nil
+		if delivering && e.driver.WaitRoom(ctx) != nil {
+			delivering = false
+			e.stopPacing()
+		}
 	}
 }
 
