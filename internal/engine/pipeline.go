@@ -19,12 +19,12 @@ var registry = struct {
 	sync.Mutex
 	byName map[string]*Pipeline
 	closed bool
+	relaxed bool
 }{byName: map[string]*Pipeline{}}
 
-// Define registers a pipeline function under a name by which workers will find it. Where names may
-// repeat, as in tests, a repeated one gets a suffix. Otherwise it panics, as does a call after
-// [CloseRegistry].
-func Define[A, T any](name string, mayRepeat bool, build func(*Plan, A) RDD[T]) *Pipeline {
+// Define registers a pipeline function under a name by which workers will find it. It panics on a
+// repeated name, and after [CloseRegistry].
+func Define[A, T any](name string, build func(*Plan, A) RDD[T]) *Pipeline {
 	pl := &Pipeline{Name: name, site: CallSite()}
 	pl.bind = func(encoded []byte) (func(*Plan), error) {
 		c, err := codec.ArgsFor[A]()
@@ -43,7 +43,7 @@ func Define[A, T any](name string, mayRepeat bool, build func(*Plan, A) RDD[T]) 
 			"call it at package level", pl.site, name))
 	}
 	if first, taken := registry.byName[name]; taken {
-		if !mayRepeat {
+		if !registry.relaxed {
 			panic(fmt.Sprintf("%s: rdd.Define: the name %q is taken by the pipeline at %s; choose another", pl.site, name, first.site))
 		}
 		pl.Name = fmt.Sprintf("%s#%d", name, len(registry.byName))
@@ -57,6 +57,13 @@ func CloseRegistry() {
 	registry.Lock()
 	defer registry.Unlock()
 	registry.closed = true
+}
+
+// RelaxRegistry gives a repeated name a suffix, for tests that define pipelines as they go.
+func RelaxRegistry() {
+	registry.Lock()
+	defer registry.Unlock()
+	registry.relaxed = true
 }
 
 // Lookup finds the pipeline that the driver has named.

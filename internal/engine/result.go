@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/wick/wick/internal/engine/codec"
 )
@@ -67,12 +68,18 @@ func AppendCount(buf []byte, count int64) []byte {
 // ParseCount returns the number of records in the result of either routine.
 func ParseCount(result []byte) int64 { return int64(binary.LittleEndian.Uint64(result)) }
 
-// AppendRecords decodes the result of [RecordsRoutine].
-func AppendRecords[T any](records []T, c *codec.Codec[T], result []byte) []T {
-	data := result[countSize:]
-	for range ParseCount(result) {
-		records = append(records, *new(T))
-		data = c.Decode(data, &records[len(records)-1])
+// AppendRecords decodes results of [RecordsRoutine].
+func AppendRecords[T any](records []T, c *codec.Codec[T], results [][]byte) []T {
+	var total int64
+	for _, result := range results {
+		total += ParseCount(result)
+	}
+	records = slices.Grow(records, int(total))
+	for _, result := range results {
+		for data := result[countSize:]; len(data) > 0; {
+			records = records[:len(records)+1]
+			data = c.Decode(data, &records[len(records)-1])
+		}
 	}
 	return records
 }

@@ -104,17 +104,21 @@ func (t *Task) unwind(s *signal) {
 	panic(s)
 }
 
-// Run runs a routine as the whole of the task.
-func (t *Task) Run(id RoutineID, arg []byte) (result []byte, err error) {
+// Run runs f as the whole of the task, and returns how it failed.
+func (t *Task) Run(f func()) (err error) {
 	defer func() {
 		if value := recover(); value != nil && t.failure == nil {
 			t.record(Recovered(value))
 		}
-		if err = t.failure; err != nil {
-			result = nil
-		}
+		err = t.failure
 	}()
-	return t.Node(id.Node).routines[id.Index](t, t.Partition, arg), nil
+	f()
+	return nil
+}
+
+// Call runs a routine for the task's partition.
+func (t *Task) Call(id RoutineID, arg []byte) []byte {
+	return t.Node(id.Node).routines[id.Index](t, t.Partition, arg)
 }
 
 // Node returns this slot's build of a node, which may be another Dataset's.

@@ -1,0 +1,161 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"sync"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/engine/protocol"
+	"github.com/wick/wick/internal/engine/scheduler"
+	"github.com/wick/wick/internal/settings"
+)
+
+// Labels are what a program says about the jobs that it starts under a context.
+type Labels struct{ Name, Group, Description string }
+
+type labelsKey struct{}
+
+// WithLabels labels the jobs of the actions that are given the result.
+func WithLabels(ctx context.Context, l Labels) context.Context {
+	return context.WithValue(ctx, labelsKey{}, l)
+}
+
+// Action is one call of Collect, Count or the like, and all the jobs that it takes.
+type Action struct {
+	dataset    *Dataset
+	name, site string
+	root       *scheduler.Node
+
+	mu      sync.Mutex
+	totals  map[engine.CounterID]int64
+	counted map[protocol.Work]bool
+}
+
+// Start resolves the Dataset, which may run jobs: writes, and samples for sorts.
+func (d *Dataset) Start(ctx context.Context, name, site string) (*Action, error) {
+	if d.lineage.err != nil {
+		return nil, d.lineage.err
+	}
+	d.session.sweepIfDue()
+	a := &Action{dataset: d, name: name, site: site, totals: map[engine.CounterID]int64{}, counted: map[protocol.Work]bool{}}
+	resolved, err := engine.Resolve(ctx, a, d.lineage.plan.Result.Inputs[0])
+	if err != nil {
+		return nil, err
+	}
+	a.root = resolved.Graph
+	return a, nil
+}
+
+// Partitions returns the number of the Dataset's partitions.
+func (a *Action) Partitions() int { return a.root.Partitions }
+
+// Results runs one of the result node's routines on some partitions, or on all if they are nil.
+func (a *Action) Results(ctx context.Context, routine int, arg []byte, partitions []int) ([][]byte, error) {
+	id := engine.RoutineID{Node: a.dataset.lineage.plan.Result.ID, Index: routine}
+	return a.Run(ctx, a.root, engine.Job{Name: a.name, Site: a.site, Routine: id, Arg: arg, Partitions: partitions, Counted: true})
+}
+
+// Finish makes the action's counters the Dataset's.
+func (a *Action) Finish() {
+	a.mu.Lock()
+	totals := maps.Clone(a.totals)
+	a.mu.Unlock()
+	a.dataset.mu.Lock()
+	defer a.dataset.mu.Unlock()
+	a.dataset.totals = totals
+}
+
+func (a *Action) count(c protocol.Counts) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !a.counted[c.Work] {
+		a.counted[c.Work] = true
+		for _, count := range c.Counts {
+			a.totals[count.Counter] += count.N
+		}
+	}
+}
+
+// Application implements [engine.Driver].
+func (a *Action) Application() *engine.Application { return &a.dataset.session.app }
+
+// Plan implements [engine.Driver].
+func (a *Action) Plan(dataset int) (*engine.Plan, error) {
+	l, err := a.dataset.session.datasets.get(dataset)
+	if err != nil {
+		return nil, err
+	}
+	return l.plan, nil
+}
+
+// NewShuffle implements [engine.Driver].
+func (a *Action) NewShuffle(owner engine.NodeID, write engine.RoutineID) scheduler.ShuffleID {
+	ds := a.dataset.session.datasets
+	ds.mu.Lock()
+	defer ds.mu.Unlock()
+	ds.lastShuffle++
+	ds.writers[ds.lastShuffle] = write
+	l := ds.byID[owner.Dataset]
+	l.shuffles = append(l.shuffles, ds.lastShuffle)
+	return ds.lastShuffle
+}
+
+// OnDrop implements [engine.Driver].
+func (a *Action) OnDrop(owner engine.NodeID, cleanUp func()) {
+	ds := a.dataset.session.datasets
+	ds.mu.Lock()
+	defer ds.mu.Unlock()
+	l := ds.byID[owner.Dataset]
+	l.cleanUps = append(l.cleanUps, cleanUp)
+}
+
+// Run implements [engine.Driver]. A cancelled job returns without waiting for its tasks to die.
+func (a *Action) Run(ctx context.Context, over *scheduler.Node, spec engine.Job) ([][]byte, error) {
+	s := a.dataset.session
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("%s at %s was cancelled: %w", spec.Name, spec.Site, cancellation(ctx))
+	}
+	if spec.Partitions == nil {
+		spec.Partitions = make([]int, over.Partitions)
+		for i := range spec.Partitions {
+			spec.Partitions[i] = i
+		}
+	}
+	labels, _ := ctx.Value(labelsKey{}).(Labels)
+	j := &job{
+		Job:     spec,
+		action:  a,
+		root:    over,
+		ctx:     ctx,
+		info:    bus.JobInfo{Name: cmp.Or(labels.Name, spec.Name), CallSite: spec.Site, Group: labels.Group, Description: labels.Description},
+		limit:   settings.MaxResultSize.Get(s.app.Settings),
+		results: make([][]byte, len(spec.Partitions)),
+		done:    make(chan error, 1),
+	}
+	s.loop.post(func() { s.loop.submit(j) })
+	defer context.AfterFunc(ctx, func() {
+		s.loop.post(func() { s.loop.tell(scheduler.JobCancelled{Job: j.id, Cause: cancellation(ctx)}) })
+	})()
+
+	select {
+	case err := <-j.done:
+		if err != nil {
+			return nil, err
+		}
+		return j.results, nil
+	case <-s.loop.ended:
+		return nil, fmt.Errorf("%s at %s: %w", spec.Name, spec.Site, context.Cause(s.ctx))
+	}
+}
+
+// cancelled has a context's cause as its text, and also matches the context's error.
+type cancelled struct{ cause, err error }
+
+func cancellation(ctx context.Context) error { return cancelled{context.Cause(ctx), ctx.Err()} }
+
+func (c cancelled) Error() string   { return c.cause.Error() }
+func (c cancelled) Unwrap() []error { return []error{c.cause, c.err} }

@@ -1,0 +1,214 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/engine/scheduler"
+	"github.com/wick/wick/internal/settings"
+	"github.com/wick/wick/internal/submit"
+	"github.com/wick/wick/internal/telemetry"
+)
+
+// goodbyeTimeout bounds each wait for the cluster to take note that the application has ended.
+const goodbyeTimeout = 5 * time.Second
+
+// cluster gets executors from an ApplicationMaster, over NATS.
+type cluster struct {
+	session      *Session
+	conn         *bus.Conn
+	master       *masterLink
+	registration *bus.Subscription
+	// instances has each executor that ever registered. It is the loop's.
+	instances map[bus.ExecutorID]uint64
+
+	// In client mode:
+	stopWatching func()
+	ended        chan struct{} // closed when the ResourceManager shows the application as ended
+	watching     sync.WaitGroup
+}
+
+// StartUnderMaster starts a cluster-mode driver. It returns once the ApplicationMaster has asked for
+// executors.
+func StartUnderMaster(ctx context.Context, cfg Config, c bus.Container) (*Session, error) {
+	conn, err := bus.Connect(ctx, c.NATSURL, "wick-driver")
+	if err != nil {
+		return nil, err
+	}
+	ctx, span := cfg.Telemetry.Tracer().Start(telemetry.WithTraceParent(ctx, c.TraceParent), "start driver")
+	b := &cluster{conn: conn}
+	err = b.attach(ctx, cfg, c.App, c.Attempt)
+	if err == nil {
+		err = b.awaitAllocator(ctx)
+	}
+	return b.started(span, err)
+}
+
+// StartAsClient submits the running program, and starts its driver here. It returns once the
+// ApplicationMaster has asked for executors.
+func StartAsClient(ctx context.Context, cfg Config, masterURL string, req submit.Request) (*Session, error) {
+	conn, err := submit.Connect(ctx, masterURL)
+	if err != nil {
+		return nil, err
+	}
+	ctx, span := cfg.Telemetry.Tracer().Start(ctx, "start driver")
+	b := &cluster{conn: conn}
+	id, err := submit.Submit(ctx, conn, req)
+	if err == nil {
+		announce(string(id))
+		err = b.attach(ctx, cfg, id, 0)
+	}
+	if err == nil {
+		b.watch(masterURL, id)
+		err = b.awaitAllocator(ctx)
+	}
+	if err != nil && id != "" && ctx.Err() != nil {
+		// Its ApplicationMaster may never start, so it is no use saying goodbye to that.
+		killCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), goodbyeTimeout)
+		defer cancel()
+		_, _ = bus.KillRoute.Call(killCtx, conn, bus.AppRef{ID: id}) // else it fails when it misses its driver
+	}
+	return b.started(span, err)
+}
+
+// started ends the start-up, and undoes it if it failed.
+func (b *cluster) started(span trace.Span, err error) (*Session, error) {
+	endSpan(span, err)
+	switch {
+	case err == nil:
+		return b.session, nil
+	case b.session != nil:
+		b.session.Close(nil, 0)
+	default:
+		b.conn.Close()
+	}
+	return nil, err
+}
+
+func (b *cluster) attach(ctx context.Context, cfg Config, id bus.AppID, driver int) error {
+	trace.SpanFromContext(ctx).SetAttributes(attribute.String("wick.app.id", string(id)))
+	events, err := b.conn.OpenEventLog(ctx, id)
+	if err != nil {
+		return err
+	}
+	b.instances = map[bus.ExecutorID]uint64{}
+	b.session = newSession(ctx, cfg, id, driver, events, scheduler.Config{
+		MaxTaskFailures:   settings.TaskMaxFailures.Get(cfg.Settings),
+		StarvationTimeout: settings.StarvationTimeout.Get(cfg.Settings),
+	})
+	b.session.backend = b
+	b.master = newMasterLink(ctx, b.session, b.conn, driver)
+	if b.registration, err = id.RegisterExecutorRoute(driver).Serve(b.conn, b.register); err != nil {
+		return err
+	}
+	return b.master.start()
+}
+
+// awaitAllocator is where the program is paused until its executors have been asked for.
+func (b *cluster) awaitAllocator(ctx context.Context) error {
+	select {
+	case plan := <-b.master.planned:
+		b.session.begin(plan, 2)
+		return nil
+	case <-b.session.ctx.Done():
+		return context.Cause(b.session.ctx)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (b *cluster) register(ctx context.Context, req bus.RegisterExecutor) (bus.RegisteredExecutor, error) {
+	s := b.session
+	if req.Executor < 1 || req.Node.Validate() != nil || req.Resources.Cores < 1 || req.Resources.MemoryMiB < 1 {
+		return bus.RegisteredExecutor{}, bus.Errorf(bus.CodeInvalid, "an executor must give its id, its node and its size")
+	}
+	var err error = bus.Errorf(bus.CodeRefused, "the application has ended")
+	s.loop.call(func() { err = b.admit(ctx, req) })
+	return bus.RegisteredExecutor{Settings: s.app.Settings}, err
+}
+
+// admit runs on the loop.
+func (b *cluster) admit(ctx context.Context, req bus.RegisterExecutor) error {
+	s := b.session
+	if instance, known := b.instances[req.Executor]; known {
+		if instance == req.Instance && s.loop.executors[req.Executor] != nil {
+			return nil // the first answer was lost
+		}
+		return bus.Errorf(bus.CodeRefused, "executor %d has registered before", req.Executor)
+	}
+	if s.loop.quit || b.master.hasExited(req.Executor) {
+		return bus.Errorf(bus.CodeRefused, "executor %d has been written off", req.Executor)
+	}
+	toExecutor, toDriver := s.app.ID.ExecutorLink(req.Executor)
+	link, err := b.conn.OpenLink(ctx, bus.LinkConfig{
+		Send: toExecutor, Receive: toDriver, Instance: req.Instance,
+		KeepAlive: settings.HeartbeatInterval.Get(s.app.Settings), Timeout: settings.NetworkTimeout.Get(s.app.Settings),
+	})
+	if err != nil {
+		return err
+	}
+	b.instances[req.Executor] = req.Instance
+	b.master.heardOf(req.Executor)
+	s.loop.addExecutor(req, bus.NewPipe(link))
+	return nil
+}
+
+// watch ends the session if the application ends under it, as when it is killed.
+func (b *cluster) watch(masterURL string, id bus.AppID) {
+	b.ended = make(chan struct{})
+	ctx, cancel := context.WithCancel(context.Background())
+	ctx, release := submit.WhileClusterRuns(ctx, masterURL)
+	b.stopWatching = cancel
+	b.watching.Go(func() {
+		defer close(b.ended)
+		defer release()
+		report, err := submit.Watch(ctx, b.conn, id, func(r bus.AppReport) {
+			if r.State == bus.AppAccepted && r.Diagnostics != "" {
+				announce(fmt.Sprintf("%s: %s", r.State, r.Diagnostics))
+			}
+		})
+		if err == nil {
+			err = fmt.Errorf("%s is %s", id, report.State)
+			if report.Diagnostics != "" {
+				err = fmt.Errorf("%w: %s", err, report.Diagnostics)
+			}
+		} else if errors.Is(err, context.Canceled) {
+			err = context.Cause(ctx)
+		}
+		b.session.Abort(err)
+	})
+}
+
+func (b *cluster) stopping() { b.master.update(func(s *bus.DriverState) { s.Stopping = true }) }
+
+func (b *cluster) close(outcome *bus.Outcome) {
+	if outcome != nil {
+		b.master.update(func(s *bus.DriverState) { s.Outcome = outcome })
+		// A client waits for the end to show, so that whatever it runs next sees the final state.
+		heard := b.master.over
+		if b.ended != nil {
+			heard = b.ended
+		}
+		select {
+		case <-heard:
+		case <-time.After(goodbyeTimeout):
+			warn("the cluster has not confirmed that the application ended")
+		}
+	}
+	if b.stopWatching != nil {
+		b.stopWatching()
+		b.watching.Wait()
+	}
+	if b.registration != nil {
+		b.registration.Close()
+	}
+	b.master.close()
+	b.conn.Close()
+}

@@ -1,0 +1,183 @@
+package driver
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/engine/protocol"
+	"github.com/wick/wick/internal/engine/scheduler"
+	"github.com/wick/wick/internal/engine/worker"
+)
+
+// executor is the loop's end of a pipe to a worker.
+type executor struct {
+	info bus.RegisterExecutor
+	pipe *bus.Pipe
+	open bool // its pipe is being read
+
+	// Of its current worker:
+	generation uint32
+	ready      bool
+	has        map[protocol.Key]bool // the items that it was sent and has not been told to forget
+}
+
+// trouble is what the ApplicationMaster must hear about an executor.
+type trouble struct {
+	executor bus.ExecutorID
+	crash    string // empty if the executor has gone silent
+}
+
+// send ignores an executor that has been removed, about which the scheduler is yet to be told.
+func (e *executor) send(kind bus.FrameKind, body []byte) {
+	if e != nil {
+		e.pipe.Send(bus.Frame{Kind: kind, Generation: e.generation, Body: body})
+	}
+}
+
+func (e *executor) order(o protocol.ToWorker) { e.send(bus.FrameToWorker, protocol.Orders.Encode(o)) }
+
+func (e *executor) stop() { e.send(bus.FrameStopExecutor, nil) }
+
+func (e *executor) describe(reason string) *bus.ExecutorInfo {
+	return &bus.ExecutorInfo{ID: e.info.Executor, Node: e.info.Node, Container: e.info.Container, Resources: e.info.Resources, Reason: reason}
+}
+
+// addExecutor starts reading an executor's pipe. It has no slots until its worker says so.
+func (l *loop) addExecutor(info bus.RegisterExecutor, pipe *bus.Pipe) {
+	e := &executor{info: info, pipe: pipe, open: true}
+	l.executors[info.Executor] = e
+	l.addresses[info.Node] = info.BlockAddress
+	l.session.events.Post(bus.Event{Type: bus.ExecutorAdded, Executor: e.describe("")})
+	if l.stopping != nil {
+		e.stop()
+	}
+	l.readers.Go(func() {
+		for {
+			frames, err := pipe.Receive()
+			if err != nil {
+				l.post(func() { l.pipeEnded(e, err) })
+				return
+			}
+			l.post(func() { l.receive(e, frames) })
+		}
+	})
+}
+
+func (l *loop) receive(e *executor, frames []bus.Frame) {
+	for _, f := range frames {
+		if !e.open {
+			return
+		}
+		if err := l.receiveFrame(e, f); err != nil {
+			l.pipeEnded(e, fmt.Errorf("it sent a malformed message: %w", err))
+		}
+	}
+}
+
+func (l *loop) receiveFrame(e *executor, f bus.Frame) error {
+	id := e.info.Executor
+	switch f.Kind {
+	case bus.FrameLaunchedExecutor:
+		e.generation, e.ready, e.has = f.Generation, true, map[protocol.Key]bool{}
+		slots := worker.Divide(e.info.Resources, l.session.app.Settings).Slots
+		l.tell(scheduler.ExecutorReady{Executor: id, Node: e.info.Node, Rack: e.info.Rack, Slots: slots})
+	case bus.FrameStatusUpdate:
+		status, _, err := protocol.Statuses.Decode(f.Body)
+		if err != nil {
+			return err
+		}
+		l.receiveStatus(status)
+	case bus.FrameHeartbeat:
+		progress, _, err := protocol.Beats.Decode(f.Body)
+		for _, running := range progress.Running {
+			l.tell(scheduler.TaskRunning{Task: running.Task})
+		}
+		return err
+	case bus.FrameToDriver:
+		request, _, err := protocol.Asks.Decode(f.Body)
+		if err != nil {
+			return err
+		}
+		l.answer(e, request.Ask)
+	case bus.FrameWorkerLost:
+		var lost bus.WorkerLost
+		if err := json.Unmarshal(f.Body, &lost); err != nil {
+			return err
+		}
+		e.ready, e.has = false, nil
+		l.tell(scheduler.WorkerLost{Executor: id, WorkerLost: lost})
+		l.step() // while the frames that it causes still go to the old generation
+		if lost.Crashed {
+			l.onTrouble(trouble{executor: id, crash: lost.Reason})
+		}
+	case bus.FrameStuckTask: // only where no executor stands in between to restart the worker
+		warn(string(f.Body))
+	}
+	return nil
+}
+
+func (l *loop) receiveStatus(status protocol.Status) {
+	end := status.End
+	if end == nil {
+		l.tell(scheduler.TaskRunning{Task: status.Task})
+		return
+	}
+	for _, counts := range end.Fills {
+		if j := l.jobs[counts.Job]; j != nil {
+			j.action.count(counts)
+		}
+	}
+	l.shuffleBytes.Add(end.Metrics.ShuffleWriteBytes)
+	ended := scheduler.TaskEnded{
+		Task: status.Task, Reason: end.Reason, Fetch: end.Fetch, Metrics: end.Metrics, Result: end.Result,
+		ReducerBytes: end.ReducerBytes, Counters: end.Counters, Stored: end.Stored, Evicted: end.Evicted,
+	}
+	if f := end.Failure; f != nil {
+		ended.Err, ended.Stack, ended.Final = f, f.Stack, f.Final
+	}
+	l.tell(ended)
+}
+
+// pipeEnded stops offers to an executor. Its tasks wait for the ApplicationMaster to say why it went.
+func (l *loop) pipeEnded(e *executor, cause error) {
+	if !e.open {
+		return
+	}
+	e.open, e.ready = false, false
+	e.pipe.Close()
+	l.tell(scheduler.ExecutorSilent{Executor: e.info.Executor})
+	if l.stopping == nil && !errors.Is(cause, io.EOF) { // one that said goodbye is exiting anyway
+		warn(fmt.Sprintf("executor %d on %s is being replaced: %v", e.info.Executor, e.info.Node, cause))
+		l.onTrouble(trouble{executor: e.info.Executor})
+	}
+	l.noteIfStopped()
+}
+
+func (l *loop) removeExecutor(exit bus.ExecutorExit, nodeLost bool) {
+	e := l.executors[exit.Executor]
+	if e == nil {
+		return
+	}
+	delete(l.executors, exit.Executor)
+	e.open = false
+	e.pipe.Close()
+	l.tell(scheduler.ExecutorLost{ExecutorExit: exit, NodeLost: nodeLost})
+	l.step() // its tasks end before it does
+	l.session.events.Post(bus.Event{Type: bus.ExecutorRemoved, Executor: e.describe(exit.Reason)})
+	l.noteIfStopped()
+}
+
+func (l *loop) noteIfStopped() {
+	for _, e := range l.executors {
+		if e.open {
+			return
+		}
+	}
+	if l.stopping != nil {
+		close(l.stopping)
+		l.stopping = make(chan struct{})
+	}
+}

@@ -1,0 +1,241 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/engine/protocol"
+	"github.com/wick/wick/internal/engine/scheduler"
+)
+
+// inboxSize bounds the work that waits for the loop. Whoever finds it full waits, which holds back an
+// executor's pipe.
+const inboxSize = 256
+
+// loop owns the scheduler and all that it acts on. Its fields are used on its goroutine alone, unless
+// they say otherwise.
+type loop struct {
+	session   *Session
+	scheduler *scheduler.Scheduler
+	inbox     chan func()
+	ended     chan struct{}
+	readers   sync.WaitGroup // one for each executor's pipe
+	quit      bool
+
+	pending []scheduler.Event // for the next step
+	jobs    map[scheduler.JobID]*job
+	nextJob scheduler.JobID
+	sets    map[*scheduler.StageAttempt]*taskSet
+	nextSet int
+	stages  map[stageAttempt]trace.Span
+
+	executors map[bus.ExecutorID]*executor
+	addresses map[bus.NodeID]string // of the nodes' block servers
+	// stopping is set once executors are being stopped, and closed when the last pipe has ended.
+	stopping chan struct{}
+	// onTrouble hears of an executor that went silent, or whose worker crashed.
+	onTrouble func(trouble)
+
+	shuffleBytes atomic.Int64 // written since the last sweep; any goroutine may use it
+}
+
+// job is a job that has been submitted. The action reads its results once done has a value.
+type job struct {
+	engine.Job
+	id      scheduler.JobID
+	action  *Action
+	root    *scheduler.Node
+	ctx     context.Context
+	info    bus.JobInfo
+	limit   int64
+	span    trace.Span
+	results [][]byte
+	done    chan error
+}
+
+func startLoop(s *Session, rules scheduler.Config) *loop {
+	l := &loop{
+		session:   s,
+		scheduler: scheduler.New(rules),
+		inbox:     make(chan func(), inboxSize),
+		ended:     make(chan struct{}),
+		jobs:      map[scheduler.JobID]*job{},
+		sets:      map[*scheduler.StageAttempt]*taskSet{},
+		stages:    map[stageAttempt]trace.Span{},
+		executors: map[bus.ExecutorID]*executor{},
+		addresses: map[bus.NodeID]string{},
+		onTrouble: func(trouble) {},
+	}
+	go l.run()
+	return l
+}
+
+// post has f run on the loop, unless that has ended. The loop itself must not call it.
+func (l *loop) post(f func()) {
+	select {
+	case l.inbox <- f:
+	case <-l.ended:
+	}
+}
+
+// call is post, and waits for f.
+func (l *loop) call(f func()) {
+	done := make(chan struct{})
+	l.post(func() {
+		f()
+		close(done)
+	})
+	select {
+	case <-done:
+	case <-l.ended:
+	}
+}
+
+// tell queues an event for the scheduler's next step.
+func (l *loop) tell(e scheduler.Event) { l.pending = append(l.pending, e) }
+
+func (l *loop) run() {
+	defer close(l.ended)
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	var armed time.Time
+	for !l.quit {
+		select {
+		case f := <-l.inbox:
+			f()
+			for range len(l.inbox) { // one step for all that has arrived
+				(<-l.inbox)()
+			}
+		case <-timer.C:
+			armed = time.Time{}
+			l.tell(scheduler.Tick{})
+		}
+		l.step()
+		if at, ok := l.scheduler.Deadline(); ok && (armed.IsZero() || at.Before(armed)) {
+			armed = at
+			timer.Reset(time.Until(at))
+		}
+	}
+}
+
+// step gives the scheduler the pending events, and does what it says.
+func (l *loop) step() {
+	if len(l.pending) == 0 {
+		return
+	}
+	actions := l.scheduler.Step(time.Now(), l.pending...)
+	clear(l.pending)
+	l.pending = l.pending[:0]
+	for _, a := range actions {
+		l.act(a)
+	}
+}
+
+func (l *loop) act(action scheduler.Action) {
+	switch a := action.(type) {
+	case scheduler.Launch:
+		l.launch(a)
+	case scheduler.Kill:
+		l.executors[a.Executor].send(bus.FrameKillTask, protocol.Kills.Encode(protocol.Kill{Task: a.Task, Reason: a.Reason, IfQueued: a.IfQueued}))
+	case scheduler.FetchResult:
+		l.executors[a.Executor].order(protocol.ToWorker{SendResult: []scheduler.TaskID{a.Task}})
+	case scheduler.DropResult:
+		l.executors[a.Executor].order(protocol.ToWorker{DropResult: []scheduler.TaskID{a.Task}})
+	case scheduler.AnswerCommit:
+		l.executors[a.Executor].send(bus.FrameToWorker, protocol.Provide(protocol.CommitKey(a.Task), engine.Encode(a.Allowed)))
+	case scheduler.Deliver:
+		l.jobs[a.Job].results[a.Index] = a.Result
+	case scheduler.CountUpdates:
+		if j := l.jobs[a.Job]; len(a.Counters) > 0 && (a.Map || j.Counted) {
+			j.action.count(engine.Decode[protocol.Counts](a.Counters))
+		}
+	case scheduler.JobEnded:
+		j := l.jobs[a.Job]
+		delete(l.jobs, a.Job)
+		endSpan(j.span, a.Err)
+		j.done <- a.Err
+	case scheduler.SetEnded:
+		l.endSet(a.Set)
+	case scheduler.Free:
+		l.free(a)
+	case scheduler.Emit:
+		l.traceStage(a.Event)
+		l.session.events.Post(a.Event)
+	case scheduler.Warn:
+		warn(a.Message)
+	}
+}
+
+func (l *loop) submit(j *job) {
+	j.id = l.nextJob
+	l.nextJob++
+	j.info.ID = int(j.id)
+	l.jobs[j.id] = j
+	l.traceJob(j)
+	l.tell(scheduler.JobSubmitted{Job: j.id, Final: j.root, Partitions: j.Partitions, Info: j.info, MaxResultBytes: j.limit})
+}
+
+// abort ends the session's context and fails its jobs. The first cause stands.
+func (l *loop) abort(cause error) {
+	l.session.stop(cause)
+	l.tell(scheduler.Stopped{Cause: context.Cause(l.session.ctx)})
+}
+
+func (l *loop) cancelGroup(group string) {
+	for id, j := range l.jobs {
+		if j.info.Group == group {
+			l.tell(scheduler.JobCancelled{Job: id, Cause: cancelled{fmt.Errorf("its group %q was cancelled", group), context.Canceled}})
+		}
+	}
+}
+
+// free has one executor on each node remove that node's map outputs, and all drop cached blocks.
+func (l *loop) free(a scheduler.Free) {
+	byNode := map[bus.NodeID]map[scheduler.ShuffleID][]int64{}
+	for id, outputs := range a.Outputs {
+		for _, o := range outputs {
+			if byNode[o.Node] == nil {
+				byNode[o.Node] = map[scheduler.ShuffleID][]int64{}
+			}
+			byNode[o.Node][id] = append(byNode[o.Node][id], int64(o.Task))
+		}
+	}
+	for _, e := range l.executors {
+		if outputs := byNode[e.info.Node]; e.ready && (outputs != nil || len(a.Cached) > 0) {
+			e.order(protocol.ToWorker{RemoveOutputs: outputs, DropCached: a.Cached})
+			delete(byNode, e.info.Node)
+		}
+	}
+}
+
+// close stops the executors, waits up to patience for their last statuses, and ends the loop.
+func (l *loop) close(patience time.Duration) {
+	stopped := make(chan struct{})
+	l.post(func() {
+		l.step() // so that kills go ahead of the stop
+		l.stopping = stopped
+		for _, e := range l.executors {
+			e.stop()
+		}
+		l.noteIfStopped()
+	})
+	select {
+	case <-stopped:
+	case <-time.After(patience):
+	}
+	l.post(func() {
+		for id := range l.executors {
+			l.removeExecutor(bus.ExecutorExit{Executor: id, Reason: "the application has ended"}, false)
+		}
+		l.quit = true
+	})
+	<-l.ended
+	l.readers.Wait()
+}

@@ -1,0 +1,174 @@
+// Package driver is the part of a program that plans its jobs and follows them: it keeps the Datasets,
+// feeds the schedulers and carries out what they decide.
+//
+// Actions run on their callers' goroutines, resolving nodes and waiting for jobs. All else happens on
+// one goroutine, the loop, which never blocks on anything but the event log. Executors are pipes of
+// frames to it, whether they lead through NATS or to a worker in this process.
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/engine/scheduler"
+	"github.com/wick/wick/internal/engine/worker"
+	"github.com/wick/wick/internal/settings"
+	"github.com/wick/wick/internal/telemetry"
+)
+
+// Session is a running driver. It is safe for concurrent use.
+type Session struct {
+	app      engine.Application
+	tel      *telemetry.Provider
+	trace    trace.SpanContext // the parent of a job whose context has no span
+	events   *bus.EventLog
+	datasets *datasets
+	loop     *loop
+	backend  backend
+	info     bus.ApplicationInfo
+
+	// ctx ends when the session can run no more jobs.
+	ctx  context.Context
+	stop context.CancelCauseFunc
+}
+
+// backend is where executors come from.
+type backend interface {
+	// stopping comes before the executors are stopped.
+	stopping()
+	// close comes last, when all events and spans are out. A nil outcome leaves it to others to judge.
+	close(outcome *bus.Outcome)
+}
+
+// Config is what every kind of session is started with.
+type Config struct {
+	Settings  settings.Settings
+	WorkDir   string
+	Telemetry *telemetry.Provider
+}
+
+// Setting is a key and a value that the program itself sets.
+type Setting struct{ key, value string }
+
+// NewSetting makes a Setting.
+func NewSetting(key, value string) Setting { return Setting{key, value} }
+
+// Configure puts the program's own settings over those that it was given, and checks them all.
+func Configure(given map[string]string, own []Setting) (settings.Settings, error) {
+	mine := map[string]string{}
+	for _, s := range own {
+		key, ok := settings.Canonical(s.key)
+		if !ok {
+			key = s.key
+		}
+		mine[key] = s.value
+	}
+	// Warnings about what was given were the submitter's to print.
+	_, warnings, _ := settings.Normalize(mine)
+	for _, w := range warnings {
+		warn(w)
+	}
+	for key, value := range given {
+		if _, set := mine[key]; !set {
+			mine[key] = value
+		}
+	}
+	s, _, err := settings.Normalize(mine)
+	return s, err
+}
+
+func announce(message string) { fmt.Fprintln(os.Stderr, message) }
+
+func warn(message string) { announce("wick: warning: " + message) }
+
+// newSession starts the loop. Until begin has been called the session takes executors, but no jobs.
+func newSession(ctx context.Context, cfg Config, id bus.AppID, attempt int, events *bus.EventLog, rules scheduler.Config) *Session {
+	s := &Session{
+		app:      engine.Application{ID: id, Attempt: attempt, Settings: cfg.Settings, WorkDir: cfg.WorkDir},
+		tel:      cfg.Telemetry,
+		trace:    trace.SpanContextFromContext(ctx),
+		events:   events,
+		datasets: newDatasets(),
+		info:     bus.ApplicationInfo{ID: id, Name: settings.AppName.Get(cfg.Settings), Attempt: attempt},
+	}
+	if u, err := user.Current(); err == nil {
+		s.info.User = u.Username
+	}
+	if s.trace.IsValid() {
+		s.info.TraceID = s.trace.TraceID().String()
+	}
+	s.ctx, s.stop = context.WithCancelCause(context.Background())
+	start := s.info
+	start.Settings = cfg.Settings.Redacted()
+	events.Post(bus.Event{Type: bus.ApplicationStart, Application: &start})
+
+	rules.LocalityWait = settings.LocalityWait.Get(cfg.Settings)
+	rules.LossReasonTimeout = settings.NetworkTimeout.Get(cfg.Settings)
+	rules.Seed = uint64(time.Now().UnixNano())
+	s.loop = startLoop(s, rules)
+	return s
+}
+
+// begin fixes the defaults that follow from the executors asked for.
+func (s *Session) begin(plan bus.ExecutorPlan, leastParallelism int) {
+	shares := worker.Divide(plan.Resources, s.app.Settings)
+	s.app.TaskMemory = shares.Task
+	s.app.Parallelism = max(plan.Count*shares.Slots, leastParallelism)
+	if n, set := settings.DefaultParallelism.Lookup(s.app.Settings); set {
+		s.app.Parallelism = n
+	}
+}
+
+// Context ends, with the cause, when the session can run no more jobs.
+func (s *Session) Context() context.Context { return s.ctx }
+
+// Trace returns the span under which the session's jobs go.
+func (s *Session) Trace() trace.SpanContext { return s.trace }
+
+// ID returns the application's id.
+func (s *Session) ID() bus.AppID { return s.app.ID }
+
+// Listen calls listener with each later event, in order, on a goroutine of the session's.
+func (s *Session) Listen(listener func(bus.Event)) { s.events.Listen(listener) }
+
+// CancelGroup cancels the active jobs of a group.
+func (s *Session) CancelGroup(group string) { s.loop.post(func() { s.loop.cancelGroup(group) }) }
+
+// Abort fails every job, now and later, with cause.
+func (s *Session) Abort(cause error) {
+	s.stop(cause)
+	s.loop.post(func() { s.loop.abort(cause) })
+}
+
+var errClosed = errors.New("the session has ended")
+
+// flushTimeout bounds the wait for the last listener events.
+const flushTimeout = 30 * time.Second
+
+// Close ends the application. It waits up to patience for its executors to stop. Without an outcome, as
+// when the driver is being stopped or has crashed, the cluster decides whether to try again.
+func (s *Session) Close(outcome *bus.Outcome, patience time.Duration) {
+	s.Abort(errClosed)
+	s.backend.stopping()
+	s.loop.close(patience)
+	s.datasets.cleanUpAll()
+
+	end := s.info
+	end.Outcome = outcome
+	s.events.Post(bus.Event{Type: bus.ApplicationEnd, Application: &end})
+	s.tel.Flush(context.Background())
+	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
+	defer cancel()
+	if err := s.events.Close(ctx); err != nil {
+		warn(err.Error())
+	}
+	s.backend.close(outcome)
+}

@@ -1,0 +1,140 @@
+// Package process decides what a program that has reached rdd.Main is: a worker, or a driver in local,
+// client or cluster mode. It plays that part, and returns the exit code.
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/engine/driver"
+	"github.com/wick/wick/internal/telemetry"
+)
+
+// Main runs the process's part.
+func Main(run func(context.Context, *driver.Session) error, own []driver.Setting) (exitCode int) {
+	engine.CloseRegistry()
+	if socket, isWorker := os.LookupEnv(bus.WorkerSocketEnv); isWorker {
+		return report(work(socket))
+	}
+	return report(drive(run, own))
+}
+
+// report prints the process's error, and returns its exit code.
+func report(err error) int {
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(os.Stderr, "Error:", err)
+	if stop, ok := errors.AsType[interruption](err); ok {
+		return 128 + int(stop.signal)
+	}
+	return 1
+}
+
+// interruption is the cause of a context that a signal ended.
+type interruption struct{ signal syscall.Signal }
+
+func (i interruption) Error() string { return fmt.Sprintf("stopped by a signal (%v)", i.signal) }
+
+// untilSignal ends at the first SIGINT or SIGTERM. A second one ends the process.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		s, _ := (<-signals).(syscall.Signal)
+		signal.Stop(signals)
+		cancel(interruption{s})
+	}()
+	return ctx
+}
+
+// pace is how long a driver that must stop waits for others.
+type pace struct {
+	run       time.Duration // for the program's function, after a signal or the application's end
+	executors time.Duration
+}
+
+var (
+	unhurried = pace{run: 5 * time.Second, executors: 3 * time.Second}
+	// hurried fits the quarter of a second between a container's SIGTERM and its SIGKILL.
+	hurried = pace{run: 50 * time.Millisecond, executors: 20 * time.Millisecond}
+)
+
+func drive(run func(context.Context, *driver.Session) error, own []driver.Setting) error {
+	ctx := untilSignal()
+	tel, err := telemetry.Start(ctx, "wick-driver")
+	if err != nil {
+		return err
+	}
+	defer tel.Close()
+
+	_, contained := os.LookupEnv(bus.ContainerFileEnv)
+	start := startHere
+	if contained {
+		start = startInContainer
+	}
+	s, err := start(ctx, tel, own)
+	if err != nil {
+		return err
+	}
+
+	runCtx, cancel := context.WithCancelCause(trace.ContextWithSpanContext(ctx, s.Trace()))
+	defer cancel(nil)
+	defer context.AfterFunc(s.Context(), func() { cancel(context.Cause(s.Context())) })()
+	return supervise(runCtx, s, contained, func() error { return run(runCtx, s) })
+}
+
+// supervise runs the program's function on this goroutine, which may be the main thread, and closes the
+// session however that ends. If the function outstays its context, the process exits without it.
+func supervise(ctx context.Context, s *driver.Session, contained bool, run func() error) (err error) {
+	speed := func() pace {
+		if _, signalled := errors.AsType[interruption](context.Cause(ctx)); signalled && contained {
+			return hurried
+		}
+		return unhurried
+	}
+	turn := make(chan struct{}, 1) // taken for good by whoever closes the session
+	context.AfterFunc(ctx, func() {
+		time.Sleep(speed().run)
+		turn <- struct{}{}
+		s.Close(outcomeOf(context.Cause(ctx), contained), speed().executors)
+		os.Exit(report(context.Cause(ctx)))
+	})
+
+	var outcome *bus.Outcome // stays nil in a panic, which is a crash and may be retried
+	defer func() {
+		turn <- struct{}{}
+		s.Close(outcome, speed().executors)
+	}()
+	err = run()
+	outcome = outcomeOf(err, contained)
+	return err
+}
+
+// maxDiagnosticsBytes bounds the error that goes into the application's report. Stderr has all of it.
+const maxDiagnosticsBytes = 16 << 10
+
+func outcomeOf(err error, contained bool) *bus.Outcome {
+	if err == nil {
+		return &bus.Outcome{Status: bus.StatusSucceeded}
+	}
+	text := err.Error()
+	outcome := &bus.Outcome{Status: bus.StatusFailed, Diagnostics: text[:min(len(text), maxDiagnosticsBytes)]}
+	if _, signalled := errors.AsType[interruption](err); signalled {
+		if contained {
+			return nil // whoever stopped the container knows why
+		}
+		outcome.Status = bus.StatusKilled
+	}
+	return outcome
+}

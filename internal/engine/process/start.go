@@ -1,0 +1,91 @@
+package process
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/container"
+	"github.com/wick/wick/internal/engine/driver"
+	"github.com/wick/wick/internal/settings"
+	"github.com/wick/wick/internal/submit"
+	"github.com/wick/wick/internal/telemetry"
+)
+
+func startInContainer(ctx context.Context, tel *telemetry.Provider, own []driver.Setting) (*driver.Session, error) {
+	c, err := container.Load()
+	if err != nil {
+		return nil, err
+	}
+	os.Unsetenv(bus.ContainerFileEnv) // a Wick program that this one starts is not the driver
+	s, err := driver.Configure(c.Submission.Settings, own)
+	if err != nil {
+		return nil, err
+	}
+	if _, named := settings.AppName.Lookup(s); !named {
+		s[settings.AppName.Name()] = c.Submission.Name
+	}
+	return driver.StartUnderMaster(ctx, driver.Config{Settings: s, WorkDir: c.Submission.WorkDir, Telemetry: tel}, c)
+}
+
+// The variables by which a driver that runs where it was started is configured.
+const (
+	masterEnv    = "WICK_MASTER"
+	settingsEnv  = "WICK_SETTINGS"   // a JSON object
+	submitEnvEnv = "WICK_SUBMIT_ENV" // a JSON object of variables for the workers
+)
+
+func startHere(ctx context.Context, tel *telemetry.Provider, own []driver.Setting) (*driver.Session, error) {
+	given, err := objectIn(settingsEnv)
+	if err != nil {
+		return nil, err
+	}
+	setDefault(given, settings.Master.Name(), os.Getenv(masterEnv))
+	setDefault(given, settings.AppName.Name(), filepath.Base(os.Args[0]))
+	cfg := driver.Config{Telemetry: tel}
+	if cfg.Settings, err = driver.Configure(given, own); err != nil {
+		return nil, err
+	}
+	if cfg.WorkDir, err = submit.WorkDir(); err != nil {
+		return nil, err
+	}
+	master, err := settings.ParseMaster(settings.Master.Get(cfg.Settings))
+	if err != nil {
+		return nil, err
+	}
+	ctx = telemetry.WithTraceParent(ctx, os.Getenv("TRACEPARENT"))
+	switch master.Kind {
+	case settings.Local:
+		return driver.StartLocal(ctx, cfg, master)
+	case settings.LocalCluster:
+		return nil, errors.New("a local-cluster master needs natsctl to start it: run natsctl submit --master with that value")
+	}
+	req := submit.Request{Args: os.Args[1:], Mode: bus.ClientMode, Settings: cfg.Settings}
+	if req.Program, err = os.Executable(); err != nil {
+		return nil, err
+	}
+	if req.Env, err = objectIn(submitEnvEnv); err != nil {
+		return nil, err
+	}
+	return driver.StartAsClient(ctx, cfg, master.URL, req)
+}
+
+func setDefault(given map[string]string, key, value string) {
+	if _, set := given[key]; !set && value != "" {
+		given[key] = value
+	}
+}
+
+func objectIn(variable string) (map[string]string, error) {
+	object := map[string]string{}
+	if text := os.Getenv(variable); text != "" && text != "null" {
+		if err := json.Unmarshal([]byte(text), &object); err != nil {
+			return nil, fmt.Errorf("%s must hold a JSON object of strings: %w", variable, err)
+		}
+	}
+	return object, nil
+}

@@ -1,0 +1,140 @@
+package worker
+
+import (
+	"errors"
+	"time"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/engine/memory"
+	"github.com/wick/wick/internal/engine/protocol"
+	"github.com/wick/wick/internal/engine/scheduler"
+	"github.com/wick/wick/internal/engine/shuffle"
+)
+
+const (
+	// maxDirectResultBytes is the largest result that travels in a status. The driver checks the size of
+	// a larger one before it asks for it.
+	maxDirectResultBytes = 1 << 20
+	// maxTrackedReducers is the count from which the driver is not told each reducer's bytes.
+	maxTrackedReducers = 1000
+)
+
+// slot runs one task at a time, with its own build of each graph.
+type slot struct {
+	*worker
+	index int
+	tally engine.Tally
+
+	// Of the running task:
+	attempt *attempt
+	stage   *protocol.Stage
+	end     protocol.End
+	read    shuffle.ReadStats
+	counts  []engine.Count
+}
+
+func (s *slot) serve() {
+	for a := s.queue.take(); a != nil; a = s.queue.take() {
+		s.run(a)
+	}
+}
+
+var errGoexit = errors.New("the task's goroutine exited: runtime.Goexit was called, perhaps by a test's Fatal or FailNow")
+
+func (s *slot) run(a *attempt) {
+	s.report(a.Task, nil)
+	s.attempt, s.stage, s.end, s.read, s.counts = a, nil, protocol.End{}, shuffle.ReadStats{}, nil
+	t := &a.task
+	t.Ctx, t.ID, t.Partition, t.Attempt = a.ctx, a.Task, a.Partition, a.Attempt
+	t.Memory, t.Worker = memory.NewBudget(s.shares.Task, s.cfg.ScratchDir), s
+
+	var span taskSpan
+	err := errGoexit
+	defer func() {
+		s.finish(err, span)
+		if errors.Is(err, errGoexit) {
+			s.slots.Go(s.serve)
+		}
+	}()
+	err = t.Run(func() {
+		s.stage = fetch(t, s.items, protocol.StageKey(a.Stage), engine.Decode[*protocol.Stage])
+		span = s.startSpan()
+		if s.stage.Shuffle != 0 {
+			t.Output = s.newWriter(t, s.stage.Shuffle, int64(a.Task), s.stage.Reducers, s.compress)
+		}
+		s.end.Result = t.Call(s.stage.Routine, s.stage.Arg)
+		if t.Output != nil {
+			s.commitOutput(t)
+		}
+	})
+}
+
+func (s *slot) newWriter(t *engine.Task, id scheduler.ShuffleID, file int64, reducers int, compress bool) *shuffle.Writer {
+	return shuffle.NewWriter(shuffle.WriterConfig{
+		Dir: s.cfg.BlockDir, Shuffle: int(id), Task: file, Reducers: reducers, Compress: compress, Memory: t.Memory,
+	})
+}
+
+func (s *slot) commitOutput(t *engine.Task) {
+	t.Check()
+	written, err := t.Output.Commit()
+	t.Must(err)
+	t.Metrics.ShuffleWriteBytes, t.Metrics.ShuffleWriteRecords = written.Bytes, written.Records
+	if len(written.ReducerBytes) < maxTrackedReducers {
+		s.end.ReducerBytes = written.ReducerBytes
+	}
+}
+
+// finish cleans up after the task and reports its end.
+func (s *slot) finish(err error, span taskSpan) {
+	a, end := s.attempt, &s.end
+	t := &a.task
+	if t.Output != nil {
+		t.Output.Abort()
+	}
+	t.Memory.Close()
+	counts := s.tally.Drain(s.counts)
+
+	end.Reason = scheduler.Success
+	if killed := s.queue.finish(a); err != nil {
+		end.Result = nil
+		s.explain(err, killed)
+	} else if len(counts) > 0 {
+		work := protocol.Work{Routine: s.stage.Routine, Partition: a.Partition}
+		end.Counters = protocol.CountSets.Encode(protocol.Counts{Work: work, Counts: counts})
+	}
+
+	m := &t.Metrics
+	m.RunTime, m.ResultBytes = time.Since(a.started), int64(len(end.Result))
+	m.ShuffleReadLocalBytes, m.ShuffleReadPeerBytes = s.read.LocalBytes, s.read.RemoteBytes
+	m.ShuffleReadRecords, m.FetchWait = s.read.Records, s.read.FetchWait
+	m.SpillBytes, m.PeakMemoryBytes = t.Memory.Spilled, t.Memory.Peak()
+	end.Metrics = *m
+	s.endSpan(span)
+
+	if len(end.Result) > maxDirectResultBytes {
+		held := *end
+		held.Stored, held.Evicted, held.Fills = nil, nil, nil
+		s.holdResult(a.Task, held)
+		end.Result = nil
+	}
+	s.report(a.Task, end)
+	s.attempt, s.end = nil, protocol.End{}
+}
+
+// explain sets the reason for a task's failure. A kill outranks whatever error it surfaced as.
+func (s *slot) explain(err, killed error) {
+	fetch, unfetched := errors.AsType[*shuffle.FetchError](err)
+	switch {
+	case killed != nil:
+		s.end.Reason, err = scheduler.Killed, killed
+	case unfetched:
+		s.end.Reason = scheduler.FetchFailed
+		s.end.Fetch = scheduler.FetchFailure{Shuffle: scheduler.ShuffleID(fetch.Shuffle), Map: fetch.Map, Task: scheduler.TaskID(fetch.Source.Task)}
+	case errors.Is(err, errCommitDenied):
+		s.end.Reason = scheduler.CommitDenied
+	default:
+		s.end.Reason = scheduler.Failed
+	}
+	s.end.Failure = protocol.NewFailure(err)
+}

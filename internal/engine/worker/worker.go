@@ -1,0 +1,226 @@
+// Package worker runs tasks. It is the same code under an executor and, in local mode, beside the
+// driver: all that it knows of either is a pipe of frames.
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/engine/cache"
+	"github.com/wick/wick/internal/engine/protocol"
+	"github.com/wick/wick/internal/engine/scheduler"
+	"github.com/wick/wick/internal/engine/shuffle"
+	"github.com/wick/wick/internal/settings"
+	"github.com/wick/wick/internal/telemetry"
+)
+
+type worker struct {
+	cfg      bus.WorkerConfig
+	shares   Shares
+	compress bool
+	pipe     *bus.Pipe
+	tel      *telemetry.Provider
+
+	queue  *queue
+	items  *items
+	cache  *cache.Cache
+	blocks *shuffle.Reader
+	slots  sync.WaitGroup
+
+	mu sync.Mutex
+	// held has the large results that the driver has yet to fetch or refuse, which it does at once.
+	held map[scheduler.TaskID]protocol.End
+}
+
+var errShutdown = errors.New("the worker is shutting down")
+
+// Run serves the pipe until it is told to shut down or ctx ends, which is no error, or the pipe breaks.
+// It then kills its tasks and waits up to grace for them to unwind.
+func Run(ctx context.Context, pipe *bus.Pipe, tel *telemetry.Provider, grace time.Duration) error {
+	defer pipe.Close()
+	defer context.AfterFunc(ctx, func() { pipe.Close() })()
+
+	var w *worker
+	for {
+		frames, err := pipe.Receive()
+		for i := 0; i < len(frames) && err == nil; i++ {
+			if w != nil {
+				err = w.handle(frames[i])
+			} else if w, err = start(frames[i], pipe, tel); err == nil {
+				defer w.stop(grace)
+				defer w.beat()()
+			}
+		}
+		if errors.Is(err, errShutdown) || ctx.Err() != nil {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func start(first bus.Frame, pipe *bus.Pipe, tel *telemetry.Provider) (*worker, error) {
+	if first.Kind != bus.FrameConfigure {
+		return nil, errShutdown // stopped before it was registered
+	}
+	w := &worker{pipe: pipe, tel: tel, queue: newQueue(), held: map[scheduler.TaskID]protocol.End{}}
+	if err := json.Unmarshal(first.Body, &w.cfg); err != nil {
+		return nil, fmt.Errorf("reading the worker's configuration: %w", err)
+	}
+	w.shares = Divide(w.cfg.Resources, w.cfg.Settings)
+	w.compress = settings.ShuffleCompress.Get(w.cfg.Settings)
+	w.items = newItems(func(key protocol.Key) {
+		w.send(bus.FrameToDriver, protocol.Asks.Encode(protocol.ToDriver{Ask: key}))
+	})
+	w.cache = cache.New(w.shares.Cache)
+	w.blocks = shuffle.NewReader(shuffle.ReaderConfig{
+		App:         w.cfg.App,
+		Node:        w.cfg.Node,
+		Dir:         w.cfg.BlockDir,
+		MaxInFlight: w.shares.Fetch,
+		Retries:     settings.ShuffleMaxRetries.Get(w.cfg.Settings),
+		RetryWait:   settings.ShuffleRetryWait.Get(w.cfg.Settings),
+	})
+	for i := range w.shares.Slots {
+		w.slots.Go((&slot{worker: w, index: i}).serve)
+	}
+	w.send(bus.FrameLaunchedExecutor, nil)
+	return w, nil
+}
+
+func (w *worker) stop(grace time.Duration) {
+	w.queue.close(errShutdown)
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	idle := make(chan struct{})
+	go func() {
+		w.slots.Wait()
+		w.blocks.Close()
+		close(idle)
+	}()
+	select {
+	case <-idle:
+		_ = w.pipe.Drain(ctx) // the last statuses, if anyone is still listening
+	case <-ctx.Done():
+	}
+}
+
+// beat sends heartbeats, however busy the slots are, until the result is called.
+func (w *worker) beat() (stop func()) {
+	done := make(chan struct{})
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		ticker := time.NewTicker(settings.HeartbeatInterval.Get(w.cfg.Settings))
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				w.send(bus.FrameHeartbeat, protocol.Beats.Encode(w.queue.progress()))
+			case <-done:
+				return
+			}
+		}
+	})
+	return func() {
+		close(done)
+		beating.Wait()
+	}
+}
+
+func (w *worker) send(kind bus.FrameKind, body []byte) {
+	w.pipe.Send(bus.Frame{Kind: kind, Body: body})
+}
+
+func (w *worker) report(task scheduler.TaskID, end *protocol.End) {
+	w.send(bus.FrameStatusUpdate, protocol.Statuses.Encode(protocol.Status{Task: task, End: end}))
+}
+
+// handle never blocks, so that a kill is heard whatever the tasks are doing.
+func (w *worker) handle(f bus.Frame) error {
+	switch f.Kind {
+	case bus.FrameLaunchTask:
+		launch, _, err := protocol.Launches.Decode(f.Body)
+		if err == nil {
+			w.queue.add(launch)
+		}
+		return err
+	case bus.FrameKillTask:
+		kill, _, err := protocol.Kills.Decode(f.Body)
+		if err == nil {
+			w.kill(kill)
+		}
+		return err
+	case bus.FrameToWorker:
+		order, data, err := protocol.Orders.Decode(f.Body)
+		if err == nil {
+			w.obey(order, data)
+		}
+		return err
+	case bus.FrameShutdown, bus.FrameStopExecutor: // the second when there is no executor in between
+		return errShutdown
+	default:
+		return nil // from a newer executor
+	}
+}
+
+func (w *worker) kill(k protocol.Kill) {
+	reason := errors.New(k.Reason)
+	if w.queue.remove(k.Task) {
+		w.report(k.Task, &protocol.End{Reason: scheduler.Killed, Failure: protocol.NewFailure(reason)})
+	} else if !k.IfQueued {
+		timeout := settings.TaskKillTimeout.Get(w.cfg.Settings)
+		w.queue.kill(k.Task, reason, timeout, func() { w.reportStuck(k, timeout) })
+	}
+}
+
+func (w *worker) obey(order protocol.ToWorker, data []byte) {
+	if order.Provide != (protocol.Key{}) {
+		w.items.provide(order.Provide, data, order.Gone)
+	}
+	w.items.forget(order.Forget...)
+	for _, task := range order.SendResult {
+		end, ok := w.takeResult(task)
+		if !ok {
+			end = protocol.End{Reason: scheduler.ResultLost, Failure: protocol.NewFailure(errors.New("the worker no longer has the result"))}
+		}
+		w.report(task, &end)
+	}
+	for _, task := range order.DropResult {
+		w.takeResult(task)
+	}
+	for id, tasks := range order.RemoveOutputs {
+		w.removeFiles(id, tasks...)
+	}
+	for _, node := range order.DropCached {
+		for _, b := range w.cache.Drop(node) {
+			w.removeFiles(b.Store, protocol.CacheFile(w.cfg.Executor, b.ID.Partition))
+		}
+	}
+}
+
+func (w *worker) removeFiles(id scheduler.ShuffleID, tasks ...int64) {
+	if err := shuffle.Remove(w.cfg.BlockDir, int(id), tasks); err != nil {
+		slog.Warn("released blocks stay until the application ends", "error", err)
+	}
+}
+
+func (w *worker) holdResult(task scheduler.TaskID, end protocol.End) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.held[task] = end
+}
+
+func (w *worker) takeResult(task scheduler.TaskID) (protocol.End, bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	end, ok := w.held[task]
+	delete(w.held, task)
+	return end, ok
+}

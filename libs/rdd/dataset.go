@@ -1,0 +1,209 @@
+package rdd
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"math"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/engine/codec"
+	"github.com/wick/wick/internal/engine/driver"
+)
+
+// Pipeline is a function from arguments of type A to records of type T, which workers can find by name.
+type Pipeline[A, T any] struct {
+	_        [0]func(A) T
+	pipeline *engine.Pipeline
+}
+
+// Define names a pipeline function. Call it before [Main], normally at package level: a later call or a
+// repeated name panics.
+//
+// build runs in the driver and again in each worker slot, and must declare the same graph each time.
+func Define[A, T any](name string, build func(p *Plan, args A) RDD[T]) Pipeline[A, T] {
+	return Pipeline[A, T]{pipeline: engine.Define(name, func(p *engine.Plan, args A) engine.RDD[T] {
+		return build((*Plan)(p), args).raw()
+	})}
+}
+
+// On makes a new Dataset, and computes nothing. It encodes args at once, so later changes to them are not
+// seen. They reach each executor once, and may be as large as 1 GiB. Any fault in them or in the
+// pipeline is returned by the Dataset's actions.
+func (pl Pipeline[A, T]) On(s *Session, args A) Dataset[T] {
+	return Dataset[T]{handle: driver.On(s.raw(), pl.pipeline, args)}
+}
+
+// Dataset is a pipeline with its arguments. Its actions run jobs, and block until those end or the
+// context does. All its jobs share its shuffles and caches.
+//
+// To feed it to another pipeline, put it in that one's arguments and call [Dataset.In].
+type Dataset[T any] struct {
+	_      [0]func() T
+	handle codec.Handle
+}
+
+// IsZero reports whether d is the zero value, as a loop's argument may be in its first round.
+func (d Dataset[T]) IsZero() bool { return d.handle.ID == 0 }
+
+// In returns the Dataset's records to the pipeline that got it in its arguments.
+func (d Dataset[T]) In(p *Plan) RDD[T] { return RDD[T](engine.In[T](p.raw(), d.handle)) }
+
+// Count returns the number of records.
+func (d Dataset[T]) Count(ctx context.Context) (int64, error) { return d.count(ctx, "Count") }
+
+// Run computes every record for its effects, such as writing files.
+func (d Dataset[T]) Run(ctx context.Context) error {
+	_, err := d.count(ctx, "Run")
+	return err
+}
+
+func (d Dataset[T]) count(ctx context.Context, name string) (int64, error) {
+	action, err := d.start(ctx, name, engine.CallSite())
+	if err != nil {
+		return 0, err
+	}
+	results, err := action.Results(ctx, engine.CountRoutine, nil, nil)
+	if err != nil {
+		return 0, err
+	}
+	action.Finish()
+	var total int64
+	for _, result := range results {
+		total += engine.ParseCount(result)
+	}
+	return total, nil
+}
+
+// Collect returns the records in the order of their partitions. It fails if they take more than
+// wick.driver.maxResultSize; [Dataset.All] holds only one partition at a time.
+func (d Dataset[T]) Collect(ctx context.Context) ([]T, error) {
+	f, err := d.startFetch(ctx, "Collect", engine.CallSite())
+	if err != nil {
+		return nil, err
+	}
+	records, err := f.appendTo(ctx, nil, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	f.Finish()
+	return records, nil
+}
+
+// Take returns the first n records, or all if there are fewer. It computes as few partitions as it can,
+// and stops each when it has enough. For n ≤ 0 it runs no job.
+func (d Dataset[T]) Take(ctx context.Context, n int) ([]T, error) {
+	if n <= 0 {
+		return nil, nil
+	}
+	f, err := d.startFetch(ctx, "Take", engine.CallSite())
+	if err != nil {
+		return nil, err
+	}
+	var records []T
+	for scanned := 0; len(records) < n && scanned < f.Partitions(); {
+		needed := n - len(records)
+		partitions := make([]int, min(nextScan(scanned, len(records), needed), f.Partitions()-scanned))
+		for i := range partitions {
+			partitions[i] = scanned + i
+		}
+		if records, err = f.appendTo(ctx, records, engine.AppendCount(nil, int64(needed)), partitions); err != nil {
+			return nil, err
+		}
+		scanned += len(partitions)
+	}
+	f.Finish()
+	return records[:min(n, len(records))], nil
+}
+
+// nextScan returns how many more partitions Take tries: half as many again as the yield so far suggests,
+// and at most four times those scanned.
+func nextScan(scanned, found, needed int) int {
+	most := max(1, 4*scanned)
+	if found == 0 {
+		return most
+	}
+	return int(min(math.Ceil(1.5*float64(needed)*float64(scanned)/float64(found)), float64(most)))
+}
+
+// All streams the records in order, with one job for each partition. An error is the last thing that it
+// yields. Each loop over it is an action of its own.
+func (d Dataset[T]) All(ctx context.Context) iter.Seq2[T, error] {
+	site := engine.CallSite()
+	return func(yield func(T, error) bool) {
+		f, err := d.startFetch(ctx, "All", site)
+		for partition := 0; err == nil && partition < f.Partitions(); partition++ {
+			var records []T
+			records, err = f.appendTo(ctx, nil, nil, []int{partition})
+			for _, record := range records {
+				if !yield(record, nil) {
+					f.Finish()
+					return
+				}
+			}
+		}
+		if err != nil {
+			yield(*new(T), err)
+			return
+		}
+		f.Finish()
+	}
+}
+
+// Counter returns a counter's total in the Dataset's last finished action, or 0 before the first. Each
+// partition that the action computed counts once, whatever was retried; one that it found in a cache or
+// a shuffle does not count again. The counters of the Datasets that it reads can be named too.
+func (d Dataset[T]) Counter(name string) (int64, error) {
+	dataset, err := driver.Of(d.handle)
+	if err != nil {
+		return 0, err
+	}
+	return dataset.Counter(name)
+}
+
+// Release frees the Dataset's own cached blocks and shuffle files. Later use computes them again.
+//
+// Wick does the same, in time, for a Dataset that the program no longer refers to.
+func (d Dataset[T]) Release() {
+	if dataset, err := driver.Of(d.handle); err == nil {
+		dataset.Release()
+	}
+}
+
+func (d Dataset[T]) start(ctx context.Context, name, site string) (*driver.Action, error) {
+	dataset, err := driver.Of(d.handle)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s: %w", site, name, err)
+	}
+	return dataset.Start(ctx, name, site)
+}
+
+// fetch is an action that brings records to the driver.
+type fetch[T any] struct {
+	*driver.Action
+	codec *codec.Codec[T]
+}
+
+func (d Dataset[T]) startFetch(ctx context.Context, name, site string) (fetch[T], error) {
+	c, err := codec.For[T]()
+	if err != nil {
+		return fetch[T]{}, fmt.Errorf("%s: %s: %w", site, name, err)
+	}
+	action, err := d.start(ctx, name, site)
+	return fetch[T]{action, c}, err
+}
+
+func (f fetch[T]) appendTo(ctx context.Context, records []T, limit []byte, partitions []int) ([]T, error) {
+	results, err := f.Results(ctx, engine.RecordsRoutine, limit, partitions)
+	if err != nil {
+		return nil, err
+	}
+	err = engine.Catch(func() error {
+		records = engine.AppendRecords(records, f.codec, results)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return records, nil
+}
