@@ -2,14 +2,12 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -22,25 +20,34 @@ import (
 
 const exitUnusableProgram = 101
 
-func main() {
-	// A signal that the caller ignores, as nohup does, stays ignored.
-	stopping := slices.DeleteFunc([]os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP}, signal.Ignored)
-	ctx, stop := signal.NotifyContext(context.Background(), stopping...)
-	code := exitCode(ctx, rootCommand().ExecuteContext(ctx))
-	stop()
-	os.Exit(code)
+func main() { os.Exit(exitCode(rootCommand().Execute())) }
+
+// interruptible is for a command with something to clean up: a signal cancels its context. Other
+// commands just die.
+func interruptible(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+		if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+			signals = append(signals, syscall.SIGHUP)
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), signals...)
+		defer stop()
+		cmd.SetContext(ctx)
+		err := run(cmd, args)
+		if _, explained := errors.AsType[launch.Exit](err); err != nil && !explained && ctx.Err() != nil {
+			return launch.ExitInterrupted
+		}
+		return err
+	}
 }
 
 // exitCode also prints an error that has not been explained yet.
-func exitCode(ctx context.Context, err error) int {
+func exitCode(err error) int {
 	if err == nil {
 		return 0
 	}
 	if exit, explained := errors.AsType[launch.Exit](err); explained {
 		return int(exit)
-	}
-	if ctx.Err() != nil {
-		return int(launch.ExitInterrupted)
 	}
 	fmt.Fprintln(os.Stderr, "natsctl:", display.Block(err.Error()))
 	if _, unusable := errors.AsType[*program.Error](err); unusable {

@@ -58,7 +58,7 @@ func submitCommand() *cobra.Command {
 		Example:               "  natsctl submit ./examples/wordcount -top 5 'logs/*.gz'",
 		Version:               version(),
 		DisableFlagsInUseLine: true,
-		RunE:                  f.run,
+		RunE:                  interruptible(f.run),
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false

@@ -33,7 +33,7 @@ func upCommand() *cobra.Command {
 	flags.IntVar(&cfg.Port, "port", 4222, "NATS port on 127.0.0.1; 0 picks a free one")
 	flags.BoolVarP(&detach, "detach", "d", false, "run in the background, and return once every node has registered")
 
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = interruptible(func(cmd *cobra.Command, _ []string) error {
 		dir, err := home.Locate()
 		if err != nil {
 			return err
@@ -62,7 +62,7 @@ func upCommand() *cobra.Command {
 			return localcluster.Detach(cmd.Context(), dir, ready)
 		}
 		return localcluster.Up(cmd.Context(), cfg, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)), ready)
-	}
+	})
 	return cmd
 }
 

@@ -21,11 +21,11 @@ const HostPlatform = runtime.GOOS + "/" + runtime.GOARCH
 // link it into binaries that do not.
 const MainMarker = "wick:rdd.Main:v1"
 
-var marked string
-
 // Mark links [MainMarker] into the binary. rdd.Main calls it, and the linker drops both when nothing
 // calls rdd.Main. Unlike a symbol, the marker survives stripping.
-func Mark() { marked = MainMarker }
+//
+//go:noinline
+func Mark() string { return MainMarker }
 
 // soughtMarker spells MainMarker at run time, so that searching for it does not link it.
 func soughtMarker() []byte {
