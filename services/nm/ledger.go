@@ -1,7 +1,6 @@
 package nm
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -109,10 +108,11 @@ func (l *ledger) obey(o bus.NodeOrders) (do actions) {
 }
 
 func (l *ledger) start(do *actions, spec bus.ContainerSpec) {
-	if l.running[spec.ID] != nil || !l.claim(spec.ID) {
+	// A malformed id cannot even be reported: it might get the whole heartbeat refused.
+	if spec.ID.Validate() != nil || l.running[spec.ID] != nil || !l.claim(spec.ID) {
 		return
 	}
-	if err := errors.Join(spec.ID.Validate(), spec.App.Validate()); err != nil {
+	if err := spec.App.Validate(); err != nil {
 		l.report(bus.ContainerExit{ID: spec.ID, Status: bus.ExitUnknownCause, Diagnostics: err.Error()})
 		return
 	}
