@@ -15,16 +15,20 @@ const (
 	// message has not been removed meanwhile.
 	readPatience = 2 * time.Second
 	// readerLifetime is how long the server remembers a reader that has gone.
-	readerLifetime = 30 * time.Second
+	readerLifetime = 10 * time.Second
+	// readerHeartbeat is how often the server shows an idle reader that it is still remembered.
+	readerHeartbeat = 500 * time.Millisecond
 )
 
-// streamReader goes once, in order, through the messages of a stream that match a subject.
+// streamReader goes once, in order, through the messages of a stream that match a subject. It
+// does the work of the client's ordered consumer, which cannot be stopped while NATS is away.
 type streamReader struct {
-	stream   jetstream.Stream
-	subject  string
-	visit    func(jetstream.Msg) error
-	messages jetstream.MessagesContext // nil until needed
-	position uint64                    // the stream sequence last visited
+	stream    jetstream.Stream
+	subject   string
+	visit     func(jetstream.Msg) error
+	messages  jetstream.MessagesContext // nil until needed
+	delivered uint64                    // how many of them have been visited
+	position  uint64                    // the stream sequence last visited
 }
 
 // read visits what is stored on subject. If until is not nil, it first follows until that closes.
@@ -34,11 +38,7 @@ func (c *Conn) read(ctx context.Context, name, subject string, until <-chan stru
 		return explainMissing(name, err)
 	}
 	r := &streamReader{stream: stream, subject: subject, visit: visit}
-	defer func() {
-		if r.messages != nil {
-			r.messages.Stop()
-		}
-	}()
+	defer r.close()
 	if until != nil {
 		if err := r.follow(ctx, until); err != nil {
 			return err
@@ -90,28 +90,49 @@ func (r *streamReader) catchUp(ctx context.Context) error {
 
 // step visits the next message, if it arrives before wait ends.
 func (r *streamReader) step(ctx, wait context.Context) (arrived bool, err error) {
-	if r.messages == nil {
-		consumer, err := r.stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
-			FilterSubjects: []string{r.subject}, InactiveThreshold: readerLifetime,
-		})
+	for wait.Err() == nil {
+		if r.messages == nil {
+			if err := r.open(wait); err != nil {
+				if wait.Err() == nil && !unanswered(err) {
+					return false, fmt.Errorf("read %s: %w", r.subject, err)
+				}
+				_ = pause(wait, retryWait)
+				continue
+			}
+		}
+		var meta *jetstream.MsgMetadata
+		msg, err := r.messages.Next(jetstream.NextContext(wait))
 		if err == nil {
-			r.messages, err = consumer.Messages(jetstream.PullMaxBytes(readAhead))
+			meta, err = msg.Metadata()
 		}
-		if err != nil {
-			return false, fmt.Errorf("read %s: %w", r.subject, err)
+		if err == nil && meta.Sequence.Consumer == r.delivered+1 {
+			r.delivered, r.position = meta.Sequence.Consumer, meta.Sequence.Stream
+			return true, r.visit(msg)
 		}
+		r.close() // a message or the consumer may have been lost
 	}
-	msg, err := r.messages.Next(jetstream.NextContext(wait))
+	return false, ctx.Err()
+}
+
+// open makes a consumer that starts after the last message visited.
+func (r *streamReader) open(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	consumer, err := r.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+		FilterSubject: r.subject, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.position + 1,
+		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: readerLifetime,
+	})
 	if err != nil {
-		if wait.Err() != nil {
-			return false, ctx.Err()
-		}
-		return false, fmt.Errorf("read %s: %w", r.subject, err)
+		return err
 	}
-	meta, err := msg.Metadata()
-	if err != nil {
-		return false, fmt.Errorf("read %s: %w", r.subject, err)
+	r.delivered = 0
+	r.messages, err = consumer.Messages(jetstream.PullMaxBytes(readAhead), jetstream.PullHeartbeat(readerHeartbeat))
+	return err
+}
+
+func (r *streamReader) close() {
+	if r.messages != nil {
+		r.messages.Stop()
+		r.messages = nil
 	}
-	r.position = meta.Sequence.Stream
-	return true, r.visit(msg)
 }

@@ -8,11 +8,18 @@ import (
 	"runtime/debug"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // ErrNoAnswer says that a request timed out or that nobody serves its subject. The request may
 // still have been acted on.
 var ErrNoAnswer = errors.New("no answer")
+
+// unanswered reports whether a request that failed with err is worth repeating.
+func unanswered(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrNoResponders) ||
+		errors.Is(err, jetstream.ErrNoStreamResponse) || errors.Is(err, nats.ErrReconnectBufExceeded)
+}
 
 // answer is the body of a reply. It has at most one field: none stands for the zero Reply.
 type answer[Reply any] struct {
@@ -35,7 +42,7 @@ func (r Route[Req, Reply]) Call(ctx context.Context, c *Conn, req Req) (Reply, e
 	}
 	msg, err = c.nats.RequestMsgWithContext(ctx, msg)
 	switch {
-	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, context.DeadlineExceeded), errors.Is(err, nats.ErrReconnectBufExceeded):
+	case unanswered(err):
 		return none, fmt.Errorf("%w on %s: %w", ErrNoAnswer, r, err)
 	case err != nil:
 		return none, fmt.Errorf("call %s: %w", r, err)

@@ -28,8 +28,8 @@ const (
 	day = 24 * time.Hour
 	// provisionTimeout allows for a slow disk: the server syncs several files for each stream.
 	provisionTimeout = 30 * time.Second
-	// storeRetryWait separates tries at storing a message.
-	storeRetryWait = 100 * time.Millisecond
+	// retryWait separates requests that got no answer.
+	retryWait = 100 * time.Millisecond
 )
 
 // streamConfigs bounds each stream. When full, submissions and objects refuse what is new, while
@@ -91,12 +91,10 @@ func (c *Conn) store(ctx context.Context, msg *nats.Msg, id string) error {
 		try, cancel := context.WithTimeout(ctx, answerTimeout)
 		_, err := c.js.PublishMsg(try, msg, jetstream.WithMsgID(id), jetstream.WithRetryAttempts(0))
 		cancel()
-		unanswered := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, jetstream.ErrNoStreamResponse) ||
-			errors.Is(err, nats.ErrReconnectBufExceeded)
-		if !unanswered {
+		if !unanswered(err) {
 			return err
 		}
-		if pause(ctx, storeRetryWait) != nil {
+		if pause(ctx, retryWait) != nil {
 			return fmt.Errorf("%w from JetStream on %s: %w", ErrNoAnswer, msg.Subject, err)
 		}
 	}

@@ -275,6 +275,38 @@ func TestLeaseHasOneHolderAtATime(t *testing.T) {
 	}
 }
 
+func TestLeaseOfADeadHolderExpires(t *testing.T) {
+	c := startCluster(t)
+	js := c.plainJetStream(t)
+	must(js.UpdateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "wick-lease", TTL: 200 * time.Millisecond}))
+	dead := bustest.Connect(t, c.server.URL())
+	lease := must(dead.AcquireLease(t.Context(), "dead"))
+	dead.Close()
+	lease.Release() // reaches nobody
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	successor, err := c.AcquireLease(ctx, "successor")
+	if err != nil {
+		t.Fatal(err)
+	}
+	successor.Release()
+}
+
+func TestFollowingCanBeCancelledWhileNATSIsAway(t *testing.T) {
+	c := startCluster(t)
+	check(c.AppendLog(t.Context(), app, "c1", bus.Stdout, []byte("first")))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	err := c.ReadLogs(ctx, bus.LogQuery{App: app}, make(chan struct{}), func(bus.LogChunk) error {
+		c.server.Stop()
+		time.AfterFunc(50*time.Millisecond, cancel)
+		return nil
+	})
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func BenchmarkAppendLog(b *testing.B) {
 	c := startCluster(b)
 	chunk := make([]byte, 256<<10)

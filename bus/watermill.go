@@ -125,6 +125,7 @@ func deliver(ctx context.Context, msg jetstream.Msg, out chan<- *message.Message
 			_ = msg.NakWithDelay(redeliveryDelay)
 			return
 		case <-ctx.Done():
+			_ = msg.Nak() // so that the next subscriber need not wait for it
 			return
 		case <-time.After(ackWait / 3):
 			_ = msg.InProgress()
