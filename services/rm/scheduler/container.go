@@ -150,7 +150,7 @@ func (s *Scheduler) tellExit(at *attempt, exit bus.ContainerExit) {
 	if at.closed {
 		return
 	}
-	if s.inheritor(exit.ID) == at {
+	if at.recovered && s.inheritor(exit.ID) == at {
 		at.settled[exit.ID] = true
 	}
 	exit.Diagnostics = clip(exit.Diagnostics, maxDiagnosticsBytes)

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,7 +28,7 @@ func (s *Scheduler) Nodes() []bus.NodeReport { return s.nodes.reports() }
 // NodeHeartbeat takes a node's whole state, and returns all that it has yet to do.
 func (s *Scheduler) NodeHeartbeat(now time.Time, hb bus.NodeHeartbeat) (bus.NodeOrders, error) {
 	s.now = now
-	if err := checkHeartbeat(hb); err != nil {
+	if err := s.checkHeartbeat(hb); err != nil {
 		return bus.NodeOrders{}, bus.Errorf(bus.CodeInvalid, "heartbeat of node %.80q: %v", hb.Node.ID, err)
 	}
 	n := s.sender(hb)
@@ -60,9 +59,15 @@ func exitIDs(hb bus.NodeHeartbeat) (ids []bus.ContainerID) {
 	return ids
 }
 
-func checkHeartbeat(hb bus.NodeHeartbeat) error {
-	if err := hb.Node.ID.Validate(); err != nil {
-		return err
+// checkHeartbeat skips the ids that are already known, since checking them would be most of a heartbeat's cost.
+func (s *Scheduler) checkHeartbeat(hb bus.NodeHeartbeat) error {
+	var known map[bus.ContainerID]*container
+	if n := s.nodes.byID[hb.Node.ID]; n == nil {
+		if err := hb.Node.ID.Validate(); err != nil {
+			return err
+		}
+	} else {
+		known = n.containers
 	}
 	if hb.Instance == "" || max(len(hb.Instance), len(hb.Node.Rack), len(hb.Node.Platform)) > maxNameBytes {
 		return fmt.Errorf("it needs an instance, and that, the rack and the platform may each have %d bytes", maxNameBytes)
@@ -71,19 +76,28 @@ func checkHeartbeat(hb bus.NodeHeartbeat) error {
 		return fmt.Errorf("a node cannot have %s", describe(size))
 	}
 	for _, c := range hb.Running {
-		if err := errors.Join(c.ID.Validate(), c.App.Validate()); err != nil {
-			return err
-		}
 		if !plausible(c.Resources) {
-			return fmt.Errorf("container %s cannot have %s", c.ID, describe(c.Resources))
+			return fmt.Errorf("container %.80q cannot have %s", c.ID, describe(c.Resources))
+		}
+		if known[c.ID] != nil {
+			continue
+		}
+		if err := c.ID.Validate(); err != nil {
+			return err
 		}
 	}
 	for _, exit := range hb.Exited {
+		if known[exit.ID] != nil {
+			continue
+		}
 		if err := exit.ID.Validate(); err != nil {
 			return err
 		}
 	}
 	for _, id := range hb.Apps {
+		if s.apps[id] != nil {
+			continue
+		}
 		if err := id.Validate(); err != nil {
 			return err
 		}

@@ -1,0 +1,234 @@
+package rm
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/wick/wick/bus"
+)
+
+// RM-1, RM-20: an application goes from its submit event to its end on pushed messages alone. The
+// outcome is stored before the master is answered, and shown after it has exited.
+func TestApplicationFromSubmitEventToCleanUp(t *testing.T) {
+	c := startCluster(t)
+	node := c.addNode("a")
+	id := call(c, bus.NewAppRoute, bus.Empty{}).ID
+	path := filepath.Join(t.TempDir(), "words.txt")
+	must(t, os.WriteFile(path, []byte("words"), 0o600))
+	staged, err := c.conn.PutFile(t.Context(), id, path)
+	must(t, err)
+	_, reports := c.submit(t.Context(), bus.Submission{
+		ID: id, Files: []bus.File{staged}, Env: map[string]string{"TOKEN": "sesame"}, Settings: map[string]string{"spark.task.maxFailures": "2"},
+	})
+
+	reports.until(inState(bus.AppAccepted))
+	master := node.startNext()
+	if sub := master.Submission; master.Role != bus.RoleMaster || sub.Name != "job" || sub.DeployMode != bus.ClusterMode ||
+		sub.Settings["wick.task.maxFailures"] != "2" || sub.Env["TOKEN"] != "sesame" {
+		t.Errorf("the node was told to start %+v", master)
+	}
+	if record := c.storedRecord(id); !strings.Contains(record, string(master.ID)) {
+		t.Errorf("the master started before it was stored: %s", record)
+	}
+	executor := c.startExecutor(id, node)
+	reports.until(inState(bus.AppRunning))
+
+	wakes := listen(c, id.WakeTopic())
+	node.exit(bus.ContainerExit{ID: executor.ID, Status: 137})
+	wakes.until(func(bus.Empty) bool { return true })
+	if news := call(c, id.AllocateRoute(), bus.Allocate{Attempt: 1, Number: 3}); len(news.Exited) != 1 || news.Exited[0].Status != 137 {
+		t.Errorf("the master was told %+v", news)
+	}
+
+	call(c, id.UnregisterMasterRoute(), bus.UnregisterMaster{Attempt: 1, Outcome: bus.Outcome{Status: bus.StatusSucceeded}})
+	if record := c.storedRecord(id); !strings.Contains(record, "SUCCEEDED") || strings.Contains(record, "sesame") {
+		t.Errorf("the record of the ended application is %s", record)
+	}
+	if r := call(c, bus.AppRoute, bus.AppRef{ID: id}); r.State != bus.AppRunning {
+		t.Errorf("it is %s while its master still runs", r.State)
+	}
+	if orders := node.exit(bus.ContainerExit{ID: master.ID}); !slices.Contains(orders.EndedApps, id) {
+		t.Errorf("the node was not told to clean up: %+v", orders)
+	}
+	if r := reports.until(inState(bus.AppFinished)); r.FinalStatus != bus.StatusSucceeded || r.Containers != 0 {
+		t.Errorf("the last report is %+v", r)
+	}
+	eventually(t, "the staged file to go", func() bool {
+		return errors.Is(c.conn.GetObject(t.Context(), staged.Object, io.Discard), bus.CodeNotFound)
+	})
+}
+
+func TestSpansContinueTheSubmittersTrace(t *testing.T) {
+	c := startCluster(t)
+	node := c.addNode("a")
+	ctx, root := c.tracer.Start(t.Context(), "submit")
+	id, reports := c.submit(ctx, bus.Submission{})
+	root.End()
+	specs := []bus.ContainerSpec{node.startNext(), c.startExecutor(id, node)}
+	if got := reports.until(inState(bus.AppRunning)).TraceID; got != root.SpanContext().TraceID().String() {
+		t.Errorf("the report names trace %q", got)
+	}
+	eventually(t, "four spans to end", func() bool { return len(c.spans.Ended()) == 4 })
+	names, parents := map[string]string{}, map[string]string{}
+	for _, span := range c.spans.Ended() {
+		id := span.SpanContext().SpanID().String()
+		names[id], parents[id] = span.Name(), span.Parent().SpanID().String()
+	}
+	for _, spec := range specs {
+		var chain []string
+		for span := strings.Split(spec.TraceParent, "-")[2]; names[span] != ""; span = parents[span] {
+			chain = append(chain, names[span])
+		}
+		if want := []string{"allocate container", "accept application", "submit"}; !slices.Equal(chain, want) {
+			t.Errorf("the %s container hangs under %q, want %q", spec.Role, chain, want)
+		}
+	}
+}
+
+func TestKillStopsTheMaster(t *testing.T) {
+	c := startCluster(t)
+	node := c.addNode("a")
+	id, reports := c.submit(t.Context(), bus.Submission{})
+	node.startNext()
+	call(c, bus.KillRoute, bus.AppRef{ID: id})
+	node.exit(node.nextStop())
+	reports.until(inState(bus.AppKilled))
+	if r := call(c, bus.KillRoute, bus.AppRef{ID: id}); r.State != bus.AppKilled || r.FinalStatus != bus.StatusKilled {
+		t.Errorf("a second kill gave %+v", r)
+	}
+	if _, err := try(c, bus.KillRoute, bus.AppRef{ID: "application_1_1"}); !errors.Is(err, bus.CodeNotFound) {
+		t.Errorf("killing an unknown application gave %v", err)
+	}
+}
+
+// RM-20: a new ResourceManager lists what has ended, adopts what runs, and carries on with it.
+func TestRestart(t *testing.T) {
+	c := startCluster(t)
+	node := c.addNode("a")
+	refused, refusal := c.submit(t.Context(), bus.Submission{Settings: map[string]string{"wick.yarn.queue": "fast"}})
+	refusal.until(inState(bus.AppFailed))
+	id, reports := c.submit(t.Context(), bus.Submission{})
+	master, executor := node.startNext(), c.startExecutor(id, node)
+	before := node.beat()
+
+	c.stopRM()
+	c.startRM()
+	if orders := node.beat(); orders.Afresh || len(orders.Stop)+len(orders.Start) > 0 || orders.Seq <= before.Seq {
+		t.Errorf("after orders %d came %+v", before.Seq, orders)
+	}
+	if _, err := try(c, id.AllocateRoute(), bus.Allocate{Attempt: 1, Number: 3}); !errors.Is(err, bus.CodeNotRegistered) {
+		t.Errorf("the first allocate call gave %v", err)
+	}
+	call(c, id.RegisterMasterRoute(), bus.RegisterMaster{Attempt: 1})
+	call(c, id.AllocateRoute(), bus.Allocate{Attempt: 1, Number: 3})
+	apps := call(c, bus.AppsRoute, bus.Empty{})
+	if len(apps) != 2 || apps[0].ID != refused || !strings.Contains(apps[0].Diagnostics, `no queue "fast"`) ||
+		apps[1].State != bus.AppRunning || apps[1].Containers != 2 {
+		t.Errorf("the applications are %+v", apps)
+	}
+	call(c, id.UnregisterMasterRoute(), bus.UnregisterMaster{Attempt: 1, Outcome: bus.Outcome{Status: bus.StatusSucceeded}})
+	if stop := node.nextStop(); stop.ID != executor.ID || stop.Status != bus.ExitAppEnded {
+		t.Errorf("the node was told to stop %+v", stop)
+	}
+	node.exit(bus.ContainerExit{ID: master.ID})
+	reports.until(inState(bus.AppFinished))
+}
+
+// RM-21: after an orderly stop nothing is waited for, though an application was live and its node
+// never returns. An event that came while no ResourceManager ran is taken too.
+func TestStartAfterAnOrderlyStop(t *testing.T) {
+	c := startCluster(t)
+	old := c.addNode("old")
+	id, _ := c.submit(t.Context(), bus.Submission{})
+	old.startNext()
+	old.heartbeat.Stopping = true
+	old.beat()
+	c.stopRM()
+	_, reports := c.submit(t.Context(), bus.Submission{ID: "application_1_0001"})
+
+	c.startRM()
+	reports.until(inState(bus.AppAccepted))
+	fresh := c.addNode("new")
+	fresh.orders.until(func(o bus.NodeOrders) bool {
+		return len(o.Start) == 2 && slices.ContainsFunc(o.Start, func(s bus.ContainerSpec) bool { return s.App == id && s.Attempt == 2 })
+	})
+}
+
+func TestRecordFromALaterVersionStopsTheStart(t *testing.T) {
+	c := startCluster(t)
+	c.addNode("a")
+	c.stopRM()
+	must(t, c.state().Put(t.Context(), "app.application_1_0001", []byte(`{"version":2}`)))
+	result, stop := c.launchRM()
+	defer stop()
+	if err := <-result; err == nil || !strings.Contains(err.Error(), "run the newer wick-rm") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestLosingTheLeaseEndsTheDaemon(t *testing.T) {
+	c := startCluster(t)
+	c.stopRM()
+	result, stop := c.launchRM()
+	defer stop()
+	c.addNode("a")
+	// Writing to the lease's key is what a ResourceManager that took over would do.
+	must(t, bus.Topic[string]("$KV.wick-lease.leader").Publish(t.Context(), c.conn, "another holder"))
+	if err := <-result; !errors.Is(err, errLeaseLost) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// verbatim is a message whose JSON is given.
+type verbatim = json.RawMessage
+
+func TestBadMessagesAreRefusedAndTheDaemonGoesOn(t *testing.T) {
+	c := startCluster(t)
+	node := c.addNode("a")
+	const app bus.AppID = "application_1_0001"
+	for _, subject := range []string{
+		string(bus.NewAppRoute), string(bus.AppRoute), string(bus.AppsRoute), string(bus.NodesRoute), string(bus.KillRoute),
+		string(bus.NodeHeartbeatRoute), string(app.RegisterMasterRoute()), string(app.AllocateRoute()), string(app.UnregisterMasterRoute()),
+	} {
+		for _, body := range []string{`"text"`, `[1]`} {
+			if _, err := try(c, bus.Route[verbatim, verbatim](subject), verbatim(body)); !errors.Is(err, bus.CodeInvalid) {
+				t.Errorf("%s on %s gave %v", body, subject, err)
+			}
+		}
+	}
+	const size = `"capacity":{"memoryMiB":1,"cores":1}`
+	for _, body := range []string{
+		`{}`, `{"instance":"i","node":{"id":"a.b",` + size + `}}`, `{"node":{"id":"b",` + size + `}}`,
+		`{"instance":"i","node":{"id":"b","capacity":{"memoryMiB":-1,"cores":1}}}`,
+		`{"instance":"i","node":{"id":"b",` + size + `},"running":[{"id":"../c"}]}`,
+		`{"instance":"i","node":{"id":"b",` + size + `},"apps":["../d"]}`,
+	} {
+		if _, err := try(c, bus.Route[verbatim, verbatim](bus.NodeHeartbeatRoute), verbatim(body)); !errors.Is(err, bus.CodeInvalid) {
+			t.Errorf("the heartbeat %s gave %v", body, err)
+		}
+	}
+	if _, err := try(c, app.AllocateRoute(), bus.Allocate{}); !errors.Is(err, bus.CodeNotFound) {
+		t.Errorf("allocating for an unknown application gave %v", err)
+	}
+
+	// These are plain publishes, as from any NATS client. Only the last is a good submission.
+	for _, body := range []string{`"text"`, `{"version":9}`, `{}`, `{"program":{"path":"/opt/job"}}`} {
+		must(t, bus.Topic[verbatim](bus.SubmitSubject).Publish(t.Context(), c.conn, verbatim(body)))
+	}
+	spec := node.startNext()
+	apps := call(c, bus.AppsRoute, bus.Empty{})
+	if len(apps) != 4 || apps[3].ID != spec.App || len(call(c, bus.NodesRoute, bus.Empty{})) != 1 {
+		t.Fatalf("the applications are %+v", apps)
+	}
+	for i, want := range []string{"not the JSON of a submission", "version 9", "program: give exactly one"} {
+		if r := apps[i]; r.State != bus.AppFailed || !strings.Contains(r.Diagnostics, want) {
+			t.Errorf("got %s: %s, want a failure that says %q", r.State, r.Diagnostics, want)
+		}
+	}
+}
