@@ -118,12 +118,17 @@ func ledBy(ownError, explanation string) string {
 	return ownError + "\n" + explanation
 }
 
+// endsApplication reports whether the ending is one to unregister with.
+func (m *master) endsApplication() bool {
+	return m.ending.report == always || m.ending.report == onLastAttempt && m.registration != nil && m.registration.LastAttempt
+}
+
 // finish acts on the ending: it tells the driver and the ResourceManager, and waits for both.
 func (m *master) finish(ctx context.Context) error {
 	e := m.ending
 	m.publish(ctx, false)
 	var unregistered chan error
-	if e.report == always || e.report == onLastAttempt && m.registration != nil && m.registration.LastAttempt {
+	if m.endsApplication() {
 		unregistered = make(chan error, 1)
 		go func(done chan<- error) { done <- m.rm.unregister(ctx, e.outcome) }(unregistered)
 	}

@@ -249,7 +249,9 @@ func (m *master) publish(ctx context.Context, regardless bool) {
 	}
 	state.Attempt, state.Seq = m.container.Attempt, m.published.Seq
 	state.OutcomeSeen = m.driver != nil && m.driver.Outcome != nil
-	if m.ending != nil {
+	// A failure stops a driver for good, and one in client mode must live on for the next attempt.
+	state.Failure = ""
+	if m.ending != nil && (m.program != nil || m.endsApplication()) {
 		state.Failure = m.ending.forDriver
 	}
 	if !regardless && reflect.DeepEqual(state, m.published) {

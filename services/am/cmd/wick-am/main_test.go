@@ -170,6 +170,16 @@ func TestTooManyExecutorFailures(t *testing.T) {
 	a.exitsWith(am.ExitExecutorFailures, "limit of 2")
 }
 
+// AM-6: with attempts left the master just exits, and does not stop a driver that the next one will serve.
+func TestClientOutlivesAFailedAttempt(t *testing.T) {
+	a := newAttempt(t).set("wick.executor.maxNumFailures", "1").start()
+	a.launch(false).answer(bus.Allocation{Exited: []bus.ContainerExit{{ID: first, Status: 1}}}, nil)
+	if state := a.await(func(s bus.MasterState) bool { return len(s.Exits) == 1 }); state.Failure != "" {
+		t.Errorf("the driver was told to stop: %s", state.Failure)
+	}
+	a.exitsWith(am.ExitExecutorFailures, "limit of 1")
+}
+
 // AM-5: five errors running end the attempt with 12, and a refusal does so at once.
 func TestAllocateFails(t *testing.T) {
 	t.Run("errors", func(t *testing.T) {
