@@ -85,8 +85,8 @@ func fill(v reflect.Value) {
 			v.Set(reflect.ValueOf(epoch.UTC()))
 			return
 		}
-		for i := range v.NumField() {
-			fill(v.Field(i))
+		for _, field := range v.Fields() {
+			fill(field)
 		}
 	}
 }
