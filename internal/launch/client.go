@@ -25,16 +25,8 @@ import (
 	"github.com/wick/wick/internal/telemetry"
 )
 
-// What a driver started here reads.
-const (
-	masterEnv      = "WICK_MASTER"
-	settingsEnv    = "WICK_SETTINGS"
-	submitEnv      = "WICK_SUBMIT_ENV"
-	traceParentEnv = "TRACEPARENT"
-)
-
 // roleVariables tell a program what it is, so neither --env nor this process's environment sets them.
-var roleVariables = []string{masterEnv, settingsEnv, submitEnv, traceParentEnv, submit.WorkDirEnv, bus.WorkerSocketEnv, bus.ContainerFileEnv}
+var roleVariables = []string{submit.MasterEnv, submit.SettingsEnv, submit.WorkerEnvEnv, submit.TraceParentEnv, submit.WorkDirEnv, bus.WorkerSocketEnv, bus.ContainerFileEnv}
 
 // runHere runs the driver as a child of this process.
 func (l *launch) runHere(ctx context.Context, attachments []bus.File) error {
@@ -110,12 +102,12 @@ func (l *launch) driverEnv(ctx context.Context) ([]string, error) {
 		env = append(env, name+"="+value)
 	}
 	if parent := telemetry.TraceParent(ctx); parent != "" {
-		env = append(env, traceParentEnv+"="+parent)
+		env = append(env, submit.TraceParentEnv+"="+parent)
 	}
 	return append(env,
-		masterEnv+"="+settings.Master.Get(l.Settings),
-		settingsEnv+"="+string(settingsJSON),
-		submitEnv+"="+string(envJSON),
+		submit.MasterEnv+"="+settings.Master.Get(l.Settings),
+		submit.SettingsEnv+"="+string(settingsJSON),
+		submit.WorkerEnvEnv+"="+string(envJSON),
 		submit.WorkDirEnv+"="+workDir,
 	), errors.Join(settingsErr, envErr, dirErr)
 }

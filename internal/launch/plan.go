@@ -16,6 +16,7 @@ import (
 	"github.com/wick/wick/internal/display"
 	"github.com/wick/wick/internal/home"
 	"github.com/wick/wick/internal/settings"
+	"github.com/wick/wick/internal/submit"
 )
 
 // defaultsFile, in the home, is read when no properties file is named.
@@ -24,7 +25,7 @@ const defaultsFile = "wick-defaults.conf"
 // settingVariables are the weakest source of settings. A later one beats an earlier one.
 var settingVariables = []struct{ variable, key string }{
 	{"MASTER", settings.Master.Name()},
-	{masterEnv, settings.Master.Name()},
+	{submit.MasterEnv, settings.Master.Name()},
 	{"DEPLOY_MODE", settings.DeployMode.Name()},
 	{"SPARK_DRIVER_MEMORY", settings.DriverMemory.Name()},
 	{"SPARK_EXECUTOR_MEMORY", settings.ExecutorMemory.Name()},

@@ -46,6 +46,13 @@ func Parallelize[T any](p *Plan, items []T, opts ...Option) RDD[T] {
 	})
 }
 
+// Empty has no records and no partitions.
+func Empty[T any](p *Plan) RDD[T] {
+	n := engine.Declare(p.raw(), "Empty", nil)
+	n.Resolve = func(*engine.Resolver) (engine.Layout, error) { return engine.Layout{}, nil }
+	return produce(n, func(*engine.Task, int, func(T)) {})
+}
+
 // resolveSlices makes n a source of length records of the given size.
 func resolveSlices(n *engine.Node, length, recordBytes uint64) {
 	asked := n.Partitions()

@@ -32,19 +32,12 @@ func startInContainer(ctx context.Context, tel *telemetry.Provider, own []driver
 	return driver.StartUnderMaster(ctx, driver.Config{Settings: s, WorkDir: c.Submission.WorkDir, Telemetry: tel}, c)
 }
 
-// The variables by which a driver that runs where it was started is configured.
-const (
-	masterEnv    = "WICK_MASTER"
-	settingsEnv  = "WICK_SETTINGS"   // a JSON object
-	submitEnvEnv = "WICK_SUBMIT_ENV" // a JSON object of variables for the workers
-)
-
 func startHere(ctx context.Context, tel *telemetry.Provider, own []driver.Setting) (*driver.Session, error) {
-	given, err := objectIn(settingsEnv)
+	given, err := objectIn(submit.SettingsEnv)
 	if err != nil {
 		return nil, err
 	}
-	setDefault(given, settings.Master.Name(), os.Getenv(masterEnv))
+	setDefault(given, settings.Master.Name(), os.Getenv(submit.MasterEnv))
 	setDefault(given, settings.AppName.Name(), filepath.Base(os.Args[0]))
 	cfg := driver.Config{Telemetry: tel}
 	if cfg.Settings, err = driver.Configure(given, own); err != nil {
@@ -57,7 +50,7 @@ func startHere(ctx context.Context, tel *telemetry.Provider, own []driver.Settin
 	if err != nil {
 		return nil, err
 	}
-	ctx = telemetry.WithTraceParent(ctx, os.Getenv("TRACEPARENT"))
+	ctx = telemetry.WithTraceParent(ctx, os.Getenv(submit.TraceParentEnv))
 	switch master.Kind {
 	case settings.Local:
 		return driver.StartLocal(ctx, cfg, master)
@@ -68,7 +61,7 @@ func startHere(ctx context.Context, tel *telemetry.Provider, own []driver.Settin
 	if req.Program, err = os.Executable(); err != nil {
 		return nil, err
 	}
-	if req.Env, err = objectIn(submitEnvEnv); err != nil {
+	if req.Env, err = objectIn(submit.WorkerEnvEnv); err != nil {
 		return nil, err
 	}
 	return driver.StartAsClient(ctx, cfg, master.URL, req)
