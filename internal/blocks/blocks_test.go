@@ -172,13 +172,14 @@ func TestAnyDamageToTheIndexIsNoticedAndNeverMisleads(t *testing.T) {
 
 func TestLargeAndSmallExtentsArriveInOrderFromAnyOffset(t *testing.T) {
 	noise := make([]byte, 3*sendPiece)
-	rand.NewChaCha8([32]byte{}).Read(noise)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	var parts []part
-	var want string
+	var block []byte
 	for i, size := range []int{10, ioBuffer - 1, ioBuffer, 5, 2*sendPiece + 1, 3} {
 		parts = append(parts, part{1, string(noise[i : i+size])}, part{0, "between"})
-		want += string(noise[i : i+size])
+		block = append(block, noise[i:i+size]...)
 	}
+	want := string(block)
 	root := t.TempDir()
 	store(t, root, 1, parts)
 	s, c := serve(t, root)

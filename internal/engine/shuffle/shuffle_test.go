@@ -63,7 +63,7 @@ func ample() *memory.Budget { return memory.NewBudget(1<<30, "") }
 
 var noise = func() []byte {
 	b := make([]byte, 4<<20)
-	rand.NewChaCha8([32]byte{}).Read(b)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(b)
 	return b
 }()
 
