@@ -68,19 +68,29 @@ func newStreamSubscriber(conn *Conn, stream, durable string) *streamSubscriber {
 	return &streamSubscriber{conn: conn, stream: stream, durable: durable, closed: closed, cancel: cancel}
 }
 
+// Subscribe leaves a failure for Close to return. A router whose subscription fails waits out its
+// close time-out and leaks goroutines, while one whose channel closes stops at once.
 func (s *streamSubscriber) Subscribe(ctx context.Context, topic string) (<-chan *message.Message, error) {
+	out := make(chan *message.Message)
+	if err := s.start(ctx, topic, out); err != nil {
+		s.cancel(err)
+		close(out)
+	}
+	return out, nil
+}
+
+func (s *streamSubscriber) start(ctx context.Context, topic string, out chan<- *message.Message) error {
 	consumer, err := s.conn.js.CreateOrUpdateConsumer(ctx, s.stream, jetstream.ConsumerConfig{
 		Durable: s.durable, FilterSubject: topic,
 		AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait, MaxAckPending: 1,
 	})
 	if err != nil {
-		return nil, explainMissing(s.stream, err)
+		return explainMissing(s.stream, err)
 	}
 	messages, err := consumer.Messages(jetstream.WithMessagesErrOnMissingHeartbeat(false))
 	if err != nil {
-		return nil, fmt.Errorf("consume %s: %w", s.stream, err)
+		return fmt.Errorf("consume %s: %w", s.stream, err)
 	}
-	out := make(chan *message.Message)
 	s.running.Go(func() {
 		defer close(out)
 		defer messages.Stop()
@@ -97,7 +107,7 @@ func (s *streamSubscriber) Subscribe(ctx context.Context, topic string) (<-chan 
 			}
 		}
 	})
-	return out, nil
+	return nil
 }
 
 // deliver passes on the handler's verdict. If that is lost, the message comes again after ackWait.
