@@ -38,7 +38,6 @@ type container struct {
 	acquiredAt  time.Time
 	exit        bus.ContainerExit // what a stopping one is to report
 	listedAt    uint64            // the node's last heartbeat that showed it
-	unlisted    int               // heartbeats that have not shown it since it was stopped
 }
 
 func roundMemory(mib int64) int64 {

@@ -145,6 +145,8 @@ func (n *fakeNode) obey(orders bus.NodeOrders) {
 	for _, stop := range orders.Stop {
 		if n.runs(stop.ID) {
 			n.stopping[stop.ID] = stop
+		} else if !slices.ContainsFunc(hb.Exited, func(e bus.ContainerExit) bool { return e.ID == stop.ID }) {
+			hb.Exited = append(hb.Exited, stop)
 		}
 	}
 	hb.Exited = slices.DeleteFunc(hb.Exited, func(e bus.ContainerExit) bool { return slices.Contains(orders.ExitsSeen, e.ID) })

@@ -208,22 +208,15 @@ func (s *Scheduler) reconcile(n *node, hb bus.NodeHeartbeat) {
 	}
 	var gone []bus.ContainerID
 	for id, c := range n.containers {
-		if c.listedAt == n.beats || c.state < running {
-			continue
-		}
-		// A stop can overtake its start, and then the node has no exit to report. The first heartbeat
-		// may have crossed both orders. If the container shows up after all, it is stopped as a stray.
-		if c.unlisted++; c.state == running || c.unlisted > 2 {
+		// A node answers every stop with an exit, even for a container that it never started.
+		if c.state == running && c.listedAt != n.beats {
 			gone = append(gone, id)
 		}
 	}
 	slices.Sort(gone)
 	for _, id := range gone {
-		c := n.containers[id]
-		if c.exit.ID == "" {
-			c.exit = bus.ContainerExit{ID: id, Status: bus.ExitAborted, Diagnostics: fmt.Sprintf("node %s has no trace of the container", n.ID)}
-		}
-		s.complete(c, c.exit)
+		why := fmt.Sprintf("node %s has no trace of the container", n.ID)
+		s.complete(n.containers[id], bus.ContainerExit{ID: id, Status: bus.ExitAborted, Diagnostics: why})
 	}
 }
 

@@ -292,6 +292,18 @@ func TestMasterThatEndedDuringARestart(t *testing.T) {
 		register A  => last attempt, A RUNNING`)
 }
 
+// The ResourceManager stored an attempt, and stopped before its order reached the node.
+func TestMasterThatNeverReachedItsNodeIsRetried(t *testing.T) {
+	runScript(t, `
+		node a 2048x1
+		freeze a
+		submit A
+		restart
+		thaw a      => start A2.1'@a
+		why A       => node a has no trace of the container | ...
+		register A  => A RUNNING`)
+}
+
 // RM-20, RM-21: outcomes survive a restart, up to the number that are remembered, and containers that
 // an ended application left are stopped.
 func TestEndedApplicationsAreRemembered(t *testing.T) {

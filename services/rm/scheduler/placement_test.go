@@ -60,7 +60,7 @@ func TestStopOfAContainerThatTheNodeNeverStarted(t *testing.T) {
 		submit A  => A ACCEPTED
 		kill A    =>
 		thaw a    => stop A1.1 -106
-		wait 2s   => unstage A, A KILLED
+		beat a    => unstage A, A KILLED
 		nodes     => a RUNNING 0x0`)
 }
 
