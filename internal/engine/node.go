@@ -24,6 +24,9 @@ type Node struct {
 	Resolve func(*Resolver) (Layout, error)
 	// HasEffect refuses a pipeline whose result does not depend on the node.
 	HasEffect bool
+	// Pinned keeps a cached node's blocks for as long as any lineage holds it, since nothing can compute
+	// them again.
+	Pinned bool
 	// Detail joins the fingerprint: what, besides types and options, driver and worker must agree on.
 	Detail string
 	// Shared is something typed that other nodes may look up by [Task.Node], such as a partitioner's

@@ -17,6 +17,7 @@ type Task struct {
 	ID        scheduler.TaskID
 	Partition int
 	Attempt   int
+	Host      bus.NodeID
 	// Metrics is where sources and sinks count their records and bytes. The worker counts the rest.
 	Metrics bus.TaskMetrics
 	// Memory is the task's share of the container. Its spill files go when the task ends.

@@ -1,6 +1,9 @@
 package rdd
 
-import "github.com/wick/wick/internal/engine"
+import (
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/engine/codec"
+)
 
 // Cache returns an RDD that keeps each of r's partitions once it has been computed: in memory while there
 // is room, and on the node's disk. Later jobs read that, or copy it from the executor that has it; only a
@@ -24,12 +27,18 @@ func (r RDD[T]) Cache() RDD[T] {
 				buf = c.Append(buf[:0], &scratch)
 				write(buf)
 			})
-		}, func(chunk []byte) {
-			for len(chunk) > 0 {
-				t.Check()
-				chunk = c.Decode(chunk, &scratch)
-				emit(scratch)
-			}
-		})
+		}, decodeEach(t, c, emit))
 	})
+}
+
+// decodeEach returns a function that emits the records of a chunk.
+func decodeEach[T any](t *engine.Task, c *codec.Codec[T], emit func(T)) func(chunk []byte) {
+	var scratch T
+	return func(chunk []byte) {
+		for len(chunk) > 0 {
+			t.Check()
+			chunk = c.Decode(chunk, &scratch)
+			emit(scratch)
+		}
+	}
 }

@@ -213,6 +213,6 @@ func (d *Dataset) Release() {
 	s.loop.post(func() {
 		s.datasets.mu.Lock()
 		defer s.datasets.mu.Unlock()
-		s.loop.release(d.lineage)
+		s.loop.release(d.lineage, false)
 	})
 }

@@ -51,8 +51,8 @@ func (l *loop) sweep() (cleanUps []func()) {
 	needed := ds.reach(l.scheduler.Stored, l.scheduler.Complete)
 	inLineage := ds.reach(func(*scheduler.Node) bool { return false }, func(scheduler.ShuffleID) bool { return false })
 	for id, d := range ds.byID {
-		if !needed[id] && d.inUse {
-			l.release(d)
+		if !needed[id] && d.inUse || !inLineage[id] {
+			l.release(d, !inLineage[id])
 		}
 		if !inLineage[id] {
 			delete(ds.byID, id)
@@ -113,7 +113,7 @@ func (ds *datasets) reach(stored func(*scheduler.Node) bool, complete func(sched
 }
 
 // release frees what the executors hold of a Dataset. The caller holds datasets.mu.
-func (l *loop) release(d *lineage) {
+func (l *loop) release(d *lineage, evenPinned bool) {
 	if d.plan == nil {
 		return
 	}
@@ -123,7 +123,7 @@ func (l *loop) release(d *lineage) {
 	for _, n := range d.plan.Nodes() {
 		if resolved := n.Resolved(); resolved != nil {
 			keys = append(keys, protocol.LayoutKey(n.ID))
-			if resolved.Graph.Cached {
+			if resolved.Graph.Cached && (evenPinned || !n.Pinned) {
 				released.Cached = append(released.Cached, n.ID)
 			}
 			for _, shuffle := range resolved.Graph.Shuffles {

@@ -45,7 +45,7 @@ func (s *slot) run(a *attempt) {
 	s.report(a.Task, nil)
 	s.attempt, s.stage, s.end, s.read, s.counts = a, nil, protocol.End{}, shuffle.ReadStats{}, nil
 	t := &a.task
-	t.Ctx, t.ID, t.Partition, t.Attempt = a.ctx, a.Task, a.Partition, a.Attempt
+	t.Ctx, t.ID, t.Partition, t.Attempt, t.Host = a.ctx, a.Task, a.Partition, a.Attempt, s.cfg.Node
 	t.Memory, t.Worker = memory.NewBudget(s.shares.Task, s.cfg.ScratchDir), s
 
 	var span taskSpan
