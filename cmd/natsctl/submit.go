@@ -103,11 +103,11 @@ func (f *submitFlags) run(cmd *cobra.Command, args []string) error {
 	if submitting {
 		return plan.Run(cmd.Context(), args[0], args[1:], launch.Streams{In: cmd.InOrStdin(), Out: cmd.OutOrStdout(), Err: cmd.ErrOrStderr()})
 	}
+	app := bus.AppID(cmp.Or(f.status, f.kill))
+	if err := app.Validate(); err != nil {
+		return err
+	}
 	return withCluster(cmd, settings.Master.Get(plan.Settings), func(c client) error {
-		app := bus.AppID(cmp.Or(f.status, f.kill))
-		if err := app.Validate(); err != nil {
-			return err
-		}
 		if f.kill != "" {
 			return c.kill(cmd.Context(), app)
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 
@@ -66,8 +65,14 @@ func (c *console) progress(report bus.AppReport) {
 // conclude shows the last report, once the relay has ended. Diagnostics often quote the driver's
 // stderr, and the lines that the user has just read there are left out.
 func (c *console) conclude(report bus.AppReport) {
-	lines := strings.Split(strings.TrimSpace(report.Diagnostics), "\n")
-	lines = slices.DeleteFunc(lines, func(line string) bool { return bytes.Contains(c.relayed, []byte(strings.TrimSpace(line))) })
+	var lines []string
+	for line := range strings.SplitSeq(strings.TrimSpace(report.Diagnostics), "\n") {
+		if last := len(lines) - 1; !bytes.Contains(c.relayed, []byte(strings.TrimSpace(line))) {
+			lines = append(lines, line)
+		} else if line != "" && last > 0 && strings.HasSuffix(lines[last], ":") {
+			lines = lines[:last] // it introduced the quotation
+		}
+	}
 	text := fmt.Sprintf("%s: %s", report.ID, display.State(report))
 	if len(lines) > 0 {
 		text += ": " + strings.TrimSuffix(strings.Join(lines, "\n"), ":")

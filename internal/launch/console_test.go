@@ -15,7 +15,7 @@ func TestConsoleSaysEachThingOnce(t *testing.T) {
 	c.progress(bus.AppReport{ID: "app", State: bus.AppRunning})
 	c.progress(bus.AppReport{ID: "app", State: bus.AppRunning})
 	fmt.Fprint(c, "error: disk full")
-	c.conclude(bus.AppReport{ID: "app", State: bus.AppFailed, Diagnostics: "disk full\nthe driver crashed"})
+	c.conclude(bus.AppReport{ID: "app", State: bus.AppFailed, Diagnostics: "disk full\nthe driver crashed\nIts stderr ends:\nerror: disk full"})
 
 	const want = "app: ACCEPTED: no node has room\napp: RUNNING\nerror: disk full\napp: FAILED: the driver crashed\n"
 	if out.String() != want {

@@ -52,13 +52,20 @@ func (c *Cluster) upkeep(ctx context.Context) {
 	}
 }
 
-// limitMemory makes the runtime hand back what an upload left behind, which it would otherwise keep
-// for minutes. The limit follows the live heap, since a fixed one would leave a busy server doing
+// limitMemory hands back what an upload left behind: an idle server does not collect, and would keep
+// it for minutes. The limit follows the live heap, since a fixed one would leave a busy server doing
 // little but collect.
 func limitMemory() {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetMemoryLimit(memoryFloor + int64(live[0].Value.Uint64())*3/2)
+	if readMetric("/memory/classes/total:bytes")-readMetric("/memory/classes/heap/released:bytes") > memoryFloor {
+		debug.FreeOSMemory()
+	}
+	debug.SetMemoryLimit(memoryFloor + readMetric("/gc/heap/live:bytes")*3/2)
+}
+
+func readMetric(name string) int64 {
+	sample := []metrics.Sample{{Name: name}}
+	metrics.Read(sample)
+	return int64(sample[0].Value.Uint64())
 }
 
 // rotateLogs copies and truncates, because the daemons hold their logs open.
