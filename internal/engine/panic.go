@@ -43,6 +43,9 @@ func Recovered(value any) error {
 	for more := true; more; {
 		var f runtime.Frame
 		f, more = frames.Next()
+		if f.Function == modulePath+"internal/engine.(*Task).Run" {
+			break
+		}
 		// Wick's frames below the user's are the same in every stack; those above explain the panic.
 		if strings.HasPrefix(f.Function, "runtime.") || isWick(f) && e.Site != "" {
 			continue
