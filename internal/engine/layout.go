@@ -25,6 +25,9 @@ type Partitioner struct {
 	Kind PartitionerKind
 	// Owner is the node that holds a range partitioner's bounds, or a custom one's function.
 	Owner NodeID
+	// Key names the type of the keys that a hash or custom partitioner placed. Equal numbers of two
+	// types hash apart, so the partitioner says nothing about keys of another type.
+	Key string
 }
 
 // PartitionerKind is the rule that a [Partitioner] follows.

@@ -149,6 +149,15 @@ func DropPartitioner(r *Resolver) (Layout, error) {
 // Input returns an input's layout.
 func (r *Resolver) Input(i int) *Layout { return &r.inputs[i].Layout }
 
+// Node returns the driver's build of a node, which may be another Dataset's.
+func (r *Resolver) Node(id NodeID) (*Node, error) {
+	p, err := r.driver.Plan(id.Dataset)
+	if err != nil {
+		return nil, err
+	}
+	return p.nodes[id.Ordinal], nil
+}
+
 // Narrow says that the node computes partitions of an input in its own task. partitions gives those
 // that one of the node's reads; nil means the same one.
 func (r *Resolver) Narrow(input int, partitions func(partition int) []int) {

@@ -11,6 +11,7 @@ package codec
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"unsafe"
 )
 
@@ -58,6 +59,23 @@ func (c *Codec[T]) Append(buf []byte, v *T) []byte {
 func (c *Codec[T]) Decode(buf []byte, v *T) (rest []byte) {
 	return c.program.decode(buf, unsafe.Pointer(v), 0)
 }
+
+// DecodeAll appends every value in buf to values, as [Codec.Decode] would give them.
+func (c *Codec[T]) DecodeAll(values []T, buf []byte) []T {
+	if size := int(c.program.size); c.program.verbatim && len(buf) >= size {
+		n, count := len(values), len(buf)/size
+		values = slices.Grow(values, count)[:n+count]
+		buf = buf[copy(memory(unsafe.Pointer(&values[n]), count*size), buf):]
+	}
+	for len(buf) > 0 {
+		values = append(values, *new(T))
+		buf = c.Decode(buf, &values[len(values)-1])
+	}
+	return values
+}
+
+// Immutable reports whether nothing that a T points to can change, so that assignment is a safe copy.
+func (c *Codec[T]) Immutable() bool { return !c.program.mutable }
 
 // PointerFree reports whether a T holds no pointer, so that assignment copies all of it.
 func (c *Codec[T]) PointerFree() bool { return c.program.pointerFree }

@@ -36,9 +36,15 @@ type program struct {
 	verbatim    bool    // the bytes are the memory
 	pointerFree bool
 
-	// These two are set only on a program that compile returns.
-	borrows bool
-	handles bool
+	traits // set only on a program that compile returns
+}
+
+// traits are what a type holds at any depth.
+type traits struct {
+	borrows    bool // strings
+	mutable    bool // memory that a copy would share, and its owner could change
+	normalises bool // keys that are the same key without being the same value
+	handles    bool
 }
 
 type stepKind uint8
@@ -89,7 +95,7 @@ func compile(t reflect.Type, use purpose) (*program, error) {
 	if !ok {
 		c := compiler{use: use, root: t, programs: map[reflect.Type]*program{}}
 		p := c.shared(t, "")
-		p.borrows, p.handles = c.borrows, c.handles
+		p.traits = c.traits
 		entry, _ = cache.LoadOrStore(cacheKey{t, use}, compiled{p, c.err})
 	}
 	result := entry.(compiled)
@@ -100,9 +106,8 @@ type compiler struct {
 	use      purpose
 	root     reflect.Type
 	programs map[reflect.Type]*program // some unfinished, which is how a type refers to itself
-	borrows  bool
-	handles  bool
 	err      error
+	traits
 }
 
 // shared returns t's program, which is unfinished if t contains itself.
@@ -158,11 +163,12 @@ func (c *compiler) add(p *program, t reflect.Type, offset uintptr, path string) 
 		s.kind, c.handles = stepHandle, true
 		p.push(s, 1)
 	case t != timeType && marshalsItself(t):
-		s.kind = stepMarshaller
+		s.kind, c.normalises = stepMarshaller, true
+		c.mutable = c.mutable || !pointerFree(t)
 		p.push(s, 1)
 	case t.Kind() == reflect.Struct && t.ConvertibleTo(timeType):
 		if s.kind = stepTime; c.use == forKeys {
-			s.kind = stepInstant
+			s.kind, c.normalises = stepInstant, true
 		}
 		p.push(s, instantSize)
 	default:
@@ -174,6 +180,7 @@ func (c *compiler) addByKind(p *program, s step, path string) {
 	switch t := s.typ; t.Kind() {
 	case reflect.Float32, reflect.Float64, reflect.Complex64, reflect.Complex128:
 		if c.use == forKeys {
+			c.normalises = true
 			addFloatKeys(p, s)
 			return
 		}
@@ -219,6 +226,7 @@ func addFloatKeys(p *program, s step) {
 }
 
 func (c *compiler) addReference(p *program, s step, path string) {
+	c.mutable = true
 	switch t := s.typ; {
 	case c.use == forKeys && t.Kind() == reflect.Interface:
 		c.refuse(path, fmt.Errorf("a key cannot hold an interface (%v), which may compare by address; key by a concrete type", t))

@@ -34,6 +34,9 @@ func (c *Key[K]) Decode(buf []byte, k *K) (rest []byte) {
 // Borrows reports whether a decoded key may point into the bytes that it came from.
 func (c *Key[K]) Borrows() bool { return c.program.borrows }
 
+// Normalises reports whether a decoded key may differ from the one encoded, as 0.0 does from -0.0.
+func (c *Key[K]) Normalises() bool { return c.program.normalises }
+
 // Verbatim reports whether a key's bytes are just its memory, as an integer's are.
 func (c *Key[K]) Verbatim() bool { return c.program.verbatim }
 

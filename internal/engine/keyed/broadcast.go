@@ -1,0 +1,115 @@
+package keyed
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/engine/memory"
+)
+
+// gathered is one partition of a small side.
+type gathered struct {
+	Rows  []byte
+	Count int64
+}
+
+// footprint is the most that a worker needs to build a table of the rows: an entry, its slots and a line
+// of the log for each, and their bytes as they came, as logged and as sealed.
+func (g gathered) footprint() int64 { return g.Count*(32+16+logRowBytes) + 3*int64(len(g.Rows)) }
+
+func errNotSmall(n *engine.Node, limit int64) error {
+	return n.Wrap(fmt.Errorf("its small side needs over %s of memory, the most that a task can spare for it; "+
+		"use a join that shuffles, or raise --executor-memory", humanize.IBytes(uint64(limit))))
+}
+
+// BroadcastJoin joins n's first input, where it lies, with the whole of its second. The driver gathers
+// that once, and each worker builds one table of it for all its tasks.
+func BroadcastJoin[K comparable, L, R any](n *engine.Node, keepLone bool, large Source[K, L], small Source[K, R]) Joined[K, L, R] {
+	keyCodec, lefts, rights := engine.KeyOf[K](n), engine.CodecOf[L](n), engine.CodecOf[R](n)
+
+	gather := n.AddRoutine(func(t *engine.Task, partition int, arg []byte) []byte {
+		var g gathered
+		limit, keys, values := engine.Decode[int64](arg), newKeyer(keyCodec), newEncoder(rights, nil)
+		small(t, partition, func(k K, v R) {
+			packed, long := keys.pack(k)
+			g.Rows = appendRow(g.Rows, packed, long, values.encode(v))
+			if g.Count++; g.footprint() > limit {
+				t.Fail(engine.Final(errNotSmall(n, limit)))
+			}
+		})
+		return engine.Encode(g)
+	})
+
+	n.Resolve = func(r *engine.Resolver) (engine.Layout, error) {
+		rows, err := gatherSmall(r, n, gather)
+		if err != nil {
+			return engine.Layout{}, err
+		}
+		layout, err := engine.KeepPartitioner(r)
+		layout.Data = rows
+		return layout, err
+	}
+
+	return func(t *engine.Task, partition int, yield func(K, *L, *R)) {
+		table := engine.Derive(t, n, buildShared)
+		held := share{budget: t.Memory}
+		held.force(table.share.held + int64(len(t.Layout(n).Data)))
+		defer held.release()
+
+		keys := newKeyer(keyCodec)
+		pairs := func(yield func(K, key, []byte, L)) {
+			large(t, partition, func(k K, v L) {
+				packed, long := keys.pack(k)
+				yield(k, packed, long, v)
+			})
+		}
+		join[K, L, R]{
+			task: t, keys: &keys, keep: Keep{Matches: true, LoneLeft: keepLone}, yield: yield,
+			left: stream[K, L]{pairs: pairs, values: lefts}, right: stream[K, R]{values: rights},
+		}.probe(table)
+	}
+}
+
+// gatherSmall returns the rows of the second input. It asks for partitions in growing waves, so that a
+// side that is far too large is refused before much of it has reached the driver.
+func gatherSmall(r *engine.Resolver, n *engine.Node, gather engine.RoutineID) ([]byte, error) {
+	limit := min(r.App.TaskMemory/3*2, maxValueBytes)
+	partitions := make([]int, r.Input(1).Partitions)
+	for i := range partitions {
+		partitions[i] = i
+	}
+	var all gathered
+	for wave := max(r.App.Parallelism, 4); len(partitions) > 0; wave *= 4 {
+		now := partitions[:min(wave, len(partitions))]
+		partitions = partitions[len(now):]
+		results, err := r.Run(1, engine.Job{Name: "gather", Routine: gather, Arg: engine.Encode(limit), Partitions: now, Counted: true})
+		if err != nil {
+			return nil, err
+		}
+		for _, result := range results {
+			g := engine.Decode[gathered](result)
+			all = gathered{append(all.Rows, g.Rows...), all.Count + g.Count}
+			if all.footprint() > limit {
+				return nil, errNotSmall(n, limit)
+			}
+		}
+	}
+	return slices.Clip(all.Rows), nil
+}
+
+// buildShared belongs to no task, so it counts against a budget of its own.
+func buildShared(rows []byte) *multimap {
+	m := newMultimap(memory.NewBudget(math.MaxInt64, ""))
+	for len(rows) > 0 {
+		var keyBytes, value []byte
+		keyBytes, value, rows = cutRow(rows)
+		m.add(pack(keyBytes), keyBytes, value)
+	}
+	m.flush()
+	m.seal()
+	return m
+}

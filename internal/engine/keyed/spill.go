@@ -1,0 +1,130 @@
+package keyed
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+
+	"github.com/wick/wick/internal/engine"
+)
+
+const (
+	// hashedParts is how many ways a spill divides its keys; heavyPart follows them.
+	hashedParts = 32
+	heavyPart   = hashedParts
+	spillParts  = hashedParts + 1
+
+	maxSpillChunk = 64 << 10
+)
+
+// spill is rows on disk, dealt into parts by key. A part keeps the order in which its rows were written.
+// The file is the parts' chunks as they filled, and only memory says whose each is.
+type spill struct {
+	task      *engine.Task
+	level     int // from 1: how many spills these rows have been through
+	heavy     key
+	heavyLong []byte
+	file      *os.File
+	size      int64
+	chunkSize int
+	buffers   share
+	parts     [spillParts]part
+}
+
+type part struct {
+	buf     []byte
+	extents []extent
+	rows    int
+	bytes   int64
+}
+
+type extent struct {
+	offset int64
+	length int
+}
+
+// newSpill starts a spill in which the heavy key has heavyPart to itself. The caller defers close.
+func newSpill(t *engine.Task, level int, heavy key, heavyLong []byte) *spill {
+	file, err := t.Memory.CreateSpill()
+	t.Must(err)
+	s := &spill{task: t, level: level, heavy: heavy, heavyLong: bytes.Clone(heavyLong), file: file, buffers: share{budget: t.Memory}}
+	s.chunkSize = int(min(s.buffers.floor()/2/spillParts, maxSpillChunk))
+	s.buffers.force(int64(s.chunkSize) * spillParts)
+	return s
+}
+
+// twin starts a spill that puts each key in the same part as s does.
+func (s *spill) twin() *spill { return newSpill(s.task, s.level, s.heavy, s.heavyLong) }
+
+func (s *spill) write(k key, long, value []byte) {
+	p := &s.parts[heavyPart]
+	if k != s.heavy || k.isLong() && !bytes.Equal(long, s.heavyLong) {
+		p = &s.parts[k.bucket(spillSeed*uint64(s.level), hashedParts)]
+	}
+	const framing = 24 // two lengths and a short key, at most
+	if len(p.buf)+len(long)+len(value)+framing > cap(p.buf) {
+		s.flush(p)
+		if p.buf == nil {
+			p.buf = make([]byte, 0, s.chunkSize)
+		}
+	}
+	p.buf = appendRow(p.buf, k, long, value)
+	p.rows++
+	if cap(p.buf) > s.chunkSize { // a large row, whose room is not kept
+		s.flush(p)
+		p.buf = nil
+	}
+}
+
+func (s *spill) flush(p *part) {
+	if len(p.buf) == 0 {
+		return
+	}
+	s.task.Check()
+	if _, err := s.file.Write(p.buf); err != nil {
+		s.task.Fail(fmt.Errorf("spill to disk: %w", err))
+	}
+	n := int64(len(p.buf))
+	p.extents = append(p.extents, extent{s.size, len(p.buf)})
+	p.buf = p.buf[:0]
+	p.bytes += n
+	s.size += n
+	s.task.Memory.Spilled += n
+}
+
+// finish ends the writing.
+func (s *spill) finish() {
+	for i := range s.parts {
+		s.flush(&s.parts[i])
+		s.parts[i].buf = nil
+	}
+	s.buffers.release()
+}
+
+// read returns a part of a finished spill, which can be read any number of times.
+func (s *spill) read(part int) chunks {
+	return func(yield func([]byte)) {
+		for _, e := range s.parts[part].extents {
+			yield(s.chunk(e))
+		}
+	}
+}
+
+// chunk reads into fresh memory.
+func (s *spill) chunk(e extent) []byte {
+	s.task.Check()
+	chunk := make([]byte, e.length)
+	if _, err := s.file.ReadAt(chunk, e.offset); err != nil {
+		s.task.Fail(fmt.Errorf("read back what was spilled to %s: %w", s.file.Name(), err))
+	}
+	return chunk
+}
+
+// close frees the disk before the task ends, when the budget would. s may be nil.
+func (s *spill) close() {
+	if s != nil {
+		s.buffers.release()
+		_ = s.file.Close()
+		_ = os.Remove(s.file.Name())
+	}
+}

@@ -1,0 +1,49 @@
+package rdd
+
+import (
+	"iter"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/engine/keyed"
+)
+
+// GroupByKey yields each key with all its values. Neither keys nor values come in a set order.
+//
+// It spills to disk when memory is short, but one key's values must fit. [MapGroups] has no such limit,
+// and [ReduceByKey] shuffles far less. See [PartitionBy] for its options and for what may be a key.
+func GroupByKey[K comparable, V any](r RDD[Pair[K, V]], opts ...Option) RDD[Pair[K, []V]] {
+	x := byKey[K](r.declare("GroupByKey", opts))
+	return producePairs(x.Node(), keyed.Group(x, pairsOf(r)))
+}
+
+// MapGroups calls f once for each key, with its values in no set order, and yields what f emits. An error
+// fails the task. A group that is larger than memory is streamed from disk.
+//
+// values can be read in part, or several times. Use it and emit only during the call, on its goroutine;
+// they unwind as in [MapPartitions]. See [PartitionBy] for the options and for what may be a key.
+func MapGroups[K comparable, V, U any](r RDD[Pair[K, V]], f func(key K, values iter.Seq[V], emit func(U)) error, opts ...Option) RDD[U] {
+	n := r.declare("MapGroups", opts)
+	groups := keyed.StreamGroups(keyed.NewExchange[K](n, keyed.Shape{PairsIn: true}), pairsOf(r))
+	return produce(n, func(t *engine.Task, partition int, emit func(U)) {
+		guard := &engine.Guard{Task: t, Node: n}
+		guarded := guardEmit(guard, emit)
+		groups(t, partition, func(key K, values iter.Seq[V]) {
+			err := f(key, values, guarded)
+			guard.Check()
+			if err != nil {
+				t.Check()
+				t.Fail(n.Wrap(err))
+			}
+		})
+	})
+}
+
+// CoGroup yields each key that either side has, with its values on each side. A side that lacks the key
+// has none. In all else it is like [GroupByKey].
+func CoGroup[K comparable, L, R any](l RDD[Pair[K, L]], r RDD[Pair[K, R]], opts ...Option) RDD[Pair[K, Joined[[]L, []R]]] {
+	x := byKey[K](l.declare("CoGroup", opts, r.raw().Node()))
+	groups := keyed.CoGroup(x, pairsOf(l), pairsOf(r))
+	return produce(x.Node(), func(t *engine.Task, partition int, emit func(Pair[K, Joined[[]L, []R]])) {
+		groups(t, partition, func(k K, lefts []L, rights []R) { emit(KV(k, Joined[[]L, []R]{lefts, rights})) })
+	})
+}
