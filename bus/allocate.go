@@ -49,6 +49,9 @@ type Allocation struct {
 	Granted []Grant         `json:"granted,omitempty"`
 	Exited  []ContainerExit `json:"exited,omitempty"`
 	Nodes   []NodeReport    `json:"nodes,omitempty"` // those that joined or changed state
+	// Preempting lists, in every answer, all the containers that another queue has claimed. One that
+	// is not released within 15 s ends with [ExitPreempted]. A claim that lapses leaves the list.
+	Preempting []ContainerID `json:"preempting,omitempty"`
 	// Waiting says why the open asks are not granted, with numbers.
 	Waiting string `json:"waiting,omitempty"`
 }

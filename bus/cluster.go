@@ -30,9 +30,15 @@ type NodeState string
 
 // The states of a node. Only a running one gets new containers.
 const (
-	NodeRunning  NodeState = "RUNNING"
-	NodeLost     NodeState = "LOST"
-	NodeShutdown NodeState = "SHUTDOWN"
+	NodeRunning NodeState = "RUNNING"
+	// NodeUnhealthy has a bad disk. Its containers end with [ExitDisksFailed].
+	NodeUnhealthy NodeState = "UNHEALTHY"
+	// NodeDecommissioning is being drained. Its containers run on, and it serves its shuffle files.
+	NodeDecommissioning NodeState = "DECOMMISSIONING"
+	// NodeDecommissioned has been drained, and may be switched off.
+	NodeDecommissioned NodeState = "DECOMMISSIONED"
+	NodeLost           NodeState = "LOST"
+	NodeShutdown       NodeState = "SHUTDOWN"
 )
 
 // NodeReport is the ResourceManager's view of a node.
@@ -42,6 +48,8 @@ type NodeReport struct {
 	Used          Resources `json:"used"`
 	Containers    int       `json:"containers"`
 	LastHeartbeat time.Time `json:"lastHeartbeat"`
+	// Diagnostics says why the node is unhealthy, or what its drain waits for.
+	Diagnostics string `json:"diagnostics,omitempty"`
 }
 
 // AppState is where an application is in its life.
