@@ -1,0 +1,69 @@
+package fileio
+
+import (
+	"io"
+	"path"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+// Compression is a way to compress a whole file. Its value is the suffix of such a file's name.
+type Compression string
+
+// The compressions.
+const (
+	Uncompressed Compression = ""
+	Gzip         Compression = ".gz"
+	Zstd         Compression = ".zst"
+)
+
+const (
+	// maxZstdWindow bounds a decoder's memory. It is what the zstd command allows unless told otherwise.
+	maxZstdWindow = 128 << 20
+	// zstdWriteWindow is small because a task may have many files open.
+	zstdWriteWindow = 1 << 20
+)
+
+// CompressionOf goes by the file's name.
+func CompressionOf(file string) Compression {
+	switch strings.ToLower(path.Ext(file)) {
+	case ".gz", ".gzip":
+		return Gzip
+	case ".zst", ".zstd":
+		return Zstd
+	}
+	return Uncompressed
+}
+
+// NewReader decompresses r, through all its members or frames.
+func (c Compression) NewReader(r io.Reader) (io.ReadCloser, error) {
+	switch c {
+	case Gzip:
+		return gzip.NewReader(r)
+	case Zstd:
+		d, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err != nil {
+			return nil, err
+		}
+		return d.IOReadCloser(), nil
+	}
+	return io.NopCloser(r), nil
+}
+
+// NewWriter compresses into w, which its Close leaves open. It starts no goroutine, so it may be abandoned.
+func (c Compression) NewWriter(w io.Writer) (io.WriteCloser, error) {
+	switch c {
+	case Gzip:
+		return gzip.NewWriter(w), nil
+	case Zstd:
+		return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(zstdWriteWindow),
+			zstd.WithLowerEncoderMem(true), zstd.WithZeroFrames(true))
+	}
+	return unclosed{w}, nil
+}
+
+type unclosed struct{ io.Writer }
+
+func (unclosed) Close() error { return nil }

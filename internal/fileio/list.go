@@ -1,0 +1,210 @@
+package fileio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/wick/wick/internal/storage"
+)
+
+// File is a file as the driver listed it. Bytes added to it later are not read.
+type File struct {
+	Path string
+	Size int64
+}
+
+const (
+	// maxLinks bounds the links to folders along one path, which ends a walk round a loop of them.
+	maxLinks = 16
+	// maxAlternatives bounds the patterns that the braces of one glob stand for.
+	maxAlternatives = 10_000
+)
+
+// List finds the files of a comma list of files, folders and globs. Those of each item are sorted by
+// path, and come in the order of the items.
+func List(ctx context.Context, workDir, pattern string, recursive bool) ([]File, error) {
+	l := &lister{ctx: ctx, workDir: workDir, recursive: recursive}
+	items := splitOutsideBraces(filepath.ToSlash(pattern))
+	if len(items) > 1 {
+		if found, err := l.literal(pattern); found && err == nil {
+			return sortedOnce(l.files), nil
+		} else if found {
+			return nil, err
+		}
+	}
+	var files []File
+	for _, item := range items {
+		l.files = nil
+		if err := l.item(item); err != nil {
+			return nil, err
+		}
+		files = append(files, sortedOnce(l.files)...)
+	}
+	return files, nil
+}
+
+func sortedOnce(files []File) []File {
+	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	return slices.Compact(files)
+}
+
+type lister struct {
+	ctx       context.Context
+	workDir   string
+	recursive bool
+
+	store     storage.Store
+	files     []File
+	matched   bool
+	filesOnly bool // the glob has **, which reaches into folders by itself
+}
+
+func (l *lister) item(item string) error {
+	if item == "" {
+		return errors.New("an input path is empty; give a file, a folder or a glob, or several with commas between")
+	}
+	if found, err := l.literal(item); found || err != nil {
+		return err
+	}
+	resolved := storage.Resolve(l.workDir, item)
+	if !strings.ContainsAny(item, `*?[{\`) {
+		return fmt.Errorf("input %s: %w", resolved, fs.ErrNotExist)
+	}
+	if !doublestar.ValidatePattern(item) {
+		return fmt.Errorf("input %s does not exist, and is not a glob either: a bracket or a brace has no partner", resolved)
+	}
+	globs, err := expandBraces(nil, item)
+	if err != nil {
+		return fmt.Errorf("input %s: %w", resolved, err)
+	}
+	l.matched = false
+	for _, glob := range globs {
+		base, rest := doublestar.SplitPattern(glob)
+		dir, entry, err := l.stat(base)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		segments := strings.FieldsFunc(rest, func(r rune) bool { return r == '/' })
+		l.filesOnly = slices.Contains(segments, "**")
+		if err := l.match(dir, entry, segments, 0); err != nil {
+			return err
+		}
+	}
+	if !l.matched {
+		return fmt.Errorf("input %s matches nothing: %w", resolved, fs.ErrNotExist)
+	}
+	return nil
+}
+
+func (l *lister) stat(written string) (resolved string, entry storage.Entry, err error) {
+	resolved = storage.Resolve(l.workDir, written)
+	if l.store, err = storage.For(resolved); err == nil {
+		entry, err = l.store.Stat(l.ctx, resolved)
+	}
+	return resolved, entry, err
+}
+
+// literal takes a path that exists as it is written, whatever characters it has.
+func (l *lister) literal(written string) (found bool, err error) {
+	resolved, entry, err := l.stat(written)
+	if errors.Is(err, fs.ErrNotExist) || err != nil && filepath.Separator == '\\' && strings.ContainsAny(written, "*?") {
+		return false, nil // Windows calls a name with a wildcard invalid, not missing
+	} else if err != nil {
+		return false, err
+	}
+	if entry.Name = path.Base(filepath.ToSlash(written)); entry.Name != "." && entry.Name != ".." && isHidden(entry) {
+		return true, fmt.Errorf("input %s: names that start with _ or . are never read, so rename it: %w", resolved, fs.ErrNotExist)
+	}
+	return true, l.take(resolved, entry, 0)
+}
+
+// match takes what the rest of a glob finds from an entry that its start has matched.
+func (l *lister) match(at string, entry storage.Entry, segments []string, links int) error {
+	if len(segments) == 0 {
+		if l.filesOnly && entry.Kind == storage.Folder {
+			return nil
+		}
+		l.matched = true
+		return l.take(at, entry, links)
+	}
+	if entry.Kind != storage.Folder {
+		return nil
+	}
+	return l.eachChild(at, links, func(path string, child storage.Entry, links int) error {
+		rest := segments
+		for len(rest) > 0 && rest[0] == "**" {
+			rest = rest[1:]
+		}
+		if len(rest) < len(segments) {
+			if err := l.match(path, child, segments, links); err != nil {
+				return err
+			}
+		}
+		if len(rest) == 0 {
+			return l.match(path, child, nil, links)
+		}
+		if doublestar.MatchUnvalidated(rest[0], child.Name) {
+			return l.match(path, child, rest[1:], links)
+		}
+		return nil
+	})
+}
+
+// take adds a file, or the files of a folder.
+func (l *lister) take(at string, entry storage.Entry, links int) error {
+	switch entry.Kind {
+	case storage.Regular:
+		l.files = append(l.files, File{Path: at, Size: entry.Size})
+		return nil
+	case storage.Special:
+		return fmt.Errorf("input %s is a pipe, a device or a broken link; Wick reads only files, which a task can read again", at)
+	}
+	return l.eachChild(at, links, func(path string, child storage.Entry, links int) error {
+		if child.Kind == storage.Folder && !l.recursive && !isKeyFolder(child) {
+			return fmt.Errorf("input %s holds the folder %s; add files.Recursive() to read that too, or give a glob that picks the files",
+				at, child.Name)
+		}
+		return l.take(path, child, links)
+	})
+}
+
+func (l *lister) eachChild(dir string, links int, visit func(path string, child storage.Entry, links int) error) error {
+	if links > maxLinks {
+		return fmt.Errorf("input %s is behind more than %d links, which probably form a loop; remove the link that leads back", dir, maxLinks)
+	}
+	children, err := l.store.List(l.ctx, dir)
+	if err != nil {
+		return err
+	}
+	for _, child := range children {
+		if isHidden(child) {
+			continue
+		}
+		followed := links
+		if child.Link {
+			followed++
+		}
+		if err := visit(storage.Join(dir, child.Name), child, followed); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isHidden(e storage.Entry) bool {
+	return strings.HasPrefix(e.Name, ".") || strings.HasPrefix(e.Name, "_") && !isKeyFolder(e)
+}
+
+func isKeyFolder(e storage.Entry) bool {
+	return e.Kind == storage.Folder && strings.Index(e.Name, "=") > 0
+}

@@ -1,0 +1,116 @@
+package fileio
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/wick/wick/internal/engine"
+)
+
+// Reader is how a format reads records of type T. Only Read is required.
+type Reader[T any] struct {
+	// Read emits a split's records. It calls Task.Check between them and counts the input metrics. An
+	// error in the data should be [engine.Final].
+	Read func(t *engine.Task, s Split, emit func(T)) error
+	// CanCut is asked, on the driver, about each file that is larger than a split. Nil means never.
+	CanCut func(ctx context.Context, f File) (bool, error)
+	// Align may move the edges of the splits, on the driver. Those of one file are neighbours.
+	Align func(r *engine.Resolver, splits []Split) ([]Split, error)
+	// Prepare runs on the driver once the partitions are known, before any is read.
+	Prepare func(r *engine.Resolver, partitions [][]Split) error
+	// KeepEmpty gives a split to a file of no bytes too.
+	KeepEmpty bool
+}
+
+// fileRecords is the Shared of a node that reads files. It calls begin before each split.
+type fileRecords[T any] func(t *engine.Task, partition int, begin func(path string), emit func(T))
+
+// Read makes n a source of the files that pattern names. It takes the options SplitSize, Partitions and
+// Recursive.
+func Read[T any](n *engine.Node, pattern string, format Reader[T]) engine.RDD[T] {
+	splitSize, count := Size(n, SplitSizeOption), n.Partitions()
+	recursive, _ := RecursiveOption.Of(n)
+	if splitSize > 0 && count > 0 {
+		n.Refuse(errors.New("SplitSize and Partitions both set the size of a partition; give only one"))
+	}
+	n.Resolve = func(r *engine.Resolver) (engine.Layout, error) {
+		files, err := List(r.Ctx, r.App.WorkDir, pattern, recursive)
+		if err != nil {
+			return engine.Layout{}, n.Wrap(err)
+		}
+		if !format.KeepEmpty {
+			files = slices.DeleteFunc(files, func(f File) bool { return f.Size == 0 })
+		}
+		return format.layOut(n, r, files, chooseSizing(files, splitSize, count, r.App.Parallelism))
+	}
+	var read fileRecords[T] = func(t *engine.Task, partition int, begin func(string), emit func(T)) {
+		for _, s := range engine.Data[[][]Split](t, n)[partition] {
+			t.Check()
+			begin(s.Path)
+			if err := format.Read(t, s, emit); err != nil {
+				t.Check() // a kill shows as a failed read
+				t.Fail(n.Wrap(err))
+			}
+		}
+	}
+	n.Shared = read
+	return engine.Produce(n, func(t *engine.Task, partition int, emit func(T)) {
+		read(t, partition, func(string) {}, emit)
+	})
+}
+
+func (format Reader[T]) layOut(n *engine.Node, r *engine.Resolver, files []File, z sizing) (engine.Layout, error) {
+	splits, err := z.cut(files, func(f File) (bool, error) {
+		if format.CanCut == nil {
+			return false, nil
+		}
+		return format.CanCut(r.Ctx, f)
+	})
+	if err != nil {
+		return engine.Layout{}, n.Wrap(err)
+	}
+	if format.Align != nil {
+		if splits, err = format.Align(r, splits); err != nil {
+			return engine.Layout{}, err
+		}
+	}
+	partitions := z.pack(splits)
+	if format.Prepare != nil {
+		if err := format.Prepare(r, partitions); err != nil {
+			return engine.Layout{}, err
+		}
+	}
+	layout := engine.Layout{Partitions: len(partitions), Data: engine.Encode(partitions)}
+	for _, s := range splits {
+		layout.Bytes += s.bytes()
+	}
+	return layout, nil
+}
+
+// WithPath makes n yield pair of each record of its input and the path of that record's file. The input
+// must come straight from [Read].
+func WithPath[T, U any](n *engine.Node, pair func(path string, v T) U) engine.RDD[U] {
+	read, ok := n.Inputs[0].Shared.(fileRecords[T])
+	if !ok {
+		n.Refuse(errors.New("its input is " + n.Inputs[0].Op + ", which does not know its records' files; apply it straight to a reader such as files.Text"))
+	}
+	return engine.Produce(n, func(t *engine.Task, partition int, emit func(U)) {
+		var path string
+		read(t, partition, func(p string) { path = p }, func(v T) { emit(pair(path, v)) })
+	})
+}
+
+// AddRoutine gives n a routine whose argument is an A. A slot decodes that once for a whole job, since
+// it may list the work of every task.
+func AddRoutine[A any](n *engine.Node, run func(t *engine.Task, partition int, arg A) []byte) engine.RoutineID {
+	var encoded []byte
+	var decoded A
+	return n.AddRoutine(func(t *engine.Task, partition int, arg []byte) []byte {
+		if !bytes.Equal(arg, encoded) {
+			decoded, encoded = engine.Decode[A](arg), arg
+		}
+		return run(t, partition, decoded)
+	})
+}

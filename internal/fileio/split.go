@@ -1,0 +1,125 @@
+package fileio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/storage"
+)
+
+// Split is a run of a file's bytes. Which records belong to it is for the format to say.
+type Split struct {
+	File
+	Start, End int64
+	// Line is the number of the line at Start, once [Reader.Align] has moved both ends to the edges of
+	// records. It is 0 until then.
+	Line int64
+}
+
+// IsWhole reports whether the split is all of its file.
+func (s Split) IsWhole() bool { return s.Start == 0 && s.End == s.Size }
+
+// Open opens the file.
+func (f File) Open(ctx context.Context) (storage.File, error) {
+	store, err := storage.For(f.Path)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := store.Open(ctx, f.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w; the driver listed it, so it has been removed or is on a disk that this node does not share", err)
+	}
+	return opened, err
+}
+
+const (
+	minDefaultSplit = 64 << 10
+	maxDefaultSplit = 128 << 20
+	// openCost is the number of bytes that take as long to handle as a file takes to open.
+	openCost = 4 << 10
+	// compressionRatio is a guess at how much a compressed file grows.
+	compressionRatio = 4
+)
+
+// bytes estimates the size of the split once it is decompressed.
+func (s Split) bytes() int64 {
+	if CompressionOf(s.Path) != Uncompressed {
+		return (s.End - s.Start) * compressionRatio
+	}
+	return s.End - s.Start
+}
+
+// sizing is how much goes into a partition.
+type sizing struct {
+	split   int64
+	perFile int64 // what each file counts for, besides its bytes
+}
+
+// chooseSizing uses the size or the count that was asked for. With neither, it gives every core the same
+// number of equal partitions.
+func chooseSizing(files []File, splitSize int64, partitions, cores int) sizing {
+	var total int64
+	for _, f := range files {
+		total += Split{File: f, End: f.Size}.bytes()
+	}
+	switch {
+	case splitSize > 0:
+		return sizing{split: min(splitSize, max(total, 1))}
+	case partitions > 0:
+		return sizing{split: min(max(ceilDiv(total, int64(partitions)), 1), maxDefaultSplit)}
+	}
+	total += openCost * int64(len(files))
+	wave := int64(max(cores, 1))
+	count := wave * max(ceilDiv(total, wave*maxDefaultSplit), 1)
+	return sizing{split: max(ceilDiv(total, count), minDefaultSplit), perFile: openCost}
+}
+
+func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }
+
+// limit lets a partition run a tenth over, so that no sliver is left for a task of its own.
+func (z sizing) limit() int64 { return z.split + z.split/10 }
+
+// cut makes splits of the files. It asks canCut only about those that are large enough.
+func (z sizing) cut(files []File, canCut func(File) (bool, error)) ([]Split, error) {
+	splits := make([]Split, 0, len(files))
+	for _, f := range files {
+		var start int64
+		if f.Size > z.limit() {
+			can, err := canCut(f)
+			if err != nil {
+				return nil, err
+			}
+			if can && int64(len(splits))+f.Size/z.split > engine.MaxPartitions {
+				return nil, fmt.Errorf("splits of %d bytes would make more than %d partitions; give a larger files.SplitSize",
+					z.split, engine.MaxPartitions)
+			}
+			for ; can && f.Size-start > z.limit(); start += z.split {
+				splits = append(splits, Split{File: f, Start: start, End: start + z.split})
+			}
+		}
+		splits = append(splits, Split{File: f, Start: start, End: f.Size})
+	}
+	return splits, nil
+}
+
+// pack puts neighbouring small splits into one partition.
+func (z sizing) pack(splits []Split) [][]Split {
+	var partitions [][]Split
+	var first int
+	var filled int64
+	for i, s := range splits {
+		weight := s.bytes() + z.perFile
+		if i > first && (filled >= z.split || filled+weight > z.limit()) {
+			partitions = append(partitions, splits[first:i])
+			first, filled = i, 0
+		}
+		filled += weight
+	}
+	if first < len(splits) {
+		partitions = append(partitions, splits[first:])
+	}
+	return partitions
+}

@@ -1,0 +1,58 @@
+package text
+
+import (
+	"io"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/fileio"
+)
+
+// Format is how records are written as lines.
+type Format[T any] struct {
+	Suffix string
+	// Header starts each file. It has its own line ending.
+	Header string
+	// Append appends a record, without a line ending. Its errors are errors in the data.
+	Append func(buf []byte, v *T) ([]byte, error)
+}
+
+// Writer writes the format, compressed.
+func (f Format[T]) Writer(compression fileio.Compression) fileio.Writer[T] {
+	return fileio.Writer[T]{
+		Suffix: f.Suffix + string(compression),
+		NewEncoder: func(_ *engine.Task, w io.Writer) (fileio.Encoder[T], error) {
+			out, err := compression.NewWriter(w)
+			return &encoder[T]{out: out, appendRecord: f.Append, pending: []byte(f.Header)}, err
+		},
+	}
+}
+
+type encoder[T any] struct {
+	out          io.WriteCloser
+	appendRecord func([]byte, *T) ([]byte, error)
+	pending      []byte
+}
+
+func (e *encoder[T]) Encode(v *T) error {
+	pending, err := e.appendRecord(e.pending, v)
+	if err != nil {
+		return engine.Final(err)
+	}
+	if e.pending = append(pending, '\n'); len(e.pending) < blockSize {
+		return nil
+	}
+	return e.flush()
+}
+
+func (e *encoder[T]) flush() error {
+	_, err := e.out.Write(e.pending)
+	e.pending = e.pending[:0]
+	return err
+}
+
+func (e *encoder[T]) Close() error {
+	if err := e.flush(); err != nil {
+		return err
+	}
+	return e.out.Close()
+}

@@ -1,0 +1,150 @@
+package fileio
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/storage"
+)
+
+// Writer is how a format writes records of type T.
+type Writer[T any] struct {
+	// Suffix ends the name of each file: ".csv.gz".
+	Suffix string
+	// NewEncoder starts a file.
+	NewEncoder func(t *engine.Task, w io.Writer) (Encoder[T], error)
+	// Folders, if it is not nil, sorts records into key=value folders. See [NewFolders].
+	Folders *Folders[T]
+}
+
+// Encoder writes one file. After a failure it is dropped without a call to Close.
+type Encoder[T any] interface {
+	// Encode must keep neither v nor anything that it points to. An error in the data should be
+	// [engine.Final].
+	Encode(v *T) error
+	// Close writes what is left.
+	Close() error
+}
+
+// PartType is a public type with the fields of [Part].
+type PartType interface {
+	~struct {
+		Path    string
+		Records int64
+		Bytes   int64
+	}
+}
+
+// Write makes n, whose input is in, write that to the new folder dir and then yield the files it made.
+func Write[P PartType, T any](n *engine.Node, in engine.RDD[T], dir string, format Writer[T]) engine.RDD[P] {
+	n.HasEffect = true
+	write := AddRoutine(n, func(t *engine.Task, partition int, out Output) []byte {
+		return format.WritePartition(t, n, out, partition, func(emit func(T)) { in.Each(t, partition, emit) })
+	})
+	n.Resolve = func(r *engine.Resolver) (engine.Layout, error) {
+		parts, err := Commit(n, r, dir, func(out Output) ([][]byte, error) {
+			return r.Run(0, engine.Job{Name: n.Op, Routine: write, Arg: engine.Encode(out), Counted: true})
+		})
+		return engine.Layout{Partitions: 1, Data: engine.Encode(parts)}, err
+	}
+	return engine.Produce(n, func(t *engine.Task, _ int, emit func(P)) {
+		for _, part := range engine.Data[[]Part](t, n) {
+			t.Check()
+			emit(P(part))
+		}
+	})
+}
+
+// WritePartition writes what records emits as drafts, and returns the task's result for [Commit]. If the
+// task fails, or another attempt has the right to commit, the drafts are discarded.
+func (format Writer[T]) WritePartition(t *engine.Task, n *engine.Node, out Output, partition int, records func(emit func(T))) []byte {
+	w := &partitionWriter[T]{task: t, node: n, format: format, out: out, name: fmt.Sprintf("part-%05d%s", partition, format.Suffix)}
+	var err error
+	w.store, err = storage.For(out.Dir)
+	w.must(err)
+	allowed := false
+	defer func() {
+		if !allowed {
+			for _, d := range w.drafts {
+				d.Discard()
+			}
+		}
+	}()
+
+	if format.Folders != nil {
+		w.writeFolders(records)
+	} else {
+		file := w.create(w.name)
+		var scratch T
+		records(func(v T) {
+			scratch = v
+			w.add(file, &scratch)
+		})
+		w.finish(file)
+	}
+	t.Worker.AskCommit(t)
+	allowed = true
+	return engine.Encode(w.finished)
+}
+
+// partitionWriter holds the files of one task.
+type partitionWriter[T any] struct {
+	task   *engine.Task
+	node   *engine.Node
+	format Writer[T]
+	store  storage.Store
+	out    Output
+	name   string
+
+	drafts   []storage.Draft
+	finished []drafted
+}
+
+// partFile is a part that is being written.
+type partFile[T any] struct {
+	Part
+	draft   storage.Draft
+	encoder Encoder[T]
+}
+
+func (f *partFile[T]) Write(p []byte) (int, error) {
+	n, err := f.draft.Write(p)
+	f.Bytes += int64(n)
+	return n, err
+}
+
+func (w *partitionWriter[T]) must(err error) {
+	if err != nil {
+		w.task.Check() // a killed task finds its folder gone
+		w.task.Fail(w.node.Wrap(err))
+	}
+}
+
+func (w *partitionWriter[T]) create(name string) *partFile[T] {
+	f := &partFile[T]{Part: Part{Path: storage.Join(w.out.Dir, name)}}
+	var err error
+	if f.draft, err = w.store.Create(w.task.Ctx, f.Path, w.out.Scratch); err != nil {
+		w.must(fmt.Errorf("%w; every node must be able to write to %s", err, w.out.Dir))
+	}
+	w.drafts = append(w.drafts, f.draft)
+	f.encoder, err = w.format.NewEncoder(w.task, f)
+	w.must(err)
+	return f
+}
+
+func (w *partitionWriter[T]) add(f *partFile[T], v *T) {
+	f.Records++
+	if err := f.encoder.Encode(v); err != nil {
+		w.must(fmt.Errorf("record %d of %s: %w", f.Records, f.Path, err))
+	}
+}
+
+func (w *partitionWriter[T]) finish(f *partFile[T]) {
+	w.must(f.encoder.Close())
+	ticket, err := f.draft.Finish()
+	w.must(err)
+	w.finished = append(w.finished, drafted{Part: f.Part, Ticket: ticket})
+	w.task.Metrics.OutputRecords += f.Records
+	w.task.Metrics.OutputBytes += f.Bytes
+}

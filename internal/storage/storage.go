@@ -1,0 +1,96 @@
+// Package storage is the little that Wick asks of a place where files are kept: to list, to read in
+// ranges, and to write files that appear whole or not at all.
+//
+// A path is absolute, has forward slashes and no trailing one. [Resolve] makes one from what a user
+// wrote, and [For] finds its store.
+package storage
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// Store is a tree of files. Its methods are safe for concurrent use.
+type Store interface {
+	// Stat describes a file or a folder. If there is neither, the error is [io/fs.ErrNotExist].
+	Stat(ctx context.Context, path string) (Entry, error)
+	// List describes what is directly in a folder, in any order.
+	List(ctx context.Context, dir string) ([]Entry, error)
+	// Open opens a file for reading. ctx covers the reads too.
+	Open(ctx context.Context, path string) (File, error)
+
+	// MakeDir makes a folder and its parents. If the path is taken, the error is [io/fs.ErrExist].
+	MakeDir(ctx context.Context, dir string) error
+	// Create starts a file that will appear at path only when it is published. A store that has to keep
+	// the bytes somewhere until then uses the folder scratch, and fails if that is gone.
+	Create(ctx context.Context, path, scratch string) (Draft, error)
+	// Publish makes a finished draft appear, in one step. Any process may call it.
+	Publish(ctx context.Context, path string, ticket Ticket) error
+	// Remove removes a path and all that is under it. It is no error if there is nothing.
+	Remove(ctx context.Context, path string) error
+}
+
+// Entry describes a file or a folder. A link is described by what it leads to.
+type Entry struct {
+	Name string
+	Kind Kind
+	Size int64
+	Link bool
+}
+
+// Kind tells files from folders.
+type Kind uint8
+
+// The kinds of entry.
+const (
+	Regular Kind = iota
+	Folder
+	Special // a pipe, a device or a link that leads nowhere
+)
+
+// File is an open file. Seek and Read suit long runs, and ReadAt short ones.
+type File interface {
+	io.ReadSeekCloser
+	io.ReaderAt
+}
+
+// Draft is a file that is being written.
+type Draft interface {
+	io.Writer
+	// Finish ends the writing, and returns what [Store.Publish] needs.
+	Finish() (Ticket, error)
+	// Discard drops the draft, finished or not.
+	Discard()
+}
+
+// Ticket names a finished draft to its store.
+type Ticket string
+
+var scheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]+://`)
+
+// Resolve turns a user's path into the form that stores take. A relative one starts at workDir.
+func Resolve(workDir, path string) string {
+	path = strings.TrimPrefix(path, "file://")
+	if scheme.MatchString(path) {
+		return strings.TrimRight(path, "/")
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(workDir, path)
+	}
+	return filepath.ToSlash(filepath.Clean(path))
+}
+
+// For returns the store that holds a resolved path.
+func For(path string) (Store, error) {
+	if prefix := scheme.FindString(path); prefix != "" {
+		return nil, fmt.Errorf("%s: Wick has no store for %s; give a local path", path, prefix)
+	}
+	return local{}, nil
+}
+
+// Join returns the path of a name in a folder. Unlike path.Join, it keeps the slashes of a scheme.
+func Join(dir, name string) string { return strings.TrimSuffix(dir, "/") + "/" + name }

@@ -1,0 +1,74 @@
+// Package files reads and writes text, CSV and JSON Lines, plain or compressed with gzip or zstd.
+//
+// A reader takes a pattern: a file, a folder or a glob (*, **, ?, [a-z], {a,b}), or several with commas
+// between. A relative one starts at the folder from which the program was run or submitted. Names that
+// start with _ or . are skipped. Files are listed when an action first needs them, and read in the order
+// of their paths. Large files are split and small ones share a partition; the records are the same either
+// way. Every reader takes [SplitSize], [rdd.Partitions], [Recursive] and [MaxRecordSize].
+//
+// A writer takes a folder that does not exist yet. The first action that needs the write runs it. If it
+// succeeds, the folder holds the parts and an empty _SUCCESS; if not, the folder is removed. Every writer
+// takes [Gzip] or [Zstd].
+package files
+
+import (
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/fileio"
+	"github.com/wick/wick/internal/fileio/text"
+	"github.com/wick/wick/libs/rdd"
+)
+
+// Part is a file that a write has made.
+type Part struct {
+	Path    string
+	Records int64
+	Bytes   int64
+}
+
+// Text yields each line, without its LF, CRLF or CR. Bytes that are not UTF-8 pass unchanged, unless the
+// file has a byte order mark or [Encoding] names another encoding.
+//
+// Lines share blocks of memory, so use [strings.Clone] on a small piece that you keep for long.
+func Text(p *rdd.Plan, pattern string, opts ...rdd.Option) rdd.RDD[string] {
+	n := declareReader(p, "Text", opts)
+	return read(n, pattern, text.ConfigOf(n).Reader())
+}
+
+// WriteText writes each record and an LF. Each partition makes a file: part-00000, part-00001 and so on.
+func WriteText(r rdd.RDD[string], dir string, opts ...rdd.Option) rdd.RDD[Part] {
+	n := declareAfter(r, "WriteText", opts)
+	format := text.Format[string]{Append: func(buf []byte, line *string) ([]byte, error) { return append(buf, *line...), nil }}
+	return write(n, r, dir, format, nil)
+}
+
+// WithPath pairs each record with the full path of its file. r must come straight from a reader.
+func WithPath[T any](r rdd.RDD[T]) rdd.RDD[rdd.Pair[string, T]] {
+	return rdd.RDD[rdd.Pair[string, T]](fileio.WithPath(declareAfter(r, "WithPath", nil), rdd.KV[string, T]))
+}
+
+func rawOptions(opts []rdd.Option) []engine.Option {
+	raw := make([]engine.Option, len(opts))
+	for i, o := range opts {
+		raw[i] = engine.Option(o)
+	}
+	return raw
+}
+
+func declareReader(p *rdd.Plan, op string, opts []rdd.Option) *engine.Node {
+	return engine.Declare((*engine.Plan)(p), op, rawOptions(opts))
+}
+
+func declareAfter[T any](r rdd.RDD[T], op string, opts []rdd.Option) *engine.Node {
+	return engine.RDD[T](r).Declare(op, rawOptions(opts))
+}
+
+func read[T any](n *engine.Node, pattern string, format fileio.Reader[T]) rdd.RDD[T] {
+	return rdd.RDD[T](fileio.Read(n, pattern, format))
+}
+
+func write[T any](n *engine.Node, r rdd.RDD[T], dir string, format text.Format[T], folders *fileio.Folders[T]) rdd.RDD[Part] {
+	compression, _ := fileio.CompressOption.Of(n)
+	writer := format.Writer(compression)
+	writer.Folders = folders
+	return rdd.RDD[Part](fileio.Write[Part](n, engine.RDD[T](r), dir, writer))
+}

@@ -1,0 +1,40 @@
+package files
+
+import (
+	"slices"
+
+	"github.com/wick/wick/internal/fileio"
+	"github.com/wick/wick/internal/fileio/text"
+	"github.com/wick/wick/libs/rdd"
+)
+
+// SplitSize sets about how many bytes of input go into a partition. Without it, every core gets the same
+// number of equal partitions, of 64 KiB to 128 MiB.
+func SplitSize(bytes int64) rdd.Option { return rdd.Option(fileio.SplitSizeOption.With(bytes)) }
+
+// Recursive reads the folders inside a folder too. Without it they are an error, except for those named
+// key=value.
+func Recursive() rdd.Option { return rdd.Option(fileio.RecursiveOption.With(true)) }
+
+// MaxRecordSize sets the size past which a line, a row or a whole file fails the job. It is 64 MiB by
+// default, and 1 GiB at most.
+func MaxRecordSize(bytes int64) rdd.Option { return rdd.Option(text.MaxRecordSizeOption.With(bytes)) }
+
+// Encoding names the encoding of input that has no byte order mark, as a web page would:
+// "windows-1252", "shift_jis", "utf-16le". Naming "utf-8" makes a row with other bytes a bad row, which
+// [Rejects] can set aside.
+func Encoding(name string) rdd.Option { return rdd.Option(text.EncodingOption.With(name)) }
+
+// Gzip compresses what is written with gzip. Readers need no option: they go by the suffix .gz.
+func Gzip() rdd.Option { return rdd.Option(fileio.CompressOption.With(fileio.Gzip)) }
+
+// Zstd compresses what is written with Zstandard. Readers need no option: they go by the suffix .zst.
+func Zstd() rdd.Option { return rdd.Option(fileio.CompressOption.With(fileio.Zstd)) }
+
+// PartitionBy writes each record into folders named after its values in these columns, such as
+// year=2024/country=NO. A reader fills the fields from the folders' names again.
+//
+// Each partition makes one file in every folder for which it has records.
+func PartitionBy(columns ...string) rdd.Option {
+	return rdd.Option(fileio.PartitionByOption.With(slices.Clone(columns)))
+}
