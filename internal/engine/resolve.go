@@ -117,6 +117,8 @@ type Resolver struct {
 }
 
 func (r *Resolver) resolve() error {
+	// A closure that outlives this may hold r, and through the action the Dataset would never be collected.
+	defer func() { r.driver = nil }()
 	resolve := r.node.Resolve
 	if resolve == nil {
 		resolve = DropPartitioner

@@ -25,7 +25,7 @@ const (
 
 // local runs one worker beside the driver.
 type local struct {
-	dir     string
+	dir     *localDir
 	running sync.WaitGroup
 }
 
@@ -38,13 +38,13 @@ func StartLocal(ctx context.Context, cfg Config, master settings.MasterURL) (*Se
 	if cpus := settings.TaskCPUs.Get(cfg.Settings); cpus > size.Cores {
 		return nil, fmt.Errorf("%s is %d and the master has %d cores, so no task could run", settings.TaskCPUs.Name(), cpus, size.Cores)
 	}
-	dir, err := os.MkdirTemp("", "wick-local-")
+	dir, err := newLocalDir()
 	if err != nil {
 		return nil, fmt.Errorf("making a folder for shuffle files (set TMPDIR to choose where): %w", err)
 	}
 	id := bus.AppID(fmt.Sprintf("local_%d_%d", time.Now().UnixNano(), os.Getpid()))
 	config, err := json.Marshal(bus.WorkerConfig{
-		Version: bus.Version, App: id, Executor: 1, Node: localNode, Resources: size, Settings: cfg.Settings, BlockDir: dir, ScratchDir: dir,
+		Version: bus.Version, App: id, Executor: 1, Node: localNode, Resources: size, Settings: cfg.Settings, BlockDir: dir.path, ScratchDir: dir.path,
 	})
 	if err != nil {
 		return nil, err
@@ -57,6 +57,7 @@ func StartLocal(ctx context.Context, cfg Config, master settings.MasterURL) (*Se
 	s.backend = b
 	s.begin(bus.ExecutorPlan{Count: 1, Resources: size}, 1)
 
+	b.running.Go(removeAbandonedDirs)
 	near, far := net.Pipe()
 	b.running.Go(func() {
 		if err := worker.Run(context.Background(), bus.NewPipe(far), cfg.Telemetry, localGrace); err != nil {
@@ -73,7 +74,7 @@ func (*local) stopping() {}
 
 func (b *local) close(*bus.Outcome) {
 	b.running.Wait()
-	if err := os.RemoveAll(b.dir); err != nil {
+	if err := b.dir.remove(); err != nil {
 		warn(err.Error())
 	}
 }
