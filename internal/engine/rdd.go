@@ -34,18 +34,24 @@ func (r RDD[T]) Each(t *Task, partition int, emit func(T)) { r.compute(t, partit
 // are unwound and Until returns.
 func (r RDD[T]) Until(t *Task, partition int, yield func(T) bool) {
 	enough := new(signal)
+	// outer is an unwinding that was under way when yield refused, as when it runs iter.Pull's deferred stop.
+	var outer *signal
 	func() {
 		defer func() {
 			if t.unwinding != enough {
 				return
 			}
-			t.unwinding = nil
+			t.unwinding = outer
 			if value := recover(); value != nil && value != enough {
 				t.record(Recovered(value)) // from a function that was deferred upstream
 			}
 		}()
 		r.compute(t, partition, func(v T) {
-			if t.unwinding == enough || !yield(v) {
+			if t.unwinding == enough {
+				t.unwind(enough)
+			}
+			if !yield(v) {
+				outer = t.unwinding
 				t.unwind(enough)
 			}
 		})

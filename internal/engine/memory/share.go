@@ -1,0 +1,42 @@
+package memory
+
+// minShare lets an operator hold a few batches, however small the budget.
+const minShare = 64 << 10
+
+// Share is what one operator holds of its task's budget.
+//
+// Several operators can be live in a task, and none can make another spill. So each takes at most two
+// thirds of what the others have left, and each may have an eighth of the budget whatever they hold,
+// which keeps the last in a long chain from spilling after every batch.
+type Share struct {
+	budget *Budget
+	held   int64
+}
+
+// NewShare returns an empty share.
+func (b *Budget) NewShare() Share { return Share{budget: b} }
+
+// Held returns the share's size.
+func (s *Share) Held() int64 { return s.held }
+
+// Floor returns the size that is never refused.
+func (s *Share) Floor() int64 { return max(s.budget.Limit()/8, minShare) }
+
+// Resize makes the share that size, if it may be.
+func (s *Share) Resize(bytes int64) bool {
+	if bytes > s.held && bytes > s.Floor() && bytes > (s.held+s.budget.Available())/3*2 {
+		return false
+	}
+	s.Force(bytes)
+	return true
+}
+
+// Force makes the share that size, for memory that cannot be spilled.
+func (s *Share) Force(bytes int64) {
+	s.budget.Free(s.held)
+	s.budget.Force(bytes)
+	s.held = bytes
+}
+
+// Release gives it all back.
+func (s *Share) Release() { s.Force(0) }

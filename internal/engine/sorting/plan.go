@@ -1,0 +1,103 @@
+package sorting
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/engine/keyed"
+	"github.com/wick/wick/internal/settings"
+)
+
+const (
+	// A range should take half of a task's memory, within these bounds. Larger ones sort more slowly,
+	// and past maxSizedRanges spilling costs less than smaller shuffle blocks.
+	minRangeBytes  = 1 << 20
+	maxRangeBytes  = 32 << 20
+	maxSizedRanges = 4096
+
+	// leastKeysPerRange is the sample that a range must have. Taking many times that costs nothing
+	// beside reading the input, makes ranges more even, and nearly always saves a second job.
+	leastKeysPerRange = 20
+	oversampling      = 32
+	maxSampleKeys     = 1_000_000
+	maxSampleBytes    = 16 << 20
+)
+
+// request is the argument of a sampling job: the limits of each task's sample.
+type request struct{ Keys, Bytes int }
+
+// SampleRoutine makes the routine of a sampling job from a function that feeds a partition to a Sampler.
+func SampleRoutine[K any](o *Order[K], feed func(t *engine.Task, partition int, s *Sampler[K])) engine.Routine {
+	return func(t *engine.Task, partition int, arg []byte) []byte {
+		limits := engine.Decode[request](arg)
+		s := NewSampler(o, partition, limits.Keys, limits.Bytes)
+		feed(t, partition, s)
+		return engine.Encode(s.Sample())
+	}
+}
+
+// PlanRanges samples a node's only input, and returns the bounds of at most asked ranges. If asked is 0,
+// the size of the records decides.
+func PlanRanges[K any](r *engine.Resolver, o *Order[K], sample engine.RoutineID, asked int) ([]K, error) {
+	in := r.Input(0)
+	if asked == 1 || in.Partitions == 0 {
+		return nil, nil
+	}
+	bytes := maxSampleBytes
+	if limit := settings.MaxResultSize.Get(r.App.Settings); limit > 0 {
+		bytes = int(min(limit/4, maxSampleBytes))
+	}
+	samples := make([]Sample, in.Partitions)
+	// take gives each of the partitions that many keys, and its share of the bytes.
+	take := func(partitions []int, keys int) error {
+		arg := engine.Encode(request{keys, bytes / len(partitions)})
+		results, err := r.Run(0, engine.Job{Name: "sample", Routine: sample, Arg: arg, Partitions: partitions})
+		for i, result := range results {
+			samples[partitions[i]] = engine.Decode[Sample](result)
+		}
+		return err
+	}
+
+	all := make([]int, in.Partitions)
+	for i := range all {
+		all[i] = i
+	}
+	guess := cmp.Or(asked, keyed.Reducers(r.App, in))
+	if err := take(all, 2+min(guess*leastKeysPerRange*oversampling, maxSampleKeys)/in.Partitions); err != nil {
+		return nil, err
+	}
+	ranges := cmp.Or(asked, sizedRanges(r.App, samples))
+	if thin, keys := undersampled(samples, min(ranges*leastKeysPerRange, maxSampleKeys/4)); len(thin) > 0 {
+		if err := take(thin, keys); err != nil {
+			return nil, err
+		}
+	}
+	return o.Bounds(samples, ranges), nil
+}
+
+func sizedRanges(app *engine.Application, samples []Sample) int {
+	var bytes float64
+	for _, s := range samples {
+		bytes += float64(s.Memory)
+	}
+	each := min(max(app.TaskMemory/2, minRangeBytes), maxRangeBytes)
+	ranges := int(min(1+bytes/float64(each), maxSizedRanges))
+	return (ranges + app.Parallelism - 1) / app.Parallelism * app.Parallelism // no core idles in the last wave
+}
+
+// undersampled returns the partitions that have less than their share of a sample of that many keys, and
+// a limit at which the largest of them will have enough.
+func undersampled(samples []Sample, wanted int) (partitions []int, keys int) {
+	var records float64
+	for _, s := range samples {
+		records += float64(s.Records)
+	}
+	for i, s := range samples {
+		share := min(float64(s.Records), math.Floor(float64(wanted)*float64(s.Records)/records))
+		if s.Records > 0 && !s.Full && len(s.Keys) < int(share) {
+			partitions, keys = append(partitions, i), max(keys, 4*int(share))
+		}
+	}
+	return partitions, keys
+}

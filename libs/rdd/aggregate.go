@@ -1,0 +1,204 @@
+package rdd
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/wick/wick/internal/engine"
+)
+
+// ErrEmpty is the failure of a [Reduce] of no records. Test for it with errors.Is.
+var ErrEmpty = errors.New("empty collection")
+
+// Reduce yields one record: all of r's, merged by f. With no records it fails with [ErrEmpty].
+//
+// f must be associative, and may change or keep its arguments. It merges the records of each partition
+// in order, and then the partitions in order, so a sum of floats is the same in every run.
+func Reduce[T any](r RDD[T], f func(T, T) T) RDD[T] {
+	first := r.declare("Reduce", nil)
+	keep := copier[T](first)
+	copies := func(t *engine.Task, partition int, emit func(T)) {
+		r.raw().Each(t, partition, func(v T) { emit(keep(v)) })
+	}
+	n, total := summarize(first, merging(copies, f), f)
+	return produce(n, func(t *engine.Task, _ int, emit func(T)) {
+		found := false
+		total(t, 0, func(v T) {
+			found = true
+			emit(v)
+		})
+		if !found {
+			t.Fail(engine.Final(n.Wrap(fmt.Errorf("%w: there is no record to start from; use Fold, which has a zero", ErrEmpty))))
+		}
+	})
+}
+
+// Aggregate yields one record. It adds each partition's records to a deep copy of zero, in order, and
+// merges the results, in order, into one more copy. So zero should change nothing that it is merged with.
+// merge must be associative. Both functions may change or keep their arguments.
+func Aggregate[T, A any](r RDD[T], zero A, add func(A, T) A, merge func(A, A) A) RDD[A] {
+	return aggregate(r.declare("Aggregate", nil), r, zero, add, merge)
+}
+
+// Fold is [Aggregate] with one function for both steps.
+func Fold[T any](r RDD[T], zero T, f func(T, T) T) RDD[T] {
+	return aggregate(r.declare("Fold", nil), r, zero, f, f)
+}
+
+func aggregate[T, A any](first *engine.Node, r RDD[T], zero A, add func(A, T) A, merge func(A, A) A) RDD[A] {
+	keep, fresh := copier[T](first), copier[A](first)
+	n, total := summarize(first, func(t *engine.Task, partition int, emit func(A)) {
+		sum := fresh(zero)
+		r.raw().Each(t, partition, func(v T) { sum = add(sum, keep(v)) })
+		emit(sum)
+	}, merge)
+	return produce(n, func(t *engine.Task, _ int, emit func(A)) {
+		sum := fresh(zero)
+		total(t, 0, func(all A) { sum = merge(sum, all) })
+		emit(sum)
+	})
+}
+
+// maxDirectMerge is the most partitions whose summaries go straight to one task.
+const maxDirectMerge = 256
+
+// summarize merges, in order, the summaries that each yields for the partitions of first's input. It
+// returns a node of one partition, which the caller must produce, and the total there, if there is any.
+//
+// If there are very many partitions, first merges groups of neighbours, so that no task reads more than
+// about the square root of their number. A graph is declared before that number is known, so first is
+// always there; otherwise it is only the summaries, in their own stage.
+func summarize[A any](first *engine.Node, each records[A], merge func(A, A) A) (*engine.Node, records[A]) {
+	c := engine.CodecOf[A](first)
+	writer := func(from records[A], reducer func(t *engine.Task, partition int) int) engine.Routine {
+		return func(t *engine.Task, partition int, _ []byte) []byte {
+			from(t, partition, func(sum A) { t.Must(t.Output.Write(reducer(t, partition), c.Append(nil, &sum))) })
+			return nil
+		}
+	}
+
+	toGroup := first.AddRoutine(writer(each, func(t *engine.Task, partition int) int { return partition / engine.Data[int](t, first) }))
+	first.Resolve = func(r *engine.Resolver) (engine.Layout, error) {
+		partitions := r.Input(0).Partitions
+		if partitions <= maxDirectMerge {
+			return engine.DropPartitioner(r)
+		}
+		size := int(math.Sqrt(float64(partitions)))
+		groups := (partitions + size - 1) / size
+		r.Shuffle(0, groups, toGroup)
+		return engine.Layout{Partitions: groups, Data: engine.Encode(size)}, nil
+	}
+	group := merging(shuffled[A](first), merge)
+	partial := produce(first, func(t *engine.Task, partition int, emit func(A)) {
+		if t.Layout(first).Shuffles[0] == 0 {
+			each(t, partition, emit)
+		} else {
+			group(t, partition, emit)
+		}
+	})
+
+	n := partial.declare(first.Op, nil)
+	toTotal := n.AddRoutine(writer(partial.raw().Each, func(*engine.Task, int) int { return 0 }))
+	n.Resolve = func(r *engine.Resolver) (engine.Layout, error) {
+		r.Shuffle(0, 1, toTotal)
+		return engine.Layout{Partitions: 1}, nil
+	}
+	return n, merging(shuffled[A](n), merge)
+}
+
+// merging yields a partition's records merged into one, or nothing if it is empty.
+func merging[A any](in records[A], merge func(A, A) A) records[A] {
+	return func(t *engine.Task, partition int, emit func(A)) {
+		var sum A
+		found := false
+		in(t, partition, func(v A) {
+			if found {
+				sum = merge(sum, v)
+			} else {
+				sum, found = v, true
+			}
+		})
+		if found {
+			emit(sum)
+		}
+	}
+}
+
+// TakeOrdered yields the n least records by cmp, least first, in one partition. It reads r once and
+// sorts little, but a task holds up to 2n records; for more than fit, use [SortFunc] and [Dataset.Take].
+func TakeOrdered[T any](r RDD[T], n int, cmp func(a, b T) int) RDD[T] {
+	return takeLeast(r.declare("TakeOrdered", nil), r, n, cmp)
+}
+
+// Top is [TakeOrdered] for the n greatest, greatest first.
+func Top[T any](r RDD[T], n int, cmp func(a, b T) int) RDD[T] {
+	return takeLeast(r.declare("Top", nil), r, n, func(a, b T) int { return cmp(b, a) })
+}
+
+func takeLeast[T any](first *engine.Node, r RDD[T], count int, cmp func(a, b T) int) RDD[T] {
+	n, total := summarizeLeast(first, r.raw().Each, count, cmp)
+	return produce(n, func(t *engine.Task, _ int, emit func(T)) {
+		total(t, 0, func(l least[T]) {
+			for _, v := range l.Records {
+				t.Check()
+				emit(v)
+			}
+		})
+	})
+}
+
+// least is the least of some records, in order.
+type least[T any] struct {
+	Records []T
+	Of      int64
+}
+
+func summarizeLeast[T any](first *engine.Node, in records[T], count int, cmp func(a, b T) int) (*engine.Node, records[least[T]]) {
+	if count < 0 {
+		first.Refuse(fmt.Errorf("%d records were asked for; give 0 or more", count))
+	}
+	first.Detail = fmt.Sprint(count, " records")
+	c := engine.CodecOf[T](first)
+	trim := func(kept []T) []T {
+		slices.SortFunc(kept, cmp)
+		return slices.Delete(kept, min(count, len(kept)), len(kept))
+	}
+	return summarize(first, func(t *engine.Task, partition int, emit func(least[T])) {
+		var (
+			l       least[T]
+			trimmed bool
+			buf     []byte
+		)
+		// Sorting whenever the records kept have doubled costs as little as a heap would.
+		in(t, partition, func(v T) {
+			if l.Of++; count == 0 || trimmed && cmp(v, l.Records[count-1]) >= 0 {
+				return
+			}
+			l.Records = append(l.Records, v)
+			c.Detach(&l.Records[len(l.Records)-1], &buf) // a string too, which might hold a whole block
+			if len(l.Records)/2 >= count {
+				l.Records, trimmed = trim(l.Records), true
+			}
+		})
+		emit(least[T]{trim(l.Records), l.Of})
+	}, func(a, b least[T]) least[T] {
+		return least[T]{trim(append(a.Records, b.Records...)), a.Of + b.Of}
+	})
+}
+
+// ForEach calls f for each record, for its effect, and yields nothing: call [Dataset.Run]. An error fails
+// the task. f may see a record again, if a task is retried or another action is run. To set something up
+// once for many records, use [MapPartitions].
+func ForEach[T any](r RDD[T], f func(T) error) RDD[struct{}] {
+	n := r.declare("ForEach", nil)
+	n.HasEffect = true
+	return produce(n, func(t *engine.Task, partition int, _ func(struct{})) {
+		r.raw().Each(t, partition, func(v T) {
+			if err := f(v); err != nil {
+				t.Fail(n.Wrap(err))
+			}
+		})
+	})
+}

@@ -1,0 +1,37 @@
+package rdd
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/engine/piping"
+)
+
+// Pipe runs a program once for each partition, empty ones too. It writes each record and an LF to the
+// program's input, and yields each line of its output, of up to 64 MiB, without the LF or CRLF.
+//
+// No shell reads command or args; for one, give "sh", "-c" and a script. The program is looked up on the
+// executor, whose environment and folder it gets, and its errors go to the executor's log. A status other
+// than 0 fails the task. If the task is killed or has enough, the program is killed.
+func Pipe(r RDD[string], command string, args ...string) RDD[string] {
+	n := r.declare("Pipe", nil)
+	args = slices.Clone(args)
+	n.Detail = fmt.Sprintf("%q", command)
+	return produce(n, func(t *engine.Task, partition int, emit func(string)) {
+		must := func(err error) {
+			if err != nil {
+				t.Check()
+				t.Fail(n.Wrap(err))
+			}
+		}
+		p, err := piping.Start(t.Ctx, command, args, func(line string) {
+			t.Check()
+			emit(line)
+		})
+		must(err)
+		defer p.Stop()
+		r.raw().Each(t, partition, func(line string) { must(p.Write(line)) })
+		must(p.Finish())
+	})
+}
