@@ -21,8 +21,8 @@ const (
 	nullFolderValue = "__HIVE_DEFAULT_PARTITION__"
 	// maxFolderName is the longest name that common file systems allow.
 	maxFolderName = 255
-	// maxOpenParts bounds the parts that a task has open, each with its encoder's memory.
-	maxOpenParts = 16
+	// MaxOpenParts bounds the parts that a task has open, each with its encoder's memory.
+	MaxOpenParts = 16
 	// spillFanOut is the number of files among which the records of further folders wait.
 	spillFanOut = 16
 	spillBuffer = 32 << 10
@@ -138,7 +138,7 @@ func (w *partitionWriter[T]) writeFolders(records func(emit func(T))) {
 			w.must(engine.Final(err))
 		}
 		file := open[string(folder)]
-		if file == nil && len(open) < maxOpenParts {
+		if file == nil && len(open) < MaxOpenParts {
 			file = w.create(string(folder) + w.name)
 			open[string(folder)] = file
 		}
