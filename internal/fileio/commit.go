@@ -135,6 +135,9 @@ func (o Output) publish(ctx context.Context, store storage.Store, results [][]by
 	if err := store.Remove(ctx, storage.Join(o.Dir, temporaryName)); err != nil {
 		return nil, err
 	}
+	if err := store.Seal(ctx, o.Dir); err != nil {
+		return nil, err
+	}
 	return parts, touch(ctx, store, storage.Join(o.Dir, successName), o.Dir)
 }
 

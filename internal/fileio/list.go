@@ -140,7 +140,7 @@ func (l *lister) match(at string, entry storage.Entry, segments []string, links 
 	if entry.Kind != storage.Folder {
 		return nil
 	}
-	return l.eachChild(at, links, func(path string, child storage.Entry, links int) error {
+	return l.eachChild(at, entry, segments, links, func(path string, child storage.Entry, links int) error {
 		rest := segments
 		for len(rest) > 0 && rest[0] == "**" {
 			rest = rest[1:]
@@ -167,9 +167,9 @@ func (l *lister) take(at string, entry storage.Entry, links int) error {
 		l.files = append(l.files, File{Path: at, Size: entry.Size})
 		return nil
 	case storage.Special:
-		return fmt.Errorf("input %s is a pipe, a device or a broken link; Wick reads only files, which a task can read again", at)
+		return fmt.Errorf("input %s is a pipe, a device, a broken link or a key with two slashes in a row; Wick reads only files, which a task can read again", at)
 	}
-	return l.eachChild(at, links, func(path string, child storage.Entry, links int) error {
+	return l.eachChild(at, entry, nil, links, func(path string, child storage.Entry, links int) error {
 		if child.Kind == storage.Folder && !l.recursive && !isKeyFolder(child) {
 			return fmt.Errorf("input %s holds the folder %s; add files.Recursive() to read that too, or give a glob that picks the files",
 				at, child.Name)
@@ -178,11 +178,28 @@ func (l *lister) take(at string, entry storage.Entry, links int) error {
 	})
 }
 
-func (l *lister) eachChild(dir string, links int, visit func(path string, child storage.Entry, links int) error) error {
+// children lists a folder, or at least what the rest of a glob can match there. With no glob, or with
+// wildcards for folders, a store that can is asked for the whole tree at once.
+func (l *lister) children(dir string, folder storage.Entry, segments []string) ([]storage.Entry, error) {
+	searcher, ok := l.store.(storage.Searcher)
+	switch {
+	case folder.Children != nil:
+		return *folder.Children, nil
+	case !ok:
+		return l.store.List(l.ctx, dir)
+	case len(segments) == 0:
+		return searcher.Search(l.ctx, dir, "", true)
+	}
+	prefix := segments[0][:strings.IndexAny(segments[0]+"*", `*?[\`)]
+	deep := segments[0] == "**" || len(segments) > 1 && strings.Contains(segments[1], "*")
+	return searcher.Search(l.ctx, dir, prefix, deep)
+}
+
+func (l *lister) eachChild(dir string, folder storage.Entry, segments []string, links int, visit func(path string, child storage.Entry, links int) error) error {
 	if links > maxLinks {
 		return fmt.Errorf("input %s is behind more than %d links, which probably form a loop; remove the link that leads back", dir, maxLinks)
 	}
-	children, err := l.store.List(l.ctx, dir)
+	children, err := l.children(dir, folder, segments)
 	if err != nil {
 		return err
 	}

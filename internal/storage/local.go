@@ -93,6 +93,8 @@ func (local) Publish(_ context.Context, path string, ticket Ticket) error {
 	return os.Rename(string(ticket), path)
 }
 
+func (local) Seal(context.Context, string) error { return nil }
+
 // removeTries bounds the wait for killed tasks, which may still add a draft or hold one open.
 const removeTries = 8
 

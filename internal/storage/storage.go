@@ -30,8 +30,17 @@ type Store interface {
 	Create(ctx context.Context, path, scratch string) (Draft, error)
 	// Publish makes a finished draft appear, in one step. Any process may call it.
 	Publish(ctx context.Context, path string, ticket Ticket) error
+	// Seal ends the writing in a folder that MakeDir made. It drops what the store has kept for that outside
+	// the scratch folder, such as drafts that were never published.
+	Seal(ctx context.Context, dir string) error
 	// Remove removes a path and all that is under it. It is no error if there is nothing.
 	Remove(ctx context.Context, path string) error
+}
+
+// Searcher is a store in which each listing is a slow request, so that it pays to say what is wanted.
+type Searcher interface {
+	// Search is List for the names that start with prefix. If deep is set, folders come with their Children.
+	Search(ctx context.Context, dir, prefix string, deep bool) ([]Entry, error)
 }
 
 // Entry describes a file or a folder. A link is described by what it leads to.
@@ -40,6 +49,8 @@ type Entry struct {
 	Kind Kind
 	Size int64
 	Link bool
+	// Children is what a folder holds, if a [Searcher] has listed that too.
+	Children *[]Entry
 }
 
 // Kind tells files from folders.
@@ -49,7 +60,7 @@ type Kind uint8
 const (
 	Regular Kind = iota
 	Folder
-	Special // a pipe, a device or a link that leads nowhere
+	Special // a pipe, a device, a link that leads nowhere or a key with "//"
 )
 
 // File is an open file. Seek and Read suit long runs, and ReadAt short ones.
@@ -86,8 +97,15 @@ func Resolve(workDir, path string) string {
 
 // For returns the store that holds a resolved path.
 func For(path string) (Store, error) {
+	if strings.HasPrefix(path, s3Scheme) {
+		store, err := s3FromEnvironment()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		return store, nil
+	}
 	if prefix := scheme.FindString(path); prefix != "" {
-		return nil, fmt.Errorf("%s: Wick has no store for %s; give a local path", path, prefix)
+		return nil, fmt.Errorf("%s: Wick has no store for %s; give a local path or s3://bucket/key", path, prefix)
 	}
 	return local{}, nil
 }

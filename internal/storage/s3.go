@@ -1,0 +1,160 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
+)
+
+const s3Scheme = "s3://"
+
+// s3 is an object store. A folder is the keys that start with its own and a slash. A draft is a multipart
+// upload to its final key, which shows nothing until it is completed.
+type s3 struct {
+	api    *minio.Core
+	config s3Config
+}
+
+// object is a path in its parts. The key of a bucket's root is empty.
+type object struct{ bucket, key string }
+
+func parseObject(path string) (object, error) {
+	bucket, key, _ := strings.Cut(strings.TrimPrefix(path, s3Scheme), "/")
+	if err := s3utils.CheckValidBucketName(bucket); err != nil {
+		return object{}, fmt.Errorf("%w; write s3://bucket/key, with no wildcard in the bucket's name", err)
+	}
+	// Stores differ on where such a key leads.
+	if key != "" && slices.ContainsFunc(strings.Split(key, "/"), func(name string) bool { return name == "" || name == "." || name == ".." }) {
+		return object{}, errors.New(`a key cannot have "//", "." or ".." as a folder; write it without`)
+	}
+	return object{bucket, key}, nil
+}
+
+// prefix starts the key of everything in the folder.
+func (o object) prefix() string {
+	if o.key == "" {
+		return ""
+	}
+	return o.key + "/"
+}
+
+// on calls do with the parts of a path, and explains its failure.
+func (s *s3) on(op, path string, do func(object) error) error {
+	o, err := parseObject(path)
+	if err == nil {
+		err = s.config.explain(do(o), o.bucket)
+	}
+	if err != nil {
+		return &fs.PathError{Op: op, Path: path, Err: err}
+	}
+	return nil
+}
+
+func (s *s3) Stat(ctx context.Context, path string) (entry Entry, err error) {
+	err = s.on("stat", path, func(o object) (err error) {
+		entry, err = s.stat(ctx, o)
+		return err
+	})
+	entry.Name = path[strings.LastIndex(path, "/")+1:]
+	return entry, err
+}
+
+func (s *s3) stat(ctx context.Context, o object) (Entry, error) {
+	var info minio.ObjectInfo
+	var asFile error
+	if o.key != "" {
+		info, asFile = s.api.StatObject(ctx, o.bucket, o.key, minio.StatObjectOptions{})
+		if asFile == nil && info.Size > 0 || asFile != nil && statusOf(asFile) == 0 {
+			return Entry{Size: info.Size}, asFile
+		}
+	}
+	// Some tools mark a folder with an empty object. And a refusal to list, unlike one to stat, says why.
+	for first := range s.api.ListObjectsIter(ctx, o.bucket, minio.ListObjectsOptions{Prefix: o.prefix(), Recursive: true, MaxKeys: 1}) {
+		return Entry{Kind: Folder}, first.Err
+	}
+	switch {
+	case ctx.Err() != nil:
+		return Entry{}, ctx.Err()
+	case o.key == "":
+		return Entry{Kind: Folder}, nil
+	case statusOf(asFile) == http.StatusNotFound, asFile == nil && info.ContentType == "application/x-directory":
+		return Entry{}, fs.ErrNotExist
+	}
+	return Entry{}, asFile
+}
+
+// objects yields the objects whose keys start with prefix, a thousand to a request. Unless deep is set,
+// each folder stands for what is in it.
+func (s *s3) objects(ctx context.Context, bucket, prefix string, deep bool, failure *error) iter.Seq[minio.ObjectInfo] {
+	return func(yield func(minio.ObjectInfo) bool) {
+		for info := range s.api.ListObjectsIter(ctx, bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: deep}) {
+			if *failure = info.Err; info.Err != nil || !yield(info) {
+				return
+			}
+		}
+		*failure = cmp.Or(*failure, ctx.Err()) // minio-go ends a cancelled listing as if it were complete
+	}
+}
+
+func (s *s3) List(ctx context.Context, dir string) ([]Entry, error) {
+	return s.Search(ctx, dir, "", false)
+}
+
+func (s *s3) Search(ctx context.Context, dir, prefix string, deep bool) ([]Entry, error) {
+	var root folderTree
+	err := s.on("list", dir, func(o object) (err error) {
+		for info := range s.objects(ctx, o.bucket, o.prefix()+prefix, deep, &err) {
+			root.add(strings.TrimPrefix(info.Key, o.prefix()), info.Size)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return root.entries(deep), nil
+}
+
+// folderTree sorts keys into the folders that their slashes imply.
+type folderTree struct {
+	files   []Entry
+	folders map[string]*folderTree
+}
+
+func (t *folderTree) add(key string, size int64) {
+	name, rest, inFolder := strings.Cut(key, "/")
+	switch {
+	case inFolder:
+		if t.folders == nil {
+			t.folders = map[string]*folderTree{}
+		}
+		if t.folders[name] == nil {
+			t.folders[name] = &folderTree{}
+		}
+		t.folders[name].add(rest, size)
+	case name != "": // else it is the object that marks this folder
+		t.files = append(t.files, Entry{Name: name, Size: size})
+	}
+}
+
+func (t *folderTree) entries(deep bool) []Entry {
+	entries := slices.DeleteFunc(t.files, func(e Entry) bool { return e.Size == 0 && t.folders[e.Name] != nil })
+	for name, folder := range t.folders {
+		entry := Entry{Name: name, Kind: Folder}
+		if name == "" {
+			entry.Kind = Special // no path can name what is behind "//"
+		} else if deep {
+			entry.Children = new(folder.entries(deep))
+		}
+		entries = append(entries, entry)
+	}
+	return entries
+}

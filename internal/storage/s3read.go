@@ -1,0 +1,150 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+)
+
+var errSilent = fmt.Errorf("the store sent nothing for %v", silenceTimeout)
+
+// s3File reads one version of an object, by ranges. Unlike a minio.Object, it takes up a broken download
+// where it stopped: a store drops the connection of a task that pauses to spill.
+type s3File struct {
+	store *s3
+	ctx   context.Context
+	path  string
+	etag  string
+	size  int64
+	// stream serves Read, and runs to the end of the object.
+	stream download
+}
+
+func (s *s3) Open(ctx context.Context, path string) (File, error) {
+	f := &s3File{store: s, ctx: ctx, path: path}
+	err := s.on("open", path, func(o object) error {
+		info, err := s.api.StatObject(ctx, o.bucket, o.key, minio.StatObjectOptions{})
+		f.etag, f.size = info.ETag, info.Size
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	f.stream = download{file: f, end: f.size}
+	return f, nil
+}
+
+func (f *s3File) Read(p []byte) (int, error) { return f.stream.Read(p) }
+
+func (f *s3File) Seek(offset int64, whence int) (int64, error) {
+	switch whence {
+	case io.SeekCurrent:
+		offset += f.stream.at
+	case io.SeekEnd:
+		offset += f.size
+	}
+	if offset < 0 {
+		return 0, &fs.PathError{Op: "seek", Path: f.path, Err: fs.ErrInvalid}
+	}
+	if offset != f.stream.at {
+		f.stream.stop()
+		f.stream.at = offset
+	}
+	return offset, nil
+}
+
+func (f *s3File) ReadAt(p []byte, offset int64) (int, error) {
+	if offset < 0 {
+		return 0, &fs.PathError{Op: "read", Path: f.path, Err: fs.ErrInvalid}
+	}
+	wanted := max(min(int64(len(p)), f.size-offset), 0)
+	d := download{file: f, at: offset, end: offset + wanted}
+	defer d.stop()
+	n, err := io.ReadFull(&d, p[:wanted])
+	if err == nil && n < len(p) {
+		err = io.EOF
+	}
+	return n, err
+}
+
+func (f *s3File) Close() error {
+	f.stream.stop()
+	return nil
+}
+
+// download reads a range. It sends its request at the first Read.
+type download struct {
+	file    *s3File
+	at, end int64
+
+	body   io.ReadCloser
+	cancel context.CancelCauseFunc
+}
+
+func (d *download) Read(p []byte) (int, error) {
+	if d.at >= d.end {
+		return 0, io.EOF
+	}
+	p = p[:min(int64(len(p)), d.end-d.at)]
+	for try := 1; ; try++ {
+		if d.body == nil {
+			if err := d.start(); err != nil {
+				return 0, err
+			}
+		}
+		cancel := d.cancel
+		watchdog := time.AfterFunc(silenceTimeout, func() { cancel(errSilent) })
+		n, err := d.body.Read(p)
+		watchdog.Stop()
+		if d.at += int64(n); err != nil {
+			d.stop()
+		}
+		if n > 0 || err == nil {
+			return n, nil
+		}
+		if try == s3Tries {
+			// The cause is not wrapped, or it might pass for the end of the file.
+			return 0, &fs.PathError{Op: "read", Path: d.file.path, Err: errors.New("the download keeps breaking off: " + err.Error())}
+		}
+	}
+}
+
+func (d *download) start() error {
+	f := d.file
+	return f.store.on("read", f.path, func(o object) error {
+		var options minio.GetObjectOptions
+		if err := options.SetRange(d.at, d.end-1); err != nil {
+			return err
+		}
+		if f.etag != "" {
+			if err := options.SetMatchETag(f.etag); err != nil {
+				return err
+			}
+		}
+		ctx, cancel := context.WithCancelCause(f.ctx)
+		body, info, _, err := f.store.api.GetObject(ctx, o.bucket, o.key, options)
+		if err != nil {
+			cancel(nil)
+			return err
+		}
+		d.body, d.cancel = body, cancel
+		if info.Size >= 0 && info.Size != d.end-d.at {
+			d.stop()
+			return fmt.Errorf("asked for %d bytes, the store sent %d; Wick needs a store that serves ranges", d.end-d.at, info.Size)
+		}
+		return nil
+	})
+}
+
+func (d *download) stop() {
+	if d.body != nil {
+		d.body.Close()
+		d.cancel(nil)
+		d.body = nil
+	}
+}
