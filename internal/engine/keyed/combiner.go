@@ -100,6 +100,8 @@ func (c *combiner[V, A]) put(k key, long []byte, v V) {
 	}
 	if i+1 == len(c.values) || c.batch.full() {
 		c.flush()
+	} else if c.batch.due() {
+		c.into.advance(&c.batch)
 	}
 }
 
@@ -112,6 +114,8 @@ func (c *combiner[V, A]) putRow(k key, long, value []byte) {
 	c.batch.weight += len(value)
 	if i+1 == len(c.values) || c.batch.full() {
 		c.flush()
+	} else if c.batch.due() {
+		c.into.advance(&c.batch)
 	}
 }
 
@@ -119,7 +123,6 @@ func (c *combiner[V, A]) flush() {
 	a, t, b := c.into, c.into.table, &c.batch
 	values := c.values[:b.len]
 	before := t.len
-	t.makeRoom(b.len)
 	t.prepare(b)
 	for i := range values {
 		if e, slot := t.find(b, i); e != nil {

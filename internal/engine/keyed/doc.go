@@ -6,8 +6,8 @@
 // hash table.
 //
 // A table is usually larger than the processor's cache, so that a lone probe spends most of its time
-// waiting for memory. Every operator therefore collects a batch of keys, has the table touch the memory
-// that they will need in loops whose loads overlap, and only then probes.
+// waiting for memory. Every operator therefore collects a batch of keys, prefetches the memory that they
+// will need as they arrive, and probes when the batch is full.
 //
 // After each batch an operator asks its share of the task's budget for the size that it has reached.
 // If that is refused, it deals its rows into the parts of a spill file by a fresh hash, and later

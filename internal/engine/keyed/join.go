@@ -140,6 +140,7 @@ type prober[K comparable, L, R any] struct {
 	pending     []L
 	found       [batchSize]*entry[run]
 	match       R
+	scratch     []byte
 }
 
 func (p *prober[K, L, R]) putRow(k key, long, value []byte) {
@@ -147,39 +148,54 @@ func (p *prober[K, L, R]) putRow(k key, long, value []byte) {
 	p.pendingKeys[i] = p.keys.unpack(k, long)
 	p.left.values.Decode(value, &p.pending[i])
 	p.batch.weight += len(value)
-	if i+1 == p.room || p.batch.full() {
+	p.added()
+}
+
+func (p *prober[K, L, R]) added() {
+	if p.batch.len == p.room || p.batch.full() {
 		p.flush()
+	} else if p.batch.due() {
+		p.table.advance(&p.batch)
 	}
 }
 
-// put takes a pair that is still its sender's. One that the sender could change is looked up at once,
-// which costs less than a copy.
+// maxCopied is the size up to which copying a value costs less than waiting for a table that is not cached.
+const maxCopied = 1 << 10
+
+// put takes a pair that is still its sender's. One that the sender could change is either copied or
+// looked up at once.
 func (p *prober[K, L, R]) put(k K, packed key, long []byte, v L) {
 	i := p.batch.add(packed, long)
 	if p.keys.codec.Normalises() {
 		k = p.keys.unpack(packed, long)
 	}
 	p.pendingKeys[i], p.pending[i] = k, v
-	values := p.left.values
-	if values.Immutable() && !values.PointerFree() {
-		p.batch.weight += int(values.HeapSize(&p.pending[i]))
+	if values := p.left.values; !values.PointerFree() {
+		size := values.HeapSize(&p.pending[i])
+		p.batch.weight += int(size)
+		if !values.Immutable() {
+			if size > maxCopied || p.table.len <= cachedEntries {
+				p.flush()
+				return
+			}
+			values.Detach(&p.pending[i], &p.scratch)
+		}
 	}
-	if !values.Immutable() || i+1 == p.room || p.batch.full() {
-		p.flush()
-	}
+	p.added()
 }
 
 func (p *prober[K, L, R]) flush() {
 	b, table := &p.batch, p.table
 	found := p.found[:b.len]
 	table.prepare(b)
-	for i := range found {
-		found[i], _ = table.find(b, i)
-	}
-	for _, e := range found {
-		if e != nil {
-			b.touched += uint64(table.sealed[e.value.end-e.value.size])
+	for first := 0; first < len(found); first += stride {
+		wanted := b.wanted[:0]
+		for i := first; i < min(first+stride, len(found)); i++ {
+			if found[i], _ = table.find(b, i); found[i] != nil {
+				wanted = append(wanted, address(&table.values(&found[i].value)[0]))
+			}
 		}
+		prefetch(wanted)
 	}
 	b.reset()
 	for i, e := range found {

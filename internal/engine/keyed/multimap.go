@@ -54,16 +54,17 @@ func (m *multimap) add(k key, long, value []byte) bool {
 	m.batch.weight += len(value)
 	m.pending.rows = append(m.pending.rows, logRow{size: uint32(len(value))})
 	m.pending.values = append(m.pending.values, value...)
-	if !m.batch.full() {
-		return false
+	full := m.batch.full()
+	if full {
+		m.flush()
+	} else if m.batch.due() {
+		m.advance(&m.batch)
 	}
-	m.flush()
-	return true
+	return full
 }
 
 func (m *multimap) flush() {
 	b, rows := &m.batch, m.pending.rows
-	m.makeRoom(b.len)
 	m.prepare(b)
 	for i := range rows {
 		e, id := m.find(b, i)
@@ -149,16 +150,23 @@ func (m *multimap) seal() {
 	}
 	sealed := make([]byte, offset)
 	var places [batchSize]uint32
+	var wanted [batchSize]uintptr
 	for _, page := range m.log {
-		for i, row := range page.rows { // apart from the copying, so that these loads overlap
+		for i, row := range page.rows {
+			wanted[i] = address(m.at(int(row.id)))
+		}
+		prefetch(wanted[:len(page.rows)])
+		for i, row := range page.rows {
 			r := &m.at(int(row.id)).value
-			places[i] = r.end
+			places[i], wanted[i] = r.end, address(&sealed[r.end])
 			r.end += row.size
 		}
+		prefetch(wanted[:len(page.rows)])
 		for i, row := range page.rows {
 			page.values = page.values[copy(sealed[places[i]:], page.values[:row.size]):]
 		}
 	}
+	m.makeRoom(batchSize) // now, so that probes never change the table
 	m.sealed, m.log, m.pending = sealed, nil, logPage{}
 	m.share.force(m.bytes() + m.valueBytes)
 }

@@ -11,62 +11,12 @@ import (
 )
 
 const (
-	// batchSize is how many keys are probed together, and batchBytes bounds what waits with them.
-	batchSize  = 256
-	batchBytes = 32 << 10
-
 	pageBytes = 16 << 10
 	minSlots  = 4 * batchSize
 	// maxEntries leaves a slot some bits for its tag.
-	maxEntries = 1 << 27
-	// cachedEntries is the size up to which a table is taken to be in the processor's cache.
-	cachedEntries = 4 << 10
+	maxEntries    = 1 << 27
 	maxArenaBlock = 256 << 10
 )
-
-// batch is keys that wait to be probed together.
-type batch struct {
-	len    int
-	keys   [batchSize]key
-	hashes [batchSize]uint64
-	homes  [batchSize]uint32    // what is in the slot where each probe starts
-	spans  [batchSize][2]uint32 // of the long keys in text
-	text   []byte
-	// weight is the bytes of the long keys, and of whatever the batch's owner holds beside the keys.
-	weight int
-	// touched takes the loads that only warm the cache, so that the compiler keeps them.
-	touched uint64
-}
-
-// add returns the key's place in the batch, which must not be full.
-func (b *batch) add(k key, long []byte) int {
-	i := b.len
-	b.keys[i] = k
-	b.len++
-	if k.isLong() {
-		b.spans[i] = [2]uint32{uint32(len(b.text)), uint32(len(b.text) + len(long))}
-		b.text = append(b.text, long...)
-		b.weight += len(long)
-	}
-	return i
-}
-
-func (b *batch) full() bool { return b.len == batchSize || b.weight >= batchBytes }
-
-// long returns the bytes of key i if it is long.
-func (b *batch) long(i int) []byte {
-	if !b.keys[i].isLong() {
-		return nil
-	}
-	return b.text[b.spans[i][0]:b.spans[i][1]]
-}
-
-func (b *batch) reset() { b.len, b.weight, b.text = 0, 0, b.text[:0] }
-
-// batchOf returns room for a batch's values: fewer than batchSize if they are large.
-func batchOf[V any]() []V {
-	return make([]V, min(max(batchBytes/(int(unsafe.Sizeof(*new(V)))+1), 1), batchSize))
-}
 
 type entry[V any] struct {
 	value V // first, since Go pads a struct that ends in an empty field
@@ -174,7 +124,7 @@ func (t *table[V]) store(long []byte) (place uint64) {
 	return place
 }
 
-// makeRoom lets the table take n more keys. It must come before prepare.
+// makeRoom lets the table take n more keys.
 func (t *table[V]) makeRoom(n int) {
 	size := slotsFor(t.len + n)
 	if size <= len(t.slots) {
@@ -182,52 +132,32 @@ func (t *table[V]) makeRoom(n int) {
 	}
 	t.dropSlots()
 	slots, mask := take[uint32](&slotPools[bits.Len(uint(size))], size), uint32(size-1)
-	for id := range t.len {
-		k := t.at(id).key
-		h := key{k.lo, min(k.hi, longMark)}.hash(t.seed)
-		slot := uint32(h) & mask
-		for slots[slot] != 0 {
-			slot = (slot + 1) & mask
+	var hashes [batchSize]uint64
+	var homes [batchSize]uintptr
+	for first := 0; first < t.len; first += batchSize {
+		count := min(t.len-first, batchSize)
+		for i := range count {
+			k := t.at(first + i).key
+			hashes[i] = key{k.lo, min(k.hi, longMark)}.hash(t.seed)
+			homes[i] = address(&slots[uint32(hashes[i])&mask])
 		}
-		slots[slot] = uint32(h>>32)&^mask | uint32(id+1)
+		prefetch(homes[:count])
+		for i, h := range hashes[:count] {
+			slot := uint32(h) & mask
+			for slots[slot] != 0 {
+				slot = (slot + 1) & mask
+			}
+			slots[slot] = uint32(h>>32)&^mask | uint32(first+i+1)
+		}
 	}
 	t.slots, t.mask = slots, mask
-}
-
-// prepare hashes a batch and loads what its probes are likely to read. No load in one of these loops
-// depends on another, or decides a branch that is hard to predict, so the processor has many under way at
-// once. It does not change the table.
-func (t *table[V]) prepare(b *batch) {
-	hashes := b.hashes[:b.len]
-	for i := range hashes {
-		hashes[i] = b.keys[i].hash(t.seed)
-	}
-	if t.len <= cachedEntries || b.len == 1 {
-		return
-	}
-	homes, slots, mask := b.homes[:b.len], t.slots, t.mask
-	for i, h := range hashes {
-		homes[i] = slots[uint32(h)&mask]
-	}
-	var touched uint64
-	for _, home := range homes {
-		touched += t.at(int(max(home&mask, 1) - 1)).key.hi
-	}
-	if len(b.text) > 0 {
-		for _, home := range homes {
-			if k := t.at(int(max(home&mask, 1) - 1)).key; k.isLong() {
-				touched += uint64(t.stored(k)[0])
-			}
-		}
-	}
-	b.touched = touched
 }
 
 // find looks for key i of a prepared batch. It returns the entry and its number, or else nil and the
 // slot for insert.
 func (t *table[V]) find(b *batch, i int) (*entry[V], int) {
 	k, h, mask := b.keys[i], b.hashes[i], t.mask
-	for slot := uint32(h) & mask; ; slot = (slot + 1) & mask {
+	for slot := b.starts[i]; ; slot = (slot + 1) & mask {
 		held := t.slots[slot]
 		if held == 0 {
 			return nil, int(slot)
