@@ -49,10 +49,7 @@ func Read[T any](n *engine.Node, pattern string, format Reader[T]) engine.RDD[T]
 		for _, s := range engine.Data[[][]Split](t, n)[partition] {
 			t.Check()
 			begin(s.Path)
-			if err := format.Read(t, s, emit); err != nil {
-				t.Check() // a kill shows as a failed read
-				t.Fail(n.Wrap(err))
-			}
+			Must(t, n, format.Read(t, s, emit))
 		}
 	}
 	n.Shared = read
@@ -100,6 +97,15 @@ func WithPath[T, U any](n *engine.Node, pair func(path string, v T) U) engine.RD
 		var path string
 		read(t, partition, func(p string) { path = p }, func(v T) { emit(pair(path, v)) })
 	})
+}
+
+// Must fails the task in n if err is not nil. A task that was killed is reported as that, and not by the
+// cancelled read or the vanished folder that it met.
+func Must(t *engine.Task, n *engine.Node, err error) {
+	if err != nil {
+		t.Check()
+		t.Fail(n.Wrap(err))
+	}
 }
 
 // AddRoutine gives n a routine whose argument is an A. A slot decodes that once for a whole job, since

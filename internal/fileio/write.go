@@ -114,12 +114,7 @@ func (f *partFile[T]) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func (w *partitionWriter[T]) must(err error) {
-	if err != nil {
-		w.task.Check() // a killed task finds its folder gone
-		w.task.Fail(w.node.Wrap(err))
-	}
-}
+func (w *partitionWriter[T]) must(err error) { Must(w.task, w.node, err) }
 
 func (w *partitionWriter[T]) create(name string) *partFile[T] {
 	f := &partFile[T]{Part: Part{Path: storage.Join(w.out.Dir, name)}}

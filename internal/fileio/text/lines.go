@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"unsafe"
 
@@ -179,6 +180,16 @@ func (l *Lines) Peek(size int) (text string, all bool, err error) {
 	return rest[:min(size, len(rest))], len(rest) <= size, nil
 }
 
+// Skip passes over up to count lines.
+func (l *Lines) Skip(count int64) {
+	for ok := true; ok && count > 0; count-- {
+		_, ok = l.Next()
+	}
+}
+
+// offset returns the position of the next line in a file that is neither compressed nor decoded.
+func (l *Lines) offset() int64 { return l.start + int64(l.stream.mark) + l.passed + int64(l.pos) }
+
 // Ending returns the ending of the last line, which is empty at the end of a file that has none.
 func (l *Lines) Ending() string { return l.block[l.ending:l.pos] }
 
@@ -200,8 +211,7 @@ func (l *Lines) Number(nth int64) (int64, error) {
 			return 0, err
 		}
 		defer earlier.Close()
-		for _, ok := earlier.Next(); ok; _, ok = earlier.Next() {
-		}
+		earlier.Skip(math.MaxInt64)
 		if earlier.err != nil {
 			return 0, earlier.err
 		}

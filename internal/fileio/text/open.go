@@ -102,21 +102,21 @@ func (c Config) CanCut(ctx context.Context, f fileio.File) (bool, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return false, err
 	}
-	if enc, mark := c.encodingOf(head[:n]); mark == 0 {
-		_, oneByte := enc.(*charmap.Charmap)
-		return enc == nil || enc == unicode.UTF8 || oneByte, nil
+	enc, mark := c.encodingOf(head[:n])
+	if _, oneByte := c.Encoding.(*charmap.Charmap); oneByte {
+		return mark == 0, nil // later splits would not see the mark that overrules the option
 	}
-	// Later splits would not see the mark that overrules the option.
-	enc, _ := c.encodingOf(head[:n])
-	return enc == unicode.UTF8 && (c.Encoding == nil || c.Encoding == unicode.UTF8), nil
+	return isUTF8(enc) && isUTF8(c.Encoding), nil
 }
+
+func isUTF8(enc encoding.Encoding) bool { return enc == nil || enc == unicode.UTF8 }
 
 // Stream is a run of a file's bytes as UTF-8 text.
 type Stream struct {
-	text io.Reader
-	raw  section
-	// unpacked is nil until the stream is open.
-	unpacked io.ReadCloser
+	text     io.Reader
+	raw      section
+	unpacked io.ReadCloser // nil unless the file is compressed
+	mark     int           // the length of the byte order mark that was dropped
 }
 
 // Open opens a whole file.
@@ -164,14 +164,13 @@ func (s *Stream) open(c Config, start int64) error {
 		if start := string(head); strings.HasPrefix(start, "\x1f\x8b\x08") || start == "\x28\xb5\x2f\xfd" {
 			return engine.Final(fmt.Errorf("%s holds compressed data, not text; end its name in .gz or .zst, or unpack it", s.raw.path))
 		}
-		var mark int
-		enc, mark = c.encodingOf(head)
-		if _, err := peeker.Discard(mark); err != nil {
+		enc, s.mark = c.encodingOf(head)
+		if _, err := peeker.Discard(s.mark); err != nil {
 			return err
 		}
 		s.text = peeker
 	}
-	if enc != nil && enc != unicode.UTF8 {
+	if !isUTF8(enc) {
 		s.text = enc.NewDecoder().Reader(s.text)
 	}
 	return nil

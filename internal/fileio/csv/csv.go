@@ -1,0 +1,73 @@
+// Package csv reads CSV files as people save them, and writes them as programs expect them.
+//
+// All that varies between files (the delimiter, where the header is, which cell is which column) is
+// settled from the top of the file, which every split reads for itself. So a row means the same wherever
+// the file is cut.
+package csv
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/fileio/column"
+)
+
+// Tag is the struct tag that names columns.
+const Tag = "csv"
+
+// The options of CSV. libs/files makes them, under the same names.
+const (
+	DelimiterOption      engine.OptionKey[rune] = "Delimiter"
+	NoHeaderOption       engine.OptionKey[bool] = "NoHeader"
+	EscapeFormulasOption engine.OptionKey[bool] = "EscapeFormulas"
+)
+
+// usualDelimiters are tried in this order.
+const usualDelimiters = ",;\t|"
+
+// schema is what reading and writing both take from the record type and the options.
+type schema struct {
+	columns        []column.Column
+	delimiter      syntax // 0 if it was not given
+	noHeader       bool
+	escapeFormulas bool
+}
+
+func schemaOf[T any](n *engine.Node) schema {
+	var s schema
+	s.noHeader, _ = NoHeaderOption.Of(n)
+	s.escapeFormulas, _ = EscapeFormulasOption.Of(n)
+	if d, given := DelimiterOption.Of(n); given {
+		if d != '\t' && d != 0x01 && d != 0x1f && !strings.ContainsRune(",;|:~^!#$%&*/=?@", d) {
+			n.Refuse(fmt.Errorf("Delimiter(%q): give a tab, 0x01, 0x1f or one of ,;|:~^!#$%%&*/=?@", d))
+		}
+		s.delimiter = syntax(d)
+	}
+	columns, err := column.Of(reflect.TypeFor[T](), Tag)
+	for i, c := range columns {
+		err = errors.Join(err, c.Unsupported)
+		if slices.Contains(column.Names(columns[:i]), c.Name) {
+			err = fmt.Errorf("two fields of %v are the column %q; give one another name in its csv tag", reflect.TypeFor[T](), c.Name)
+		}
+	}
+	if err != nil {
+		n.Refuse(err)
+	}
+	s.columns = columns
+	return s
+}
+
+// needsEscape reports whether a spreadsheet would take the text for a formula. Text that only looks
+// escaped counts too, so that a reader can undo the escape.
+func needsEscape[S string | []byte](text S) bool {
+	for i := range len(text) {
+		if c := text[i]; c != '\'' && c != ' ' {
+			return strings.IndexByte("=+-@\t\r\n", c) >= 0
+		}
+	}
+	return false
+}

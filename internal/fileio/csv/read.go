@@ -1,0 +1,187 @@
+package csv
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/fileio"
+	"github.com/wick/wick/internal/fileio/column"
+	"github.com/wick/wick/internal/fileio/text"
+)
+
+// reader is the part of reading that does not depend on the record type.
+type reader struct {
+	schema
+	config text.Config
+	style  column.Style
+	named  map[string]bool // the columns
+}
+
+// Reader reads rows into the fields of a T, as n's options say.
+func Reader[T any](n *engine.Node) fileio.Reader[T] {
+	r := &reader{schema: schemaOf[T](n), config: text.ConfigOf(n), style: column.ReadingStyle(n), named: map[string]bool{}}
+	for _, c := range r.columns {
+		r.named[c.Name] = true
+	}
+	return text.Rows[T]{
+		Config:  r.config,
+		Quoting: r.quoting,
+		Parse: func(t *engine.Task, s fileio.Split, lines *text.Lines, emit func(T), bad func(text.BadRow) error) error {
+			var v, zero T
+			return r.parse(t, s, lines, reflect.ValueOf(&v).Elem(), func(good bool) {
+				if good {
+					emit(v)
+				}
+				v = zero
+			}, bad)
+		},
+	}.Reader(n)
+}
+
+func (r *reader) peekDialect(path string, top *text.Lines) (*dialect, error) {
+	head, all, err := top.Peek(headSize)
+	if err != nil {
+		return nil, err
+	}
+	return r.dialectOf(path, head, all)
+}
+
+// readDialect opens the file anew, for a split that lacks the top of it.
+func (r *reader) readDialect(t *engine.Task, f fileio.File) (*dialect, error) {
+	defer func(counted int64) { t.Metrics.InputBytes = counted }(t.Metrics.InputBytes)
+	top, err := r.config.Lines(t, fileio.Split{File: f, End: f.Size})
+	if err != nil {
+		return nil, err
+	}
+	defer top.Close()
+	return r.peekDialect(f.Path, top)
+}
+
+func (r *reader) quoting(t *engine.Task, f fileio.File) (text.Quoting, error) {
+	d, err := r.readDialect(t, f)
+	if d == nil {
+		return text.Quoting{}, err
+	}
+	return text.Quoting{HeaderLines: d.headerLines, EndsInQuotes: d.endsInQuotes}, nil
+}
+
+// parse fills record from each row, and then calls done, which must zero it.
+func (r *reader) parse(t *engine.Task, s fileio.Split, lines *text.Lines, record reflect.Value, done func(good bool), bad func(text.BadRow) error) error {
+	var d *dialect
+	var err error
+	if s.IsWhole() {
+		d, err = r.peekDialect(s.Path, lines)
+	} else {
+		d, err = r.readDialect(t, s.File)
+	}
+	if d == nil {
+		return err
+	}
+	if s.Start == 0 {
+		lines.Skip(d.headerLines)
+	}
+
+	var cells []cell
+	for row, ok := lines.Next(); ok; row, ok = lines.Next() {
+		fault := text.BadRow{Nth: lines.Count()}
+		if cells, fault.Err = d.split(cells[:0], row); errors.Is(fault.Err, errOpenQuote) {
+			if row, err = r.restOfRow(d, lines, row); err != nil {
+				return err
+			}
+			cells, fault.Err = d.split(cells[:0], row)
+		}
+		if fault.Err == nil {
+			if d.isEmptyRow(cells) {
+				continue
+			}
+			for _, f := range d.fromFolders {
+				if err := f.Set(record); err != nil {
+					return err
+				}
+			}
+			fault.Column, fault.Value, fault.Err = r.fill(d, record, cells)
+		}
+		if done(fault.Err == nil); fault.Err != nil {
+			fault.Text = row
+			if err := bad(fault); err != nil {
+				return err
+			}
+		}
+	}
+	return lines.Err()
+}
+
+// restOfRow joins a line that ends inside quotes with those that follow it in its row.
+func (r *reader) restOfRow(d *dialect, lines *text.Lines, first string) (string, error) {
+	nth := lines.Count()
+	var row strings.Builder
+	row.WriteString(first)
+	for inQuotes := true; inQuotes; {
+		ending := lines.Ending()
+		if ending == d.ending {
+			ending = "\n"
+		}
+		row.WriteString(ending)
+		line, ok := lines.Next()
+		if !ok {
+			break
+		}
+		if row.Len()+len(line) > r.config.MaxRecord {
+			return "", lines.TooLong(nth, "the row, in which a quote may have been left open,")
+		}
+		row.WriteString(line)
+		inQuotes = d.endsInQuotes(line, true)
+	}
+	return row.String(), lines.Err()
+}
+
+// isEmptyRow tells the blank rows of a spreadsheet from a record that has only missing values and empty
+// strings, which programs write in one way.
+func (d *dialect) isEmptyRow(cells []cell) bool {
+	if filled(cells) > 0 {
+		return false
+	}
+	if len(cells) != d.width {
+		return true
+	}
+	for _, b := range d.bound {
+		if !b.column.Nullable && (b.column.Kind != column.Text || !cells[b.cell].quoted) {
+			return true
+		}
+	}
+	return false
+}
+
+// fill returns the column and the value that are at fault, if the error lies in one.
+func (r *reader) fill(d *dialect, record reflect.Value, cells []cell) (name, value string, err error) {
+	if len(cells) < d.named || len(cells) > d.width {
+		return "", "", fmt.Errorf("has %d cells between %q where %d are expected", len(cells), rune(d.syntax), d.named)
+	}
+	for _, b := range d.bound {
+		c := cells[b.cell]
+		if d.padded && !c.quoted {
+			c.text = strings.Trim(c.text, " ")
+		}
+		if b.column.Kind == column.Text {
+			c.text = r.unescape(c.text)
+		}
+		if !utf8.ValidString(c.text) {
+			return b.column.Name, c.text, r.config.NotUTF8()
+		}
+		if err := b.column.Parse(record, c.text, c.quoted, &d.style); err != nil {
+			return b.column.Name, c.text, err
+		}
+	}
+	return "", "", nil
+}
+
+func (r *reader) unescape(text string) string {
+	if r.escapeFormulas && strings.HasPrefix(text, "'") && needsEscape(text) {
+		return text[1:]
+	}
+	return text
+}

@@ -1,0 +1,148 @@
+package csv
+
+import (
+	"errors"
+	"strings"
+)
+
+// syntax is the delimiter, which is all that varies in how a row is cut into cells.
+//
+// A quote opens a cell only at its start, perhaps after spaces. The next quote that is not doubled closes
+// it, and the cell then runs on to the delimiter. Any other quote is stray, and is kept as text; so it
+// cannot swallow the rows below it.
+type syntax byte
+
+type cell struct {
+	text   string
+	quoted bool
+}
+
+var (
+	errOpenQuote  = errors.New("has a quote that is never closed")
+	errStrayQuote = errors.New("has a quote that is not closed on its line, and runs into a later quote that does not end a cell")
+)
+
+// afterOpeningQuote returns what follows the quote that opens the first cell of row, if one does.
+func afterOpeningQuote(row string) (string, bool) {
+	for i := range len(row) {
+		if row[i] != ' ' {
+			return row[i+1:], row[i] == '"'
+		}
+	}
+	return "", false
+}
+
+// closingQuote returns the position of the first quote that is not doubled, or -1.
+func closingQuote(text string) int {
+	for at := 0; ; at += 2 {
+		i := strings.IndexByte(text[at:], '"')
+		if i < 0 {
+			return -1
+		}
+		if at += i; at+1 == len(text) || text[at+1] != '"' {
+			return at
+		}
+	}
+}
+
+// endsInQuotes reports whether a row goes on after this line.
+func (s syntax) endsInQuotes(line string, inQuotes bool) bool {
+	for {
+		if inQuotes {
+			end := closingQuote(line)
+			if end < 0 {
+				return true
+			}
+			line = line[end+1:]
+			next := strings.IndexByte(line, byte(s))
+			if next < 0 {
+				return false
+			}
+			line = line[next+1:]
+		}
+		// Here a cell starts. Only one with a quote matters.
+		quote := strings.IndexByte(line, '"')
+		if quote < 0 {
+			return false
+		}
+		before := strings.TrimRight(line[:quote], " ")
+		line = line[quote+1:]
+		if inQuotes = before == "" || before[len(before)-1] == byte(s); !inQuotes {
+			next := strings.IndexByte(line, byte(s))
+			if next < 0 {
+				return false
+			}
+			line = line[next+1:]
+		}
+	}
+}
+
+// split appends the cells of a row. If the row goes on in the next line, the error is errOpenQuote.
+func (s syntax) split(cells []cell, row string) (_ []cell, err error) {
+	for {
+		inside, quoted := afterOpeningQuote(row)
+		closing, end := 0, 0
+		if quoted {
+			if closing = closingQuote(inside); closing < 0 {
+				return cells, errOpenQuote
+			}
+			end = len(row) - len(inside) + closing + 1
+		}
+		afterQuote := end
+		if i := strings.IndexByte(row[end:], byte(s)); i >= 0 {
+			end += i
+		} else {
+			end = len(row)
+		}
+
+		text := row[:end]
+		if quoted {
+			switch stray := strings.TrimRight(row[afterQuote:end], " "); {
+			case stray == "":
+				text = strings.ReplaceAll(inside[:closing], `""`, `"`)
+			case strings.ContainsAny(text, "\r\n"):
+				err = errStrayQuote
+			case strings.HasSuffix(stray, `"`): // "say "hi" now"
+				text = inside[:closing+len(stray)]
+			}
+		}
+		if cells = append(cells, cell{text, quoted}); end == len(row) {
+			return cells, err
+		}
+		row = row[end+1:]
+	}
+}
+
+// cutLine cuts text after its first line.
+func cutLine(text string) (line, ending, rest string) {
+	end := strings.IndexAny(text, "\r\n")
+	switch {
+	case end < 0:
+		return text, "", ""
+	case strings.HasPrefix(text[end:], "\r\n"):
+		return text[:end], "\r\n", text[end+2:]
+	}
+	return text[:end], text[end : end+1], text[end+1:]
+}
+
+// cutRow cuts text after its first row, which may have several lines.
+func (s syntax) cutRow(text string) (row, ending, rest string, lines int64) {
+	rest = text
+	for inQuotes := false; lines == 0 || inQuotes && rest != ""; lines++ {
+		var line string
+		line, ending, rest = cutLine(rest)
+		inQuotes = s.endsInQuotes(line, inQuotes)
+	}
+	return text[:len(text)-len(rest)-len(ending)], ending, rest, lines
+}
+
+func (c cell) isBlank() bool { return c.text == "" || !c.quoted && strings.Trim(c.text, " \t") == "" }
+
+// filled returns the number of cells up to the last that is not blank.
+func filled(cells []cell) int {
+	n := len(cells)
+	for n > 0 && cells[n-1].isBlank() {
+		n--
+	}
+	return n
+}

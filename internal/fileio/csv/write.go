@@ -1,0 +1,95 @@
+package csv
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/fileio/column"
+	"github.com/wick/wick/internal/fileio/text"
+)
+
+type writer struct {
+	schema
+	style column.Style
+	// special marks the bytes that put a cell in quotes. Every usual delimiter does, so that no program that
+	// looks for the delimiter is misled.
+	special [256]bool
+	value   []byte
+}
+
+// Format writes the fields of a T, as n's options say, apart from the columns that folders hold.
+func Format[T any](n *engine.Node, inFolders []string) text.Format[T] {
+	w := &writer{schema: schemaOf[T](n), style: column.WritingStyle(n)}
+	w.delimiter = cmp.Or(w.delimiter, ',')
+	if w.delimiter == ';' {
+		w.style.DoubtsPoint = func() bool { return true }
+	}
+	for _, c := range append([]byte(usualDelimiters+"\"\r\n"), byte(w.delimiter)) {
+		w.special[c] = true
+	}
+	w.columns = slices.DeleteFunc(w.columns, func(c column.Column) bool { return slices.Contains(inFolders, c.Name) })
+	if len(w.columns) == 0 {
+		n.Refuse(errors.New("PartitionBy names every column, which leaves none for the files; leave one out"))
+	}
+
+	format := text.Format[T]{Suffix: ".csv", Append: func(buf []byte, v *T) ([]byte, error) {
+		return w.appendRow(buf, reflect.ValueOf(v).Elem())
+	}}
+	if !w.noHeader {
+		var header []byte
+		for i, c := range w.columns {
+			header = w.appendCell(w.appendDelimiter(header, i), []byte(c.Name), true)
+		}
+		format.Header = string(header) + "\n"
+	}
+	return format
+}
+
+func (w *writer) appendDelimiter(buf []byte, i int) []byte {
+	if i == 0 {
+		return buf
+	}
+	return append(buf, byte(w.delimiter))
+}
+
+func (w *writer) appendRow(buf []byte, record reflect.Value) ([]byte, error) {
+	for i := range w.columns {
+		c := &w.columns[i]
+		value, null, err := c.Append(w.value[:0], record, &w.style)
+		if err != nil {
+			return nil, fmt.Errorf("column %q: %w", c.Name, err)
+		}
+		if !utf8.Valid(value) {
+			return nil, fmt.Errorf("column %q: %.100q is not UTF-8; read its source with files.Encoding, or use strings.ToValidUTF8", c.Name, value)
+		}
+		if w.value, buf = value, w.appendDelimiter(buf, i); !null {
+			buf = w.appendCell(buf, value, c.Kind == column.Text)
+		}
+	}
+	return buf, nil
+}
+
+// appendCell quotes an empty value, to tell it from a missing one.
+func (w *writer) appendCell(buf, value []byte, isText bool) []byte {
+	escape := isText && w.escapeFormulas && needsEscape(value)
+	// A first byte of 0xef may start a byte order mark.
+	quote := escape || len(value) == 0 || value[0] == ' ' || value[0] == 0xef || value[len(value)-1] == ' ' ||
+		slices.ContainsFunc(value, func(c byte) bool { return w.special[c] })
+	if !quote {
+		return append(buf, value...)
+	}
+	if buf = append(buf, '"'); escape {
+		buf = append(buf, '\'')
+	}
+	for _, c := range value {
+		if buf = append(buf, c); c == '"' {
+			buf = append(buf, '"')
+		}
+	}
+	return append(buf, '"')
+}

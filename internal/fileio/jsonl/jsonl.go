@@ -1,0 +1,182 @@
+// Package jsonl reads and writes a JSON value on each line, with encoding/json.
+package jsonl
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/fileio"
+	"github.com/wick/wick/internal/fileio/column"
+	"github.com/wick/wick/internal/fileio/text"
+)
+
+// Tag is the struct tag that names columns.
+const Tag = "json"
+
+// columnsOf returns nothing for a type that is no struct, or is in charge of its own JSON. It refuses a
+// struct of which encoding/json would see nothing.
+func columnsOf[T any](n *engine.Node) []column.Column {
+	_, reads := any(new(T)).(json.Unmarshaler)
+	_, writes := any(new(T)).(json.Marshaler)
+	if reads || writes || reflect.TypeFor[T]().Kind() != reflect.Struct {
+		return nil
+	}
+	columns, err := column.Of(reflect.TypeFor[T](), Tag)
+	if err != nil {
+		n.Refuse(err)
+	}
+	return columns
+}
+
+type reader[T any] struct {
+	config  text.Config
+	style   column.Style
+	columns []column.Column
+}
+
+// Reader reads each line that is not blank into a T, as n's options say.
+func Reader[T any](n *engine.Node) fileio.Reader[T] {
+	r := &reader[T]{config: text.ConfigOf(n), style: column.ReadingStyle(n), columns: columnsOf[T](n)}
+	return text.Rows[T]{Config: r.config, Parse: r.parse}.Reader(n)
+}
+
+func (r *reader[T]) parse(_ *engine.Task, s fileio.Split, lines *text.Lines, emit func(T), bad func(text.BadRow) error) error {
+	fromFolders := column.FromFolders(r.columns, s.Path)
+	var v, zero T
+	var data []byte
+	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
+		// Files that were joined end to end keep their byte order marks.
+		if data = append(data[:0], strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))...); len(data) == 0 {
+			continue
+		}
+		v = zero
+		for _, f := range fromFolders {
+			if err := f.Set(reflect.ValueOf(&v).Elem()); err != nil {
+				return err
+			}
+		}
+		fault := r.decode(data, &v)
+		if fault.Err == nil {
+			emit(v)
+			continue
+		}
+		fault.Nth, fault.Text = lines.Count(), line
+		if err := bad(fault); err != nil {
+			return err
+		}
+	}
+	return lines.Err()
+}
+
+func (r *reader[T]) decode(data []byte, v *T) text.BadRow {
+	if !utf8.Valid(data) {
+		return text.BadRow{Err: r.config.NotUTF8()}
+	}
+	if r.columns != nil && string(data) == "null" {
+		return text.BadRow{Err: errors.New("is not a JSON object")}
+	}
+	err := json.Unmarshal(data, v)
+	switch {
+	case err == nil:
+		return text.BadRow{}
+	case bytes.IndexByte(data, 0) >= 0:
+		return text.BadRow{Err: errors.New(`has zero bytes, as UTF-16 does; for that give files.Encoding("utf-16le") or "utf-16be"`)}
+	case !json.Valid(data):
+		return text.BadRow{Err: fmt.Errorf("is not one whole JSON value, as each line must be: %w", err)}
+	case r.columns == nil || data[0] != '{':
+		return text.BadRow{Err: misfit(err)}
+	}
+	return r.decodeMembers(data, v)
+}
+
+// decodeMembers decodes an object that did not fit, a member at a time, to find the one at fault. A member
+// that spells a number, a time or a boolean as a CSV file might is not at fault.
+func (r *reader[T]) decodeMembers(object []byte, v *T) text.BadRow {
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	if _, err := decoder.Token(); err != nil {
+		return text.BadRow{Err: misfit(err)}
+	}
+	for decoder.More() {
+		start := decoder.InputOffset()
+		key, err := decoder.Token()
+		var raw json.RawMessage
+		if err := errors.Join(err, decoder.Decode(&raw)); err != nil {
+			return text.BadRow{Err: misfit(err)}
+		}
+		member := bytes.TrimLeft(object[start:decoder.InputOffset()], ", \t")
+		if err = json.Unmarshal(fmt.Appendf(nil, "{%s}", member), v); err == nil {
+			continue
+		}
+		fault := text.BadRow{Column: fmt.Sprint(key), Value: string(raw), Err: misfit(err)}
+		if i := column.Find(r.columns, fault.Column); i >= 0 && isSpelled(&r.columns[i], raw) {
+			style := &column.Style{Decimal: '.'} // JSON's own
+			if json.Unmarshal(raw, &fault.Value) == nil {
+				style = &r.style
+			}
+			r.columns[i].Clear(reflect.ValueOf(v).Elem())
+			fault.Err = r.columns[i].Parse(reflect.ValueOf(v).Elem(), fault.Value, true, style)
+		}
+		if fault.Err != nil {
+			return fault
+		}
+	}
+	return text.BadRow{}
+}
+
+func isSpelled(c *column.Column, value json.RawMessage) bool {
+	if c.Unsupported != nil || c.Kind == column.Text || c.Kind == column.Nested {
+		return false
+	}
+	return value[0] == '"' || c.Kind != column.Time && value[0] != '{' && value[0] != '['
+}
+
+func misfit(err error) error {
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case !ok:
+		return fmt.Errorf("does not fit: %w", err)
+	case strings.Contains(wrong.Field, "."):
+		return fmt.Errorf("has a JSON %s at %s, which does not fit %v", wrong.Value, wrong.Field, wrong.Type)
+	}
+	return fmt.Errorf("has a JSON %s that does not fit %v", wrong.Value, wrong.Type)
+}
+
+// Format writes each T as encoding/json does.
+func Format[T any](n *engine.Node) text.Format[T] {
+	columnsOf[T](n)
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	return text.Format[T]{Suffix: ".jsonl", Append: func(buf []byte, v *T) ([]byte, error) {
+		line.Reset()
+		if err := encoder.Encode(v); err != nil {
+			return nil, err
+		}
+		value := bytes.TrimSuffix(line.Bytes(), []byte("\n"))
+		if hasLostBytes(value) {
+			return nil, fmt.Errorf("a string in %.200s is not UTF-8; read its source with files.Encoding, or use strings.ToValidUTF8", value)
+		}
+		return append(buf, value...), nil
+	}}
+}
+
+// hasLostBytes looks for the escape that encoding/json puts in place of a byte that is not UTF-8. It
+// writes a true U+FFFD unescaped.
+func hasLostBytes(value []byte) bool {
+	for {
+		i := bytes.IndexByte(value, '\\')
+		if i < 0 {
+			return false
+		}
+		if bytes.HasPrefix(value[i:], []byte(`\ufffd`)) {
+			return true
+		}
+		value = value[i+2:]
+	}
+}

@@ -1,0 +1,63 @@
+package text
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"unsafe"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/fileio"
+)
+
+// WholeText reads each file as one record, decompressed and decoded.
+func WholeText[T any](c Config, record func(path, text string) T) fileio.Reader[T] {
+	return wholeFiles(func(t *engine.Task, f fileio.File) (v T, err error) {
+		stream, err := c.Open(t, f)
+		if err != nil {
+			return v, err
+		}
+		defer stream.Close()
+		var text bytes.Buffer
+		text.Grow(int(min(f.Size, int64(c.MaxRecord))) + bytes.MinRead)
+		if _, err := text.ReadFrom(io.LimitReader(stream, int64(c.MaxRecord)+1)); err != nil {
+			return v, err
+		}
+		if text.Len() > c.MaxRecord {
+			return v, tooLarge(f, c.MaxRecord)
+		}
+		return record(f.Path, unsafe.String(unsafe.SliceData(text.Bytes()), text.Len())), nil
+	})
+}
+
+// WholeBytes reads each file as one record, as it is stored.
+func WholeBytes[T any](limit int, record func(path string, content []byte) T) fileio.Reader[T] {
+	return wholeFiles(func(t *engine.Task, f fileio.File) (v T, err error) {
+		if f.Size > int64(limit) {
+			return v, tooLarge(f, limit)
+		}
+		file, err := f.Open(t.Ctx)
+		if err != nil {
+			return v, err
+		}
+		defer file.Close()
+		content := make([]byte, f.Size)
+		_, err = io.ReadFull(&section{task: t, path: f.Path, file: file, left: f.Size}, content)
+		return record(f.Path, content), err
+	})
+}
+
+func wholeFiles[T any](read func(*engine.Task, fileio.File) (T, error)) fileio.Reader[T] {
+	return fileio.Reader[T]{KeepEmpty: true, Read: func(t *engine.Task, s fileio.Split, emit func(T)) error {
+		v, err := read(t, s.File)
+		if err == nil {
+			t.Metrics.InputRecords++
+			emit(v)
+		}
+		return err
+	}}
+}
+
+func tooLarge(f fileio.File, limit int) error {
+	return engine.Final(fmt.Errorf("%s holds more than the limit of %d bytes for one record; raise files.MaxRecordSize, or read it in lines", f.Path, limit))
+}

@@ -1,0 +1,64 @@
+package files
+
+import (
+	"github.com/wick/wick/internal/fileio/column"
+	"github.com/wick/wick/internal/fileio/csv"
+	"github.com/wick/wick/libs/rdd"
+)
+
+// CSV yields a T, which is a struct, for each row.
+//
+// Each exported field is a column, found in the header by its `csv:"name"` tag or its own name, whatever
+// the case, spaces, underscores and hyphens. `csv:"-"` skips a field, and `csv:"name,optional"` lets a file
+// lack it. A column that a file lacks may also come from a key=value folder above it.
+//
+// A field is a string, a boolean, a number, a [time.Time], a [time.Duration], a type with MarshalText and
+// UnmarshalText, or a pointer, slice, map or struct of those. An empty cell is nil or "", and is an error
+// in any other field.
+//
+// The delimiter is found from the header. Titles above the header, other columns and empty rows are
+// skipped. A value that could mean two things, such as 01/02/2024 or 1,234, fails the job and names the
+// option that settles it. So does a bad row, unless there is [Rejects].
+//
+// It also takes [Delimiter], [NoHeader], [Encoding], [DecimalPoint], [DecimalComma], [DayFirst],
+// [MonthFirst], [TimeLayout] and [EscapeFormulas].
+func CSV[T any](p *rdd.Plan, pattern string, opts ...rdd.Option) rdd.RDD[T] {
+	n := declareReader(p, "CSV", opts)
+	return read(n, pattern, csv.Reader[T](n))
+}
+
+// WriteCSV writes part-00000.csv and so on, each with a header, for [CSV] to read back equal. Nil is an
+// empty cell, an empty string is "", and a time is in RFC 3339.
+//
+// It also takes [PartitionBy], [Delimiter], [NoHeader], [DecimalComma], [TimeLayout] and [EscapeFormulas].
+func WriteCSV[T any](r rdd.RDD[T], dir string, opts ...rdd.Option) rdd.RDD[Part] {
+	n := declareAfter(r, "WriteCSV", opts)
+	folders, inFolders := column.PartitionBy[T](n, csv.Tag)
+	return write(n, r, dir, csv.Format[T](n, inFolders), folders)
+}
+
+// Delimiter sets the character between cells. Without it a reader finds a comma, a semicolon, a tab or a
+// bar, and a writer uses a comma.
+func Delimiter(c rune) rdd.Option { return rdd.Option(csv.DelimiterOption.With(c)) }
+
+// NoHeader reads or writes CSV whose cells are in the order of the fields, with no header.
+func NoHeader() rdd.Option { return rdd.Option(csv.NoHeaderOption.With(true)) }
+
+// EscapeFormulas makes [WriteCSV] put an apostrophe before text that a spreadsheet would run as a formula,
+// such as =1+1. Numbers are left alone. Given to [CSV], it takes that apostrophe off again.
+func EscapeFormulas() rdd.Option { return rdd.Option(csv.EscapeFormulasOption.With(true)) }
+
+// DecimalPoint says that numbers are written as 1,234.5.
+func DecimalPoint() rdd.Option { return rdd.Option(column.DecimalOption.With('.')) }
+
+// DecimalComma says that numbers are written as 1.234,5.
+func DecimalComma() rdd.Option { return rdd.Option(column.DecimalOption.With(',')) }
+
+// DayFirst says that 01/02/2024 is in February.
+func DayFirst() rdd.Option { return rdd.Option(column.DateOrderOption.With(column.DayFirst)) }
+
+// MonthFirst says that 01/02/2024 is in January.
+func MonthFirst() rdd.Option { return rdd.Option(column.DateOrderOption.With(column.MonthFirst)) }
+
+// TimeLayout gives the one form of all times, as [time.Parse] takes it. A time with no zone is in UTC.
+func TimeLayout(layout string) rdd.Option { return rdd.Option(column.TimeLayoutOption.With(layout)) }

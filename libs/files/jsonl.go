@@ -1,0 +1,27 @@
+package files
+
+import (
+	"github.com/wick/wick/internal/fileio/column"
+	"github.com/wick/wick/internal/fileio/jsonl"
+	"github.com/wick/wick/libs/rdd"
+)
+
+// JSONL yields a T for each line that is not blank, as encoding/json decodes it. A field that a line lacks
+// is zero, or comes from a key=value folder above the file. A struct's own numbers, booleans and times may
+// also be spelled as [CSV] would take them. A bad line fails the job, unless there is [Rejects].
+//
+// It also takes [Encoding], [DecimalPoint], [DecimalComma], [DayFirst], [MonthFirst] and [TimeLayout].
+func JSONL[T any](p *rdd.Plan, pattern string, opts ...rdd.Option) rdd.RDD[T] {
+	n := declareReader(p, "JSONL", opts)
+	return read(n, pattern, jsonl.Reader[T](n))
+}
+
+// WriteJSONL writes part-00000.jsonl and so on, with a line for each record as encoding/json encodes it. A
+// value that JSON cannot hold, such as NaN or a string that is not UTF-8, fails the job.
+//
+// It also takes [PartitionBy], whose columns stay in the lines too.
+func WriteJSONL[T any](r rdd.RDD[T], dir string, opts ...rdd.Option) rdd.RDD[Part] {
+	n := declareAfter(r, "WriteJSONL", opts)
+	folders, _ := column.PartitionBy[T](n, jsonl.Tag)
+	return write(n, r, dir, jsonl.Format[T](n), folders)
+}

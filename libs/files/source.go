@@ -1,0 +1,48 @@
+package files
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/libs/rdd"
+)
+
+// Source yields records from a place of your own, such as a database or another kind of file.
+//
+// list runs once, on the driver, when an action first needs the records. Each split that it returns is a
+// partition, and travels as a record would. read runs on an executor, and emits the records of one split,
+// which is read-only. It may run more than once for a split, and must then emit the same records. An error
+// from list fails the action; one from read fails the task, which a cluster tries again.
+//
+// Call emit only during read, on its goroutine. If the task is killed or has enough, emit unwinds by a
+// private panic, so close what you open with defer.
+func Source[S, T any](p *rdd.Plan, list func(ctx context.Context) ([]S, error), read func(ctx context.Context, split S, emit func(T)) error) rdd.RDD[T] {
+	n := declareReader(p, "Source", nil)
+	engine.CodecOf[[]S](n)
+	n.Resolve = func(r *engine.Resolver) (engine.Layout, error) {
+		splits, err := list(r.Ctx)
+		if err == nil && len(splits) > engine.MaxPartitions {
+			err = fmt.Errorf("%d splits were listed, and %d is the most; make them larger", len(splits), engine.MaxPartitions)
+		}
+		if err != nil {
+			return engine.Layout{}, n.Wrap(err)
+		}
+		return engine.Layout{Partitions: len(splits), Data: engine.Encode(splits)}, nil
+	}
+	return rdd.RDD[T](engine.Produce(n, func(t *engine.Task, partition int, emit func(T)) {
+		guard := &engine.Guard{Task: t, Node: n}
+		err := read(t.Ctx, engine.Data[[]S](t, n)[partition], func(v T) {
+			guard.Enter()
+			t.Check()
+			t.Metrics.InputRecords++
+			emit(v)
+			guard.Leave()
+		})
+		guard.Check()
+		t.Check()
+		if err != nil {
+			t.Fail(n.Wrap(err))
+		}
+	}))
+}
