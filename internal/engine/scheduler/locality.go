@@ -103,8 +103,8 @@ func (set *taskSet) file(i int) {
 func (set *taskSet) refile(now time.Time) {
 	set.byExecutor, set.byNode = map[bus.ExecutorID]*stack{}, map[bus.NodeID]*stack{}
 	set.unbound, set.bound, set.pendingAt, set.outdated = set.unbound[:0], set.bound[:0], [localities]int{}, false
-	for i := len(set.parts) - 1; i >= 0; i-- {
-		if set.parts[i].pending {
+	for i, p := range slices.Backward(set.parts) {
+		if p.pending {
 			set.file(i)
 		}
 	}

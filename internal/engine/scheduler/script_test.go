@@ -402,7 +402,7 @@ func (s *script) launched(a Launch) string {
 		node = a.Set.Shuffle.Parent
 	}
 	s.tasks = append(s.tasks, &scriptTask{Launch: a, name: fmt.Sprintf("%s.%d", s.names[node.ID], a.Partition)})
-	text := s.taskName(a.Task)
+	words := []string{s.taskName(a.Task)}
 	for _, detail := range [][2]string{
 		{"locality", a.Locality},
 		{"attempts", fmt.Sprintf("attempt=%d", a.Attempt)},
@@ -410,10 +410,10 @@ func (s *script) launched(a Launch) string {
 		{"owners", fmt.Sprintf("job=%d", a.Set.Job)},
 	} {
 		if s.shown[detail[0]] {
-			text += " " + detail[1]
+			words = append(words, detail[1])
 		}
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 func (s *script) freed(a Free) (out []string) {
