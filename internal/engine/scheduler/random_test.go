@@ -255,7 +255,7 @@ func (w *world) compute(e *worker, t *workerTask, n *Node) origin {
 	}
 	for _, dep := range n.Shuffles {
 		outputs := w.MapOutputs(dep.ID)
-		if !w.Complete(dep.ID) {
+		if slices.ContainsFunc(outputs, func(o MapOutput) bool { return o.Task < 0 }) {
 			t.end.Reason, t.end.Fetch, outputs = FetchFailed, FetchFailure{Shuffle: dep.ID, Map: -1}, nil
 		}
 		for m, out := range outputs {

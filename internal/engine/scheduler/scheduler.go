@@ -135,13 +135,13 @@ func (e *earliest) consider(t time.Time) {
 }
 
 // MapOutputs returns a copy of a shuffle's outputs, by map partition. Task is -1 where one is
-// missing. For a shuffle that no job has planned, or that was released, it returns nil: then every
-// output is missing, which is not the same as an empty input.
+// missing. The size of a shuffle that was released, or never planned, is unknown: it gives one
+// missing output, so that no reader can take it for an empty input.
 func (s *Scheduler) MapOutputs(id ShuffleID) []MapOutput {
 	if o := s.dag.outputs.shuffles[id]; o != nil {
 		return slices.Clone(o.outputs)
 	}
-	return nil
+	return []MapOutput{{Task: noTask}}
 }
 
 // Complete reports whether every map output of a shuffle is registered.
