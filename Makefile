@@ -7,7 +7,7 @@ COMMANDS := ./cmd/natsctl $(addprefix ./,$(wildcard services/*/cmd/wick-*))
 # ./... stops at a module's edge, so some tools are given each module's folder.
 MODULES = $(shell $(GO) list -m -f '{{.Dir}}')
 
-.PHONY: build install test lint tidy demo clean
+.PHONY: build install test lint tidy demo bench clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/ $(COMMANDS)
@@ -29,6 +29,10 @@ tidy:
 
 demo: build
 	@GO='$(GO)' scripts/demo
+
+# ARGS are wick-bench's, such as ARGS='--scale 0.01' or ARGS=setup.
+bench:
+	@$(GO) run ./bench/cmd/wick-bench $(ARGS)
 
 clean:
 	rm -rf bin

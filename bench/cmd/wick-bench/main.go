@@ -1,0 +1,130 @@
+// Command wick-bench times Wick and its peers on the same jobs, and checks every answer. It runs on Linux,
+// inside Wick's checkout.
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wick/wick/bench/internal/suite"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	root := compareCommand()
+	root.AddCommand(growthCommand(), memoryCommand(), setupCommand())
+	root.SilenceUsage, root.CompletionOptions.DisableDefaultCmd = true, true
+	err := root.ExecuteContext(ctx)
+	stop()
+	if err != nil {
+		os.Exit(1)
+	}
+}
+
+func compareCommand() *cobra.Command {
+	var (
+		opts options
+		c    suite.Comparison
+	)
+	cmd := &cobra.Command{Use: "wick-bench", Short: "Compare Wick with Spark, DuckDB and plain Go", Args: cobra.NoArgs}
+	opts.declare(cmd, suite.ComparedJobNames())
+	cmd.Flags().StringSliceVar(&c.Engines, "engines", nil,
+		"`list` from "+strings.Join(suite.Engines, ", ")+" (default: wick, and each peer that is installed)")
+	cmd.Flags().BoolVar(&c.FullWarmUp, "full-warm-up", false, "warm Spark's JVM on the whole input, not twice on a tenth")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if c.Engines, err = chooseEngines(cmd, c.Engines); err != nil {
+			return err
+		}
+		return opts.sit(cmd, func(s *suite.Sitting, jobs []suite.Job) error {
+			c.Jobs = jobs
+			return s.Compare(cmd.Context(), c)
+		})
+	}
+	return cmd
+}
+
+// chooseEngines refuses a missing peer that was asked for, and leaves out one that was not.
+func chooseEngines(cmd *cobra.Command, asked []string) (chosen []string, err error) {
+	peers, err := findPeers()
+	if err != nil {
+		return nil, err
+	}
+	missing := map[string]bool{suite.Spark: peers.Spark() == "", suite.DuckDB: peers.DuckDB() == ""}
+	wanted := asked
+	if len(asked) == 0 {
+		wanted = []string{suite.Wick, suite.Spark, suite.DuckDB, suite.Plain}
+	}
+	for _, engine := range wanted {
+		absent := fmt.Errorf("%s is not in %s; `wick-bench setup` installs it", engine, peers)
+		switch {
+		case !slices.Contains(suite.Engines, engine):
+			return nil, fmt.Errorf("there is no engine %q; choose from %s", engine, strings.Join(suite.Engines, ", "))
+		case !missing[engine]:
+			chosen = append(chosen, engine)
+		case len(asked) > 0:
+			return nil, absent
+		default:
+			cmd.PrintErrln("Left out:", absent)
+		}
+	}
+	return chosen, nil
+}
+
+func growthCommand() *cobra.Command {
+	var opts options
+	all := slices.Sorted(maps.Keys(suite.Studies))
+	cmd := &cobra.Command{
+		Use:       "growth [" + strings.Join(all, "|") + "]...",
+		Short:     "Show how Wick's costs grow; by default, every study",
+		ValidArgs: all,
+		Args:      cobra.OnlyValidArgs,
+	}
+	opts.declare(cmd, []string{"wordcount", "sort", "join", "pagerank"})
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		var studies []suite.Study
+		for _, name := range all {
+			if len(names) == 0 || slices.Contains(names, name) {
+				studies = append(studies, suite.Studies[name])
+			}
+		}
+		return opts.sit(cmd, func(s *suite.Sitting, jobs []suite.Job) error { return s.Growth(cmd.Context(), studies, jobs) })
+	}
+	return cmd
+}
+
+func memoryCommand() *cobra.Command {
+	var opts options
+	cmd := &cobra.Command{Use: "memory", Short: "Run large jobs on executors of 128 MiB, with one try for each task", Args: cobra.NoArgs}
+	opts.declare(cmd, []string{"sort", "join", "groupsort"})
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return opts.sit(cmd, func(s *suite.Sitting, jobs []suite.Job) error { return s.CheckMemory(cmd.Context(), jobs) })
+	}
+	return cmd
+}
+
+func setupCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "setup",
+		Short: "Install Spark and DuckDB from conda-forge into PEER_HOME, with micromamba",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			peers, err := findPeers()
+			if err != nil {
+				return err
+			}
+			if err := peers.Install(cmd.Context(), cmd.ErrOrStderr()); err != nil {
+				return err
+			}
+			cmd.Printf("Spark %s and DuckDB %s are in %s.\n", peers.Spark(), peers.DuckDB(), peers)
+			return nil
+		},
+	}
+}
