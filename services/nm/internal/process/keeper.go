@@ -15,9 +15,13 @@ const (
 	keeperName = "wick-keeper"
 	// commandEnv is no argument, so that a search of command lines for a daemon finds only the daemon.
 	commandEnv = "WICK_KEEPER_COMMAND"
+	// tracedEnv is set for a command that exports spans.
+	tracedEnv  = "WICK_KEEPER_TRACED"
 	lifelineFD = 3
 
 	grace = 250 * time.Millisecond
+	// tracedGrace leaves time to export the spans that are open, whose children other processes hold.
+	tracedGrace = 2500 * time.Millisecond
 	// killAgain catches a process that was born while its parent was being killed.
 	killAgain = 20 * time.Millisecond
 
@@ -42,8 +46,12 @@ func KeeperMain() {
 func keep(path string) (int, error) {
 	runtime.LockOSThread() // the parent-death signal follows the thread that forked
 	syscall.CloseOnExec(lifelineFD)
+	wait := grace
+	if os.Getenv(tracedEnv) != "" {
+		wait = tracedGrace
+	}
 	attr, err := becomeKeeper()
-	if err = errors.Join(err, os.Unsetenv(commandEnv)); err != nil {
+	if err = errors.Join(err, os.Unsetenv(commandEnv), os.Unsetenv(tracedEnv)); err != nil {
 		return 0, err
 	}
 	stop := make(chan os.Signal, 1)
@@ -66,7 +74,7 @@ func keep(path string) (int, error) {
 	}
 
 	_ = syscall.Kill(-os.Getpid(), syscall.SIGTERM)
-	for wait := grace; ; wait = killAgain {
+	for ; ; wait = killAgain {
 		select {
 		case status := <-allEnded:
 			return status, nil

@@ -33,6 +33,7 @@ type Command struct {
 	Dir            string
 	Env            []string
 	Stdout, Stderr io.Writer // must accept every write
+	Traced         bool      // it exports spans, and so gets longer to stop
 }
 
 // Tree is a running command and its descendants.
@@ -69,6 +70,9 @@ func Start(c Command) (*Tree, error) {
 		Stdout: theirStdout, Stderr: theirStderr, ExtraFiles: []*os.File{watched},
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}
+	if c.Traced {
+		keeper.Env = append(keeper.Env, tracedEnv+"=1")
+	}
 	if err = errors.Join(lifelineErr, stdoutErr, stderrErr); err == nil {
 		starting.RLock()
 		err = keeper.Start()
@@ -100,7 +104,7 @@ func (t *Tree) PID() int { return t.keeper.Process.Pid }
 
 // Wait returns the command's exit status (128 + the signal's number if it was signalled) once all
 // its processes have ended and their output is delivered. If stop closes first, the group gets
-// SIGTERM, whatever is left 250 ms later gets SIGKILL, and stopped is true.
+// SIGTERM, whatever is left 250 ms later (2.5 s if traced) gets SIGKILL, and stopped is true.
 func (t *Tree) Wait(stop <-chan struct{}) (status int, stopped bool) {
 	select {
 	case <-t.exited:
