@@ -15,6 +15,8 @@ type NodeHeartbeat struct {
 	// Apps lists the applications whose files the node holds.
 	Apps     []AppID `json:"apps,omitempty"`
 	Stopping bool    `json:"stopping,omitempty"` // the node's last heartbeat
+	// Unhealthy says why the node should get no new container, if it should not.
+	Unhealthy string `json:"unhealthy,omitempty"`
 }
 
 // RunningContainer says enough of a live container for a restarted ResourceManager to adopt it.
@@ -76,4 +78,7 @@ type Container struct {
 	BlockAddress string `json:"blockAddress"`
 	// ScratchDir is for temporary files, and goes with the container.
 	ScratchDir string `json:"scratchDir"`
+	// DiagnosticsFile is where the container may write why it failed. The node then reports that, in
+	// place of the end of its stderr.
+	DiagnosticsFile string `json:"diagnosticsFile,omitempty"`
 }

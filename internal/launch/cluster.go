@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
@@ -97,10 +98,15 @@ func (l *launch) follow(ctx context.Context, conn *bus.Conn, app bus.AppID, cons
 	relay := newRelay(conn, app, l.Out, console)
 	var last bus.AppReport
 	group.Go(func() (err error) {
-		defer relay.finish()
+		defer func() { relay.finish() }()
 		last, err = submit.Watch(ctx, conn, app, func(report bus.AppReport) {
+			over := max(0, len(report.Attempts)-1)
+			for _, attempt := range report.Attempts[:over] { // their output goes before the news of the next
+				relay.add(ctx, group, attempt)
+				relay.await(attempt)
+			}
 			console.progress(report)
-			for _, attempt := range report.Attempts {
+			for _, attempt := range report.Attempts[over:] {
 				relay.add(ctx, group, attempt)
 			}
 		})
@@ -117,12 +123,12 @@ type relay struct {
 	app            bus.AppID
 	stdout, stderr io.Writer
 	attempt        int           // the last one added
-	over           chan struct{} // closed when that attempt has ended
+	finish         func()        // lets that attempt's copy end once it has read what is stored
 	copied         chan struct{} // closed when its output is written
 }
 
 func newRelay(conn *bus.Conn, app bus.AppID, stdout, stderr io.Writer) *relay {
-	r := &relay{conn: conn, app: app, stdout: stdout, stderr: stderr, over: make(chan struct{}), copied: make(chan struct{})}
+	r := &relay{conn: conn, app: app, stdout: stdout, stderr: stderr, finish: func() {}, copied: make(chan struct{})}
 	close(r.copied)
 	return r
 }
@@ -134,7 +140,7 @@ func (r *relay) add(ctx context.Context, group *errgroup.Group, attempt bus.Atte
 	}
 	r.finish()
 	turn, over, copied := r.copied, make(chan struct{}), make(chan struct{})
-	r.attempt, r.over, r.copied = attempt.Number, over, copied
+	r.attempt, r.finish, r.copied = attempt.Number, sync.OnceFunc(func() { close(over) }), copied
 	group.Go(func() error {
 		defer close(copied)
 		<-turn
@@ -153,5 +159,10 @@ func (r *relay) add(ctx context.Context, group *errgroup.Group, attempt bus.Atte
 	})
 }
 
-// finish lets the last attempt's copy end once it has read what is stored.
-func (r *relay) finish() { close(r.over) }
+// await returns once the output of an attempt that has ended is written.
+func (r *relay) await(attempt bus.AttemptReport) {
+	if attempt.Number >= r.attempt {
+		r.finish()
+		<-r.copied
+	}
+}

@@ -53,8 +53,8 @@ func (c *console) progress(report bus.AppReport) {
 	if n := len(report.Attempts); n > 1 {
 		line += fmt.Sprintf(" (attempt %d)", n)
 	}
-	if reason, _, _ := strings.Cut(report.Diagnostics, "\n"); reason != "" {
-		line += ": " + reason
+	if reason, _, _ := strings.Cut(report.Diagnostics, "\n"); !c.hasRelayed(reason) {
+		line += ": " + strings.TrimSuffix(reason, ":")
 	}
 	if line != c.shown {
 		c.shown = line
@@ -62,12 +62,19 @@ func (c *console) progress(report bus.AppReport) {
 	}
 }
 
+// hasRelayed reports whether the user has just read a line, or it is blank.
+func (c *console) hasRelayed(line string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return bytes.Contains(c.relayed, []byte(strings.TrimSpace(line)))
+}
+
 // conclude shows the last report, once the relay has ended. Diagnostics often quote the driver's
 // stderr, and the lines that the user has just read there are left out.
 func (c *console) conclude(report bus.AppReport) {
 	var lines []string
 	for line := range strings.SplitSeq(strings.TrimSpace(report.Diagnostics), "\n") {
-		if last := len(lines) - 1; !bytes.Contains(c.relayed, []byte(strings.TrimSpace(line))) {
+		if last := len(lines) - 1; !c.hasRelayed(line) {
 			lines = append(lines, line)
 		} else if line != "" && last > 0 && strings.HasSuffix(lines[last], ":") {
 			lines = lines[:last] // it introduced the quotation

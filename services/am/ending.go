@@ -1,10 +1,12 @@
 package am
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"time"
 
 	"github.com/wick/wick/bus"
@@ -25,14 +27,14 @@ type ending struct {
 	report  reportWhen
 	// forDriver, if not empty, tells a live driver why it must stop.
 	forDriver string
-	// quiet says that the driver has already printed the diagnostics.
-	quiet bool
+	// news is the part of the diagnostics that the driver has not printed, and so goes to stderr.
+	news string
 	// kill says that the program would not hear a request to stop.
 	kill bool
 }
 
 // reportWhen says whether to unregister, which ends the application. Without that, the
-// ResourceManager decides on another attempt, and takes the diagnostics from the end of stderr.
+// ResourceManager decides on another attempt, and takes the diagnostics from the container's file of them.
 type reportWhen int
 
 const (
@@ -43,11 +45,17 @@ const (
 
 // failed is a failure that another attempt might not have.
 func failed(code int, why string) *ending {
-	return &ending{code: code, outcome: bus.Outcome{Status: bus.StatusFailed, Diagnostics: why}, forDriver: why}
+	return &ending{code: code, outcome: bus.Outcome{Status: bus.StatusFailed, Diagnostics: why}, forDriver: why, news: why}
+}
+
+// quoting leads the diagnostics with the program's last words.
+func (e *ending) quoting(words string) *ending {
+	e.outcome.Diagnostics = ledBy(words, e.outcome.Diagnostics)
+	return e
 }
 
 func reported(outcome bus.Outcome) *ending {
-	e := &ending{code: ExitDriverFailed, outcome: outcome, report: always, quiet: true}
+	e := &ending{code: ExitDriverFailed, outcome: outcome, report: always}
 	switch outcome.Status {
 	case bus.StatusSucceeded:
 		e.code = 0
@@ -80,23 +88,24 @@ func stopped() *ending {
 }
 
 func neverCalledMain(p *program, waited time.Duration) *ending {
-	e := failed(ExitNoSession, ledBy(p.stderr.lastWords(false), fmt.Sprintf(
-		"the program did not call rdd.Main within %v: call it early in main, or raise %s", waited, settings.MasterWaitTime.Name())))
+	e := failed(ExitNoSession, fmt.Sprintf(
+		"the program did not call rdd.Main within %v: call it early in main, or raise %s", waited, settings.MasterWaitTime.Name()))
 	e.kill = true
-	return e
+	return e.quoting(p.stderr.lastWords(false))
 }
 
 func exitedEarly(p *program, calledMain bool) *ending {
 	how, words := p.howItEnded()
 	switch {
+	case !calledMain && p.cmd.ProcessState.Success():
+		return failed(ExitNoSession, "the program ended without starting a session: its main must call rdd.Main")
 	case !calledMain:
-		return failed(ExitNoSession, ledBy(words, fmt.Sprintf(
-			"the program ended (%s) without starting a session: its main must call rdd.Main", how)))
+		return failed(ExitNoSession, fmt.Sprintf("the program ended (%s) before it started a session", how)).quoting(words)
 	case p.cmd.ProcessState.Success():
 		return failed(ExitNoOutcome,
 			"the driver exited with status 0 before it reported an outcome: return from the function given to rdd.Main, and do not call os.Exit")
 	}
-	return failed(ExitDriverFailed, ledBy(words, fmt.Sprintf("the driver crashed (%s)", how)))
+	return failed(ExitDriverFailed, fmt.Sprintf("the driver crashed (%s)", how)).quoting(words)
 }
 
 func fellSilent(p *program, limit time.Duration) *ending {
@@ -162,22 +171,26 @@ func (m *master) finish(ctx context.Context) error {
 			}
 		}
 	}
-	return e.exit(unregisterErr)
+	if m.program != nil && m.driver != nil && m.driver.Outcome != nil && m.driver.Outcome.Status == bus.StatusFailed {
+		e.news = "" // the driver was told, and has printed its error
+	}
+	return e.exit(unregisterErr, m.container.DiagnosticsFile)
 }
 
-func (e *ending) exit(unregisterErr error) error {
-	switch {
-	case unregisterErr != nil:
-		code := e.code
-		if code == 0 {
-			code = ExitAllocateFailed
-		}
-		return daemon.ExitError{Code: code, Err: errors.New(ledBy(e.outcome.Diagnostics,
-			fmt.Sprintf("the outcome %s could not be reported: %v", e.outcome.Status, unregisterErr)))}
-	case e.code == 0:
-		return nil
-	case e.quiet:
-		return daemon.ExitError{Code: e.code}
+func (e *ending) exit(unregisterErr error, diagnosticsFile string) error {
+	code, diagnostics, news := e.code, e.outcome.Diagnostics, e.news
+	if unregisterErr != nil {
+		unreported := fmt.Sprintf("the outcome %s could not be reported: %v", e.outcome.Status, unregisterErr)
+		code, diagnostics, news = cmp.Or(code, ExitAllocateFailed), ledBy(diagnostics, unreported), ledBy(news, unreported)
 	}
-	return daemon.ExitError{Code: e.code, Err: errors.New(e.outcome.Diagnostics)}
+	if code == 0 {
+		return nil
+	}
+	if os.WriteFile(diagnosticsFile, []byte(diagnostics), 0o600) != nil {
+		news = diagnostics // the node falls back on the end of stderr
+	}
+	if news == "" {
+		return daemon.ExitError{Code: code}
+	}
+	return daemon.ExitError{Code: code, Err: errors.New(news)}
 }

@@ -7,8 +7,8 @@ import (
 	"sync"
 )
 
-// digestBytes bounds each part of a digest. It leaves room for an explanation in the end of
-// stderr that a node puts in a failed container's diagnostics.
+// digestBytes bounds each part of a digest. It leaves room for an explanation in a failed
+// container's diagnostics.
 const digestBytes = 1500
 
 // crashLine matches the lines with which the Go runtime opens a crash.

@@ -169,7 +169,7 @@ func (w *worker) crash(what string) bus.WorkerLost {
 	// Go's runtime exits with 2, or aborts under GOTRACEBACK=crash.
 	byRuntime := w.cmd.ProcessState.ExitCode() == 2 || w.endedBy(syscall.SIGABRT)
 	if excerpt := w.stderr.text(byRuntime); excerpt != "" {
-		reason += "; from its stderr:\n" + excerpt
+		reason += ":\n" + excerpt
 	}
 	return bus.WorkerLost{Crashed: true, Reason: reason}
 }

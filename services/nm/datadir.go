@@ -20,7 +20,7 @@ import (
 //	  blocks/APP/                       shuffle files; the block server sees nothing else
 //	  logs/APP/CONTAINER.stdout         and .stderr
 //	  files/APP/                        fetched files and unpacked archives
-//	  containers/CONTAINER/             container.json, work/ and scratch/
+//	  containers/CONTAINER/             container.json, diagnostics, work/ and scratch/
 type dataDir struct {
 	path string
 	lock *os.File

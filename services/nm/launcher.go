@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"math"
 	"os"
@@ -75,6 +76,7 @@ func (l *launcher) run(ctx context.Context, spec bus.ContainerSpec) bus.Containe
 	c := &container{Container: bus.Container{
 		Version: bus.Version, ContainerSpec: spec, Node: l.node, NATSURL: l.natsURL, BlockAddress: l.blockAddress,
 		BlockDir: l.dir.blocks(spec.App), ScratchDir: filepath.Join(l.dir.container(spec.ID), "scratch"),
+		DiagnosticsFile: filepath.Join(l.dir.container(spec.ID), "diagnostics"),
 	}}
 
 	var status bus.ExitStatus
@@ -96,7 +98,9 @@ func (l *launcher) run(ctx context.Context, spec bus.ContainerSpec) bus.Containe
 	}
 
 	lines := append([]string{why}, c.closeLogs()...)
-	if failed := status > 0 || status == bus.ExitOverMemory; failed && c.stderr != nil && c.stderr.Tail() != "" {
+	if own := c.ownDiagnostics(); status > 0 && own != "" {
+		lines[0] = own
+	} else if failed := status > 0 || status == bus.ExitOverMemory; failed && c.stderr != nil && c.stderr.Tail() != "" {
 		lines = append(lines, "Its stderr ends:", c.stderr.Tail())
 	}
 	removeTree(l.dir.container(c.ID))
@@ -104,6 +108,17 @@ func (l *launcher) run(ctx context.Context, spec bus.ContainerSpec) bus.Containe
 		release()
 	}
 	return bus.ContainerExit{ID: c.ID, Status: status, Diagnostics: strings.TrimSpace(strings.Join(lines, "\n"))}
+}
+
+// ownDiagnostics returns the start of what the container wrote about its failure, if anything.
+func (c *container) ownDiagnostics() string {
+	f, err := os.Open(c.DiagnosticsFile)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	text, _ := io.ReadAll(io.LimitReader(f, fullDiagnostics)) // a part is better than none
+	return strings.ToValidUTF8(string(text), "")
 }
 
 func (l *launcher) launch(ctx context.Context, c *container) (err error) {
@@ -154,7 +169,7 @@ func (l *launcher) launch(ctx context.Context, c *container) (err error) {
 		return err
 	}
 	c.tree, err = process.Start(process.Command{
-		Path: daemon, Dir: workDir, Stdout: c.stdout, Stderr: c.stderr,
+		Path: daemon, Dir: workDir, Stdout: c.stdout, Stderr: c.stderr, Traced: span.IsRecording(),
 		Env: append(inheritedEnv(), "TMPDIR="+c.ScratchDir, bus.ContainerFileEnv+"="+file),
 	})
 	return err

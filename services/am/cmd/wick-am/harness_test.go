@@ -174,6 +174,7 @@ func (a *attempt) start() *attempt {
 
 func (a *attempt) startAlone() *attempt {
 	file := filepath.Join(a.t.TempDir(), "container.json")
+	a.container.DiagnosticsFile = filepath.Join(filepath.Dir(file), "diagnostics")
 	data, _ := json.Marshal(a.container)
 	a.check(os.WriteFile(file, data, 0o600))
 	a.cmd = exec.Command(os.Args[0])
@@ -278,14 +279,17 @@ func (a *attempt) unregistersWith(status bus.FinalStatus, diagnostics string) {
 	c.answer(bus.Empty{}, nil)
 }
 
-// exitsWith checks the exit code, that the last 2 KiB of stderr hold cause, and that the master
+// exitsWith checks the exit code, that the diagnostics or else stderr hold cause, and that the master
 // did not unregister unless the test has seen it do so.
 func (a *attempt) exitsWith(code int, cause string) {
 	a.t.Helper()
 	next(a, a.exited)
-	stderr := a.stderr.String()
-	if got := a.cmd.ProcessState.ExitCode(); got != code || !strings.Contains(stderr[max(0, len(stderr)-2048):], cause) {
-		a.t.Errorf("exit code %d, want %d and %q at the end of stderr", got, code, cause)
+	said, err := os.ReadFile(a.container.DiagnosticsFile)
+	if err != nil {
+		said = a.stderr.Bytes()
+	}
+	if got := a.cmd.ProcessState.ExitCode(); got != code || !strings.Contains(string(said), cause) {
+		a.t.Errorf("exit code %d, want %d and %q in %q", got, code, cause, said)
 	}
 	if len(a.unregisters) > 0 {
 		a.t.Errorf("unregistered with %+v", (<-a.unregisters).request)

@@ -65,11 +65,14 @@ func TestReportedFailureIsFinal(t *testing.T) {
 	a.exitsWith(am.ExitDriverFailed, "")
 }
 
-// AM-5, AM-6: a crash is left to the ResourceManager to retry, with its message after the stacks.
+// AM-5, AM-6: a crash is left to the ResourceManager to retry, with its message in the diagnostics and not again on stderr.
 func TestCrashWithAttemptsLeft(t *testing.T) {
 	a := newAttempt(t, "until:executors", "panic:boom").start()
 	a.launch(false).answer(bus.Allocation{}, nil)
-	a.exitsWith(am.ExitDriverFailed, "wick-am: panic: boom")
+	a.exitsWith(am.ExitDriverFailed, "panic: boom")
+	if n := strings.Count(a.stderr.String(), "panic: boom"); n != 1 {
+		t.Errorf("the panic was printed %d times", n)
+	}
 }
 
 // AM-6: on the last attempt a crash ends the application.
@@ -93,7 +96,7 @@ func TestNoSession(t *testing.T) {
 		newAttempt(t, "print:hi").start().exitsWith(am.ExitNoSession, "must call rdd.Main")
 	})
 	t.Run("fails", func(t *testing.T) {
-		newAttempt(t, "warn:bad flag", "fail").start().exitsWith(am.ExitNoSession, "wick-am: bad flag\nthe program ended (exit status 1)")
+		newAttempt(t, "warn:bad flag", "fail").start().exitsWith(am.ExitNoSession, "bad flag\nthe program ended (exit status 1)")
 	})
 	t.Run("waits", func(t *testing.T) {
 		newAttempt(t, "hang").set("wick.yarn.am.waitTime", "50ms").start().exitsWith(am.ExitNoSession, "did not call rdd.Main within 50ms")
