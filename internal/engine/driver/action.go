@@ -3,6 +3,7 @@ package driver
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"sync"
@@ -117,7 +118,7 @@ func (a *Action) OnDrop(owner engine.NodeID, cleanUp func()) {
 func (a *Action) Run(ctx context.Context, over *scheduler.Node, spec engine.Job) ([][]byte, error) {
 	s := a.dataset.session
 	if ctx.Err() != nil {
-		return nil, fmt.Errorf("%s at %s was cancelled: %w", spec.Name, spec.Site, cancellation(ctx))
+		return nil, s.explain(spec, fmt.Errorf("%s at %s was cancelled: %w", spec.Name, spec.Site, cancellation(ctx)))
 	}
 	if spec.Partitions == nil {
 		spec.Partitions = make([]int, over.Partitions)
@@ -144,12 +145,20 @@ func (a *Action) Run(ctx context.Context, over *scheduler.Node, spec engine.Job)
 	select {
 	case err := <-j.done:
 		if err != nil {
-			return nil, err
+			return nil, s.explain(spec, err)
 		}
 		return j.results, nil
 	case <-s.loop.ended:
-		return nil, fmt.Errorf("%s at %s: %w", spec.Name, spec.Site, context.Cause(s.ctx))
+		return nil, s.explain(spec, context.Cause(s.ctx))
 	}
+}
+
+// explain rewords the error of a job that ended with its session: the program did not cancel that one.
+func (s *Session) explain(spec engine.Job, err error) error {
+	if cause := context.Cause(s.ctx); cause != nil && errors.Is(err, cause) {
+		return fmt.Errorf("%s at %s failed: %w", spec.Name, spec.Site, cause)
+	}
+	return err
 }
 
 // cancelled has a context's cause as its text, and also matches the context's error.

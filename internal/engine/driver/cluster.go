@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -170,8 +171,8 @@ func (b *cluster) watch(masterURL string, id bus.AppID) {
 		defer close(b.ended)
 		defer release()
 		report, err := submit.Watch(ctx, b.conn, id, func(r bus.AppReport) {
-			if r.State == bus.AppAccepted && r.Diagnostics != "" {
-				announce(fmt.Sprintf("%s: %s", r.State, r.Diagnostics))
+			if reason, _, _ := strings.Cut(r.Diagnostics, "\n"); r.State == bus.AppAccepted && reason != "" {
+				announce(fmt.Sprintf("%s: %s: %s", id, r.State, strings.TrimSuffix(reason, ":")))
 			}
 		})
 		if err == nil {

@@ -56,8 +56,12 @@ func (m *masterLink) start() (err error) {
 	l := m.session.loop
 	l.post(func() { l.onTrouble = m.report })
 	m.states, err = m.session.app.ID.MasterStateTopic().Subscribe(m.conn, func(_ context.Context, state bus.MasterState) {
-		if state.OutcomeSeen && m.hasOutcome() { // by now the loop has ended
+		switch {
+		case !m.hasOutcome(): // with one, the loop has ended
+		case state.OutcomeSeen:
 			m.end()
+		default: // perhaps a new attempt, which would otherwise wait for the next beat
+			m.update(func(*bus.DriverState) {})
 		}
 		l.post(func() { m.receive(state) })
 	})

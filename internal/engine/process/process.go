@@ -111,7 +111,12 @@ func supervise(ctx context.Context, s *driver.Session, contained bool, run func(
 		os.Exit(report(context.Cause(ctx)))
 	})
 
-	var outcome *bus.Outcome // stays nil in a panic, which is a crash and may be retried
+	// A panic in a container is a crash, which may be retried. Elsewhere nothing can restart the driver, so
+	// its executors are freed at once.
+	var outcome *bus.Outcome
+	if !contained {
+		outcome = &bus.Outcome{Status: bus.StatusFailed, Diagnostics: "the driver panicked; its standard error says where"}
+	}
 	defer func() {
 		turn <- struct{}{}
 		s.Close(outcome, speed().executors)
