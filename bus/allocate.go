@@ -7,6 +7,7 @@ type RegisterMaster struct {
 
 // MasterRegistered describes the cluster, so that an application can fit itself to it.
 type MasterRegistered struct {
+	// Nodes lists the running nodes. Their capacities are cut down to what the application's queue may use.
 	Nodes []NodeReport `json:"nodes"`
 	// LastAttempt says that a failure of this attempt ends the application.
 	LastAttempt bool `json:"lastAttempt"`

@@ -31,7 +31,7 @@ type NodeState string
 // The states of a node. Only a running one gets new containers.
 const (
 	NodeRunning NodeState = "RUNNING"
-	// NodeUnhealthy has a bad disk. Its containers end with [ExitDisksFailed].
+	// NodeUnhealthy has a full or broken disk. Its containers run on.
 	NodeUnhealthy NodeState = "UNHEALTHY"
 	// NodeDecommissioning is being drained. Its containers run on, and it serves its shuffle files.
 	NodeDecommissioning NodeState = "DECOMMISSIONING"

@@ -44,6 +44,7 @@ func TestGoldenSubjects(t *testing.T) {
 		NewAppRoute, AppRoute, AppsRoute, NodesRoute, KillRoute, NodeHeartbeatRoute, SubmitSubject, NodeID("NODE").OrdersTopic(),
 		app.ReportTopic(), app.RegisterMasterRoute(), app.AllocateRoute(), app.UnregisterMasterRoute(), app.WakeTopic(),
 		app.MasterStateTopic(), app.DriverStateTopic(), app.RegisterExecutorRoute(1), in, out,
+		QueuesRoute, ReloadQueuesRoute, DrainRoute,
 		app.EventsSubject(), app.LogSubject("CONTAINER", Stdout), app.LogSubject("CONTAINER", Stderr),
 	} {
 		fmt.Fprintln(&text, subject)
@@ -97,6 +98,7 @@ func TestGoldenMessages(t *testing.T) {
 		&Submission{}, &NewApp{}, &AppRef{}, &AppReport{}, &NodeHeartbeat{}, &NodeOrders{}, &Container{},
 		&RegisterMaster{}, &MasterRegistered{}, &Allocate{}, &Allocation{}, &UnregisterMaster{}, &DriverState{}, &MasterState{},
 		&RegisterExecutor{}, &RegisteredExecutor{}, &WorkerConfig{}, &WorkerLost{}, &Event{}, &leaseRecord{},
+		&QueuesReport{}, &Drain{},
 	} {
 		messages[reflect.TypeOf(m).Elem().Name()] = m
 	}

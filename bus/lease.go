@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -37,6 +38,7 @@ type Lease struct {
 	bucket   jetstream.KeyValue
 	record   []byte
 	revision uint64
+	renewed  atomic.Pointer[time.Time] // when the last renewal that succeeded was sent
 	lost     chan struct{}
 	stop     context.CancelFunc
 	stopped  chan struct{}
@@ -72,7 +74,8 @@ func (c *Conn) AcquireLease(ctx context.Context, holder string) (*Lease, error) 
 		if err == nil {
 			renewing, stop := context.WithCancel(context.Background())
 			l := &Lease{bucket: bucket, record: record, revision: revision, lost: make(chan struct{}), stop: stop, stopped: make(chan struct{})}
-			go l.keep(renewing, sent)
+			l.renewed.Store(&sent)
+			go l.keep(renewing)
 			return l, nil
 		}
 		if c.nats.IsClosed() {
@@ -87,10 +90,10 @@ func (c *Conn) AcquireLease(ctx context.Context, holder string) (*Lease, error) 
 	}
 }
 
-func (l *Lease) keep(ctx context.Context, renewed time.Time) {
+func (l *Lease) keep(ctx context.Context) {
 	defer close(l.stopped)
 	for {
-		safeUntil := renewed.Add(leaseSafe)
+		safeUntil := l.Renewed().Add(leaseSafe)
 		if pause(ctx, min(leaseRenew, time.Until(safeUntil))) != nil {
 			return
 		}
@@ -100,7 +103,7 @@ func (l *Lease) keep(ctx context.Context, renewed time.Time) {
 		cancel()
 		switch {
 		case err == nil:
-			renewed = sent
+			l.renewed.Store(&sent)
 		case errors.Is(err, errLeaseGone), !time.Now().Before(safeUntil):
 			close(l.lost)
 			return
@@ -134,6 +137,13 @@ func (l *Lease) findRevision(ctx context.Context) error {
 	}
 	return err
 }
+
+// Renewed returns when NATS was last known to be within reach.
+func (l *Lease) Renewed() time.Time { return *l.renewed.Load() }
+
+// Held reports whether nobody else can have the lease yet. It reads the clock, so unlike
+// [Lease.Lost] it is right at the very moment that a frozen process wakes.
+func (l *Lease) Held() bool { return time.Since(l.Renewed()) < leaseSafe }
 
 // Lost is closed when the lease could not be renewed in time. The holder must stop acting at once.
 func (l *Lease) Lost() <-chan struct{} { return l.lost }

@@ -15,6 +15,9 @@ import (
 // still have been acted on.
 var ErrNoAnswer = errors.New("no answer")
 
+// ErrWithheld, returned by a handler, sends no reply, so that another server of the subject may answer.
+var ErrWithheld = errors.New("the answer was withheld")
+
 // unanswered reports whether a request that failed with err is worth repeating.
 func unanswered(err error) bool {
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrNoResponders) ||
@@ -67,7 +70,7 @@ func (r Route[Req, Reply]) Serve(c *Conn, handle func(context.Context, Req) (Rep
 			reply, err = handle(ctx, req)
 			return err
 		})
-		if msg.Reply == "" {
+		if msg.Reply == "" || errors.Is(err, ErrWithheld) {
 			return
 		}
 		var out *nats.Msg

@@ -23,6 +23,9 @@ const (
 	AppsRoute          Route[Empty, []AppReport]        = root + "rm.apps"
 	NodesRoute         Route[Empty, []NodeReport]       = root + "rm.nodes"
 	KillRoute          Route[AppRef, AppReport]         = root + "rm.kill"
+	QueuesRoute        Route[Empty, QueuesReport]       = root + "rm.queues"
+	ReloadQueuesRoute  Route[Empty, QueuesReport]       = root + "rm.reload-queues"
+	DrainRoute         Route[Drain, NodeReport]         = root + "rm.drain"
 	NodeHeartbeatRoute Route[NodeHeartbeat, NodeOrders] = root + "rm.node-heartbeat"
 )
 

@@ -46,17 +46,20 @@ type AppReport struct {
 	Name        string      `json:"name"`
 	User        string      `json:"user"`
 	Queue       string      `json:"queue"`
+	Priority    int         `json:"priority,omitempty"`
 	DeployMode  DeployMode  `json:"deployMode"`
 	State       AppState    `json:"state"`
 	FinalStatus FinalStatus `json:"finalStatus"`
 	// Diagnostics says why the application waits, or why it ended badly.
-	Diagnostics string          `json:"diagnostics,omitempty"`
-	Submitted   time.Time       `json:"submitted"`
-	Finished    time.Time       `json:"finished,omitzero"`
-	Attempts    []AttemptReport `json:"attempts"`
-	Used        Resources       `json:"used"`
-	Containers  int             `json:"containers"`
-	TraceID     string          `json:"traceId,omitempty"`
+	Diagnostics string `json:"diagnostics,omitempty"`
+	// Waiting is the line of Diagnostics that says why the application waits, if it does.
+	Waiting    string          `json:"waiting,omitempty"`
+	Submitted  time.Time       `json:"submitted"`
+	Finished   time.Time       `json:"finished,omitzero"`
+	Attempts   []AttemptReport `json:"attempts"`
+	Used       Resources       `json:"used"`
+	Containers int             `json:"containers"`
+	TraceID    string          `json:"traceId,omitempty"`
 }
 
 // AttemptReport describes one run of an application's ApplicationMaster.

@@ -9,16 +9,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/display"
 	"github.com/wick/wick/internal/settings"
 	"github.com/wick/wick/internal/submit"
 )
 
 // client is a command's connection to a cluster.
 type client struct {
-	conn *bus.Conn
-	url  string // empty for the configured cluster
-	out  io.Writer
+	conn        *bus.Conn
+	url         string // empty for the configured cluster
+	out, errOut io.Writer
 }
+
+func (c client) warn(text string) { fmt.Fprintln(c.errOut, "natsctl: warning:", display.Block(text)) }
 
 func withCluster(cmd *cobra.Command, master string, use func(client) error) error {
 	parsed, err := settings.ParseMaster(master)
@@ -33,7 +36,7 @@ func withCluster(cmd *cobra.Command, master string, use func(client) error) erro
 		return err
 	}
 	defer conn.Close()
-	return use(client{conn: conn, url: parsed.URL, out: cmd.OutOrStdout()})
+	return use(client{conn: conn, url: parsed.URL, out: cmd.OutOrStdout(), errOut: cmd.ErrOrStderr()})
 }
 
 // clusterCommand makes a command that takes no argument and talks to a cluster.

@@ -68,7 +68,7 @@ func rootCommand() *cobra.Command {
 	root.SetVersionTemplate("natsctl {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(upCommand(), downCommand(), submitCommand(),
-		appsCommand(), nodesCommand(), statusCommand(), killCommand(), logsCommand(), eventsCommand())
+		appsCommand(), nodesCommand(), queuesCommand(), statusCommand(), killCommand(), drainCommand(), logsCommand(), eventsCommand())
 	return root
 }
 

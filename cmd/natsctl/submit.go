@@ -19,6 +19,7 @@ var settingFlags = []struct{ name, key, usage string }{
 	{"deploy-mode", settings.DeployMode.Name(), "`mode`: cluster runs the driver on a node, client runs it here\n(default cluster, or client with a local master)"},
 	{"name", settings.AppName.Name(), "the application's `name` (default: the program's)"},
 	{"queue", settings.Queue.Name(), "the `queue` to submit to"},
+	{"priority", settings.Priority.Name(), "`number` that puts the application ahead of lower ones in its queue (default 0)"},
 	{"files", settings.Files.Name(), "comma `list` of PATH or PATH#ALIAS to put in each working directory"},
 	{"archives", settings.Archives.Name(), "comma `list` of PATH or PATH#ALIAS to unpack in each container's working directory"},
 	{"driver-memory", settings.DriverMemory.Name(), "`size` of a cluster-mode driver's memory, such as 512m"},

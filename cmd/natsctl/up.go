@@ -31,6 +31,7 @@ func upCommand() *cobra.Command {
 	flags.IntVar(&cfg.Node.Cores, "cores", 0, "cores of each node (default: this machine's, shared out)")
 	flags.StringVar(&memory, "memory", "", "`size` of each node's memory, such as 4g (default: three quarters of this machine's, shared out)")
 	flags.IntVar(&cfg.Port, "port", 4222, "NATS port on 127.0.0.1; 0 picks a free one")
+	flags.StringVar(&cfg.QueueFile, "queues", "", "`file` that divides the cluster into queues (default: one queue)")
 	flags.BoolVarP(&detach, "detach", "d", false, "run in the background, and return once every node has registered")
 
 	cmd.RunE = interruptible(func(cmd *cobra.Command, _ []string) error {
@@ -49,6 +50,11 @@ func upCommand() *cobra.Command {
 		}
 		if err != nil {
 			return fmt.Errorf("--memory: %w", err)
+		}
+		if cfg.QueueFile != "" {
+			if cfg.QueueFile, err = localcluster.FromCallersDir(cfg.QueueFile); err != nil {
+				return fmt.Errorf("--queues: %w", err)
+			}
 		}
 		if err := cfg.Validate(); err != nil {
 			return err

@@ -59,7 +59,18 @@ func Nodes(w io.Writer, nodes []bus.NodeReport) error {
 			fmt.Sprintf("%d/%d", n.Used.Cores, n.Capacity.Cores),
 			fmt.Sprintf("%d/%d MiB", n.Used.MemoryMiB, n.Capacity.MemoryMiB), strconv.Itoa(n.Containers)})
 	}
-	return table(w, rows)
+	err := table(w, rows)
+	for _, n := range nodes {
+		if n.Diagnostics != "" && err == nil {
+			_, err = fmt.Fprintln(w, NodeState(n))
+		}
+	}
+	return err
+}
+
+// NodeState is a line with a node's state and the reason for it.
+func NodeState(n bus.NodeReport) string {
+	return Line(strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", n.ID, n.State, n.Diagnostics), ": "))
 }
 
 // App writes all that is known of one application.
@@ -74,6 +85,9 @@ func App(w io.Writer, a bus.AppReport, now time.Time) error {
 		{"Final status:", string(a.FinalStatus)},
 		{"Submitted:", a.Submitted.In(now.Location()).Format(time.DateTime)},
 		{"Time:", elapsed(a, now)},
+	}
+	if a.Priority != 0 {
+		rows = append(rows, []string{"Priority:", strconv.Itoa(a.Priority)})
 	}
 	if !a.State.Ended() {
 		rows = append(rows, []string{"Using:", fmt.Sprintf("containers %d, cores %d, %d MiB", a.Containers, a.Used.Cores, a.Used.MemoryMiB)})

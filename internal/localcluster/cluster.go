@@ -103,7 +103,7 @@ func (c *Cluster) startDaemons(ctx context.Context, cfg Config, rmPath, nmPath s
 	defer conn.Close()
 
 	// The ResourceManager comes first: a node that finds none waits a whole heartbeat to try again.
-	if c.manager, err = c.startDaemon("wick-rm", rmPath, fail); err != nil {
+	if c.manager, err = c.startDaemon("wick-rm", rmPath, fail, "WICK_QUEUES="+cfg.QueueFile); err != nil {
 		return err
 	}
 	if err := awaitNodes(ctx, conn, nil, time.Now()); err != nil {
@@ -144,7 +144,7 @@ func awaitNodes(ctx context.Context, conn *bus.Conn, ids []bus.NodeID, since tim
 		reports, err := bus.NodesRoute.Call(ctx, conn, bus.Empty{})
 		missing := func(id bus.NodeID) bool {
 			return !slices.ContainsFunc(reports, func(n bus.NodeReport) bool {
-				return n.ID == id && n.State == bus.NodeRunning && !n.LastHeartbeat.Before(since)
+				return n.ID == id && !n.LastHeartbeat.Before(since)
 			})
 		}
 		if err == nil && !slices.ContainsFunc(ids, missing) {

@@ -8,6 +8,7 @@ import (
 	"github.com/shirou/gopsutil/v4/mem"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/queues"
 )
 
 const (
@@ -20,10 +21,11 @@ const (
 
 // Config describes a cluster.
 type Config struct {
-	Dir   string // absolute; holds its data and logs
-	Port  int    // 0 picks a free one
-	Nodes int
-	Node  bus.Resources // of each
+	Dir       string // absolute; holds its data and logs
+	Port      int    // 0 picks a free one
+	Nodes     int
+	Node      bus.Resources // of each
+	QueueFile string        // absolute; empty for one queue
 }
 
 // Validate refuses a cluster that could not work.
@@ -37,6 +39,9 @@ func (c Config) Validate() error {
 		return fmt.Errorf("a node needs 1 or more cores, not %d", c.Node.Cores)
 	case c.Node.MemoryMiB < minNodeMiB:
 		return fmt.Errorf("a node needs %d MiB of memory or more, not %d MiB", minNodeMiB, c.Node.MemoryMiB)
+	case c.QueueFile != "":
+		_, err := queues.Read(c.QueueFile)
+		return err
 	}
 	return nil
 }

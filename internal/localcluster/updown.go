@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -15,7 +16,8 @@ import (
 )
 
 const (
-	// detachedEnv marks the child of [Detach], which has the pipe to its parent at startReportFD.
+	// detachedEnv marks the child of [Detach], which has the pipe to its parent at startReportFD. Its
+	// value is the parent's working directory.
 	detachedEnv   = "WICK_UP_DETACHED"
 	startReportFD = 3
 
@@ -70,7 +72,18 @@ func startIn(ctx context.Context, dir home.Dir, cfg Config, log *slog.Logger) (*
 }
 
 // IsDetached reports whether [Detach] started this process, which must then call [Up].
-func IsDetached() bool { return os.Getenv(detachedEnv) != "" }
+func IsDetached() bool {
+	_, set := os.LookupEnv(detachedEnv)
+	return set
+}
+
+// FromCallersDir makes a path on the command line absolute. A detached process runs in another folder.
+func FromCallersDir(path string) (string, error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(os.Getenv(detachedEnv), path)
+	}
+	return filepath.Abs(path)
+}
 
 // Detach runs this process's command line again in a session of its own, with none of the caller's
 // files open. It calls ready once that cluster can take work. After an error nothing is running.
@@ -79,6 +92,7 @@ func Detach(ctx context.Context, dir home.Dir, ready func(url string)) error {
 	if err != nil {
 		return err
 	}
+	workDir, _ := os.Getwd() // only a relative path needs it, and that has been checked
 	output, err := OpenLog(string(dir), "up")
 	if err != nil {
 		return fmt.Errorf("%w; set %s to a folder that you can write", err, home.Env)
@@ -92,7 +106,7 @@ func Detach(ctx context.Context, dir home.Dir, ready func(url string)) error {
 
 	cmd := exec.Command(self, os.Args[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = string(dir), output, output
-	cmd.Env = append(cmd.Environ(), detachedEnv+"=1", home.Env+"="+string(dir))
+	cmd.Env = append(cmd.Environ(), detachedEnv+"="+workDir, home.Env+"="+string(dir))
 	cmd.ExtraFiles = []*os.File{toParent}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	err = cmd.Start()

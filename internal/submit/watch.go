@@ -23,6 +23,7 @@ const (
 
 // Watch follows an application until it ends, and returns its last report. It calls changed, on the
 // calling goroutine, whenever the state, the attempts or the diagnostics change, the end included.
+// It leaves out NEW_SAVING, which lasts for one write.
 // It waits out a ResourceManager's restart. Cancelling ctx leaves the application running.
 func Watch(ctx context.Context, conn *bus.Conn, app bus.AppID, changed func(bus.AppReport)) (bus.AppReport, error) {
 	var last bus.AppReport
@@ -69,7 +70,7 @@ func Watch(ctx context.Context, conn *bus.Conn, app bus.AppID, changed func(bus.
 			}
 			continue
 		}
-		if report.ID != app || olderThan(report, last) {
+		if report.ID != app || report.State == bus.AppNewSaving || olderThan(report, last) {
 			continue
 		}
 		if report.State != last.State || report.Diagnostics != last.Diagnostics || !slices.Equal(report.Attempts, last.Attempts) {

@@ -2,15 +2,19 @@ package rm
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
 	"time"
+
+	"github.com/wick/wick/bus"
 )
 
 const (
 	retryPause = 100 * time.Millisecond
-	// retryPatience is how long a job may keep failing before the ResourceManager gives up.
+	// retryPatience is how long a job may keep failing before the leader gives up its term.
 	retryPatience = 30 * time.Second
 )
 
@@ -54,17 +58,19 @@ func (b *backlog) next() func(context.Context) error {
 	return job
 }
 
-// drain waits for the jobs that have been added, or for the end of ctx.
-func (b *backlog) drain(ctx context.Context) {
+// flush waits for the jobs that have been added, or for the end of ctx.
+func (b *backlog) flush(ctx context.Context) error {
 	done := make(chan struct{})
-	b.add("", func(context.Context) error { close(done); return nil }) // no record has this key
+	b.add(rand.Text(), func(context.Context) error { close(done); return nil }) // no record has this key
 	select {
 	case <-done:
+		return nil
 	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 
-// run works until ctx ends, or a job has failed for too long.
+// run works until ctx ends, the term is over, or a job has failed for too long.
 func (b *backlog) run(ctx context.Context) error {
 	for ctx.Err() == nil {
 		if job := b.next(); job != nil {
@@ -87,6 +93,8 @@ func persevere(ctx context.Context, job func(context.Context) error) error {
 		switch {
 		case err == nil || ctx.Err() != nil:
 			return nil
+		case errors.Is(err, bus.ErrFenced) || errors.Is(err, errNotLeading):
+			return err
 		case time.Since(began) > retryPatience:
 			return fmt.Errorf("JetStream has refused a write for %v; check its disk and limits: %w", retryPatience, err)
 		case tries == 0:

@@ -36,6 +36,8 @@ type cluster struct {
 	tracer trace.Tracer
 	spans  *tracetest.SpanRecorder
 	stopRM func()
+
+	queueFile string // of later starts
 }
 
 func startCluster(t *testing.T) *cluster {
@@ -52,7 +54,7 @@ func (c *cluster) launchRM() (result <-chan error, stop context.CancelFunc) {
 	cfg.NodeTimeout, cfg.MasterTimeout, cfg.ExitWait = time.Hour, time.Hour, time.Hour
 	conn, done := bustest.Connect(c.t, c.url), make(chan error, 1)
 	ctx, stop := context.WithCancel(c.t.Context())
-	go func() { done <- Run(ctx, conn, c.tracer, cfg) }()
+	go func() { done <- Run(ctx, conn, c.tracer, Config{Scheduler: cfg, QueueFile: c.queueFile}) }()
 	return done, stop
 }
 

@@ -37,6 +37,11 @@ func (s *server) routes() []subscriber {
 		serveStep(s, bus.AnyApp.AllocateRoute(), s.sched.Allocate),
 		serve(s, bus.AnyApp.UnregisterMasterRoute(), s.unregister),
 		serve(s, bus.KillRoute, s.kill),
+		serve(s, bus.DrainRoute, s.drain),
+		serve(s, bus.ReloadQueuesRoute, s.reloadQueues),
+		serveStep(s, bus.QueuesRoute, func(time.Time, bus.AppID, bus.Empty) (bus.QueuesReport, error) {
+			return s.queuesReport(), nil
+		}),
 		serveStep(s, bus.AppsRoute, func(time.Time, bus.AppID, bus.Empty) ([]bus.AppReport, error) {
 			return s.sched.Apps(listedDiagnosticsBytes), nil
 		}),
@@ -56,7 +61,10 @@ func serve[Req, Reply any](s *server, route bus.Route[Req, Reply], handle func(c
 // serveStep serves a request that is one step of the scheduler. The id is that of the subject, if any.
 func serveStep[Req, Reply any](s *server, route bus.Route[Req, Reply], event func(time.Time, bus.AppID, Req) (Reply, error)) subscriber {
 	return serve(s, route, func(ctx context.Context, req Req) (reply Reply, err error) {
-		s.step(func(now time.Time) { reply, err = event(now, bus.AppOf(ctx), req) })
+		err = s.step(func(now time.Time) (err error) {
+			reply, err = event(now, bus.AppOf(ctx), req)
+			return err
+		})
 		return reply, err
 	})
 }
@@ -70,7 +78,9 @@ func (s *server) submit(ctx context.Context, event bus.SubmissionEvent) error {
 		ev.TraceID = sc.TraceID().String()
 	}
 	var id bus.AppID
-	s.step(func(now time.Time) { id = s.sched.Submit(now, ev) })
+	if err := s.step(func(now time.Time) error { id = s.sched.Submit(now, ev); return nil }); err != nil {
+		return err
+	}
 	span.SetAttributes(attribute.String("wick.app", string(id)))
 	slog.Info("application submitted", "id", id, "event", event.Seq)
 	return s.awaitDurable(ctx, id)
@@ -96,7 +106,7 @@ func (s *server) traceGrant(p scheduler.Placement) string {
 
 func (s *server) unregister(ctx context.Context, req bus.UnregisterMaster) (_ bus.Empty, err error) {
 	id := bus.AppOf(ctx)
-	s.step(func(now time.Time) { err = s.sched.UnregisterMaster(now, id, req) })
+	err = s.step(func(now time.Time) error { return s.sched.UnregisterMaster(now, id, req) })
 	if err == nil {
 		err = s.awaitDurable(ctx, id)
 	}
@@ -104,7 +114,7 @@ func (s *server) unregister(ctx context.Context, req bus.UnregisterMaster) (_ bu
 }
 
 func (s *server) kill(ctx context.Context, ref bus.AppRef) (report bus.AppReport, err error) {
-	s.step(func(now time.Time) { err = s.sched.Kill(now, ref.ID) })
+	err = s.step(func(now time.Time) error { return s.sched.Kill(now, ref.ID) })
 	if err == nil {
 		err = s.awaitDurable(ctx, ref.ID)
 	}
@@ -117,5 +127,17 @@ func (s *server) kill(ctx context.Context, ref bus.AppRef) (report bus.AppReport
 		report, err = s.sched.App(ref.ID)
 		return err != nil || report.State.Ended()
 	})
+	return report, err
+}
+
+func (s *server) drain(ctx context.Context, req bus.Drain) (report bus.NodeReport, err error) {
+	err = s.step(func(now time.Time) (err error) {
+		report, err = s.sched.Drain(now, req)
+		return err
+	})
+	if err == nil {
+		slog.Info("drain requested", "node", req.Node, "undo", req.Undo)
+		err = s.awaitWrites(ctx)
+	}
 	return report, err
 }

@@ -8,111 +8,44 @@ package rm
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/services/rm/scheduler"
 )
 
-const (
-	// pauseThreshold is the gap between ticks which shows that this process was not running.
-	pauseThreshold = 2 * time.Second
-	// drainTimeout bounds the writes that are finished after a request to stop.
-	drainTimeout = 2 * time.Second
-)
+// deafAfter is the gap, between ticks or between renewals of the lease, which shows that this process
+// was not running or could not reach NATS.
+const deafAfter = 2 * time.Second
 
-var errLeaseLost = errors.New("lost the leader's lease: NATS was unreachable or this process was paused for several seconds; start wick-rm again")
+// errNotLeading leaves a request to the next leader.
+var errNotLeading = fmt.Errorf("this ResourceManager no longer leads: %w", bus.ErrWithheld)
 
+// server is one term as the leader.
 type server struct {
-	conn   *bus.Conn
-	tracer trace.Tracer
-	state  *bus.State
+	conn      *bus.Conn
+	tracer    trace.Tracer
+	queueFile string
+	lease     *bus.Lease
+	state     *bus.State
 	// writes keeps the records in step with the scheduler. cleanups is apart so as not to delay it.
 	writes, cleanups *backlog
 
-	mu    sync.Mutex
-	sched *scheduler.Scheduler
+	mu           sync.Mutex
+	sched        *scheduler.Scheduler
+	resigned     bool
+	queueRefusal string
 	// progress is closed, and replaced, whenever a record has been stored or a report has changed.
 	progress chan struct{}
 }
 
-// Run is the cluster's ResourceManager until ctx ends, when it returns nil and gives up the lease. It
-// first waits for the lease, so a second one stands by. The scheduler's Trace is set here.
-func Run(ctx context.Context, conn *bus.Conn, tracer trace.Tracer, cfg scheduler.Config) error {
-	s := &server{conn: conn, tracer: tracer, writes: newBacklog(), cleanups: newBacklog(), progress: make(chan struct{})}
-	cfg.Trace = s.traceGrant
-	err := s.run(ctx, cfg)
-	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
-		return nil
-	}
-	return err
-}
-
-func (s *server) run(ctx context.Context, cfg scheduler.Config) error {
-	if err := s.conn.Provision(ctx); err != nil {
-		return fmt.Errorf("set up JetStream: %w", err)
-	}
-	host, _ := os.Hostname() // the holder's name is only for people to read
-	standby := time.AfterFunc(time.Second, func() { slog.Info("standing by: another ResourceManager holds the lease") })
-	lease, err := s.conn.AcquireLease(ctx, fmt.Sprintf("wick-rm on %s, process %d", host, os.Getpid()))
-	standby.Stop()
-	if err != nil {
-		return err
-	}
-	defer lease.Release()
-
-	// Writing goes on for a moment after a request to stop, but not after the loss of the lease.
-	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
-	defer stopWriting()
-	if err := s.recover(ctx, cfg); err != nil {
-		return err
-	}
-	group, serving := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.writes.run(writing) })
-	group.Go(func() error { return s.cleanups.run(writing) })
-	group.Go(func() error { return s.conn.ConsumeSubmissions(serving, s.submit) })
-	group.Go(func() error {
-		defer stopWriting()
-		if err := s.serve(serving, lease.Lost()); err != nil {
-			return err
-		}
-		draining, cancel := context.WithTimeout(writing, drainTimeout)
-		defer cancel()
-		s.writes.drain(draining)
-		s.cleanups.drain(draining)
-		return nil
-	})
-	return group.Wait()
-}
-
-// recover builds the scheduler from the stored records, and records this start.
-func (s *server) recover(ctx context.Context, cfg scheduler.Config) (err error) {
-	if s.state, err = s.conn.OpenState(ctx); err != nil {
-		return err
-	}
-	records, err := s.state.All(ctx)
-	if err != nil {
-		return fmt.Errorf("read the stored state: %w", err)
-	}
-	snapshot, err := decodeSnapshot(records)
-	if err != nil {
-		return err
-	}
-	s.sched = scheduler.New(cfg, time.Now(), snapshot)
-	slog.Info("leading the cluster", "restarts", s.sched.Cluster().Restarts, "applications", len(snapshot.Apps), "nodes", len(snapshot.Nodes))
-	return put(ctx, s.state, clusterKey, s.sched.Cluster())
-}
-
 // serve answers requests and keeps time until ctx ends or the lease is lost.
-func (s *server) serve(ctx context.Context, leaseLost <-chan struct{}) error {
+func (s *server) serve(ctx context.Context) error {
 	for _, subscribe := range s.routes() {
 		sub, err := subscribe()
 		if err != nil {
@@ -126,30 +59,46 @@ func (s *server) serve(ctx context.Context, leaseLost <-chan struct{}) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-leaseLost:
+		case <-s.lease.Lost():
 			return errLeaseLost
 		case <-ticker.C:
-			s.step(func(now time.Time) {
-				if now.Sub(last) > pauseThreshold {
+			err := s.step(func(now time.Time) error {
+				if now.Sub(last) > deafAfter || now.Sub(s.lease.Renewed()) > deafAfter {
 					s.sched.Resume(now)
 				}
 				last = now
 				s.sched.Tick(now)
+				return nil
 			})
+			if err != nil {
+				return errLeaseLost
+			}
 		}
 	}
 }
 
-// step gives the scheduler one event, and carries out the actions that follow.
-func (s *server) step(event func(now time.Time)) {
+// step gives the scheduler one event, and carries out the actions that follow. Nothing comes of an
+// event unless the lease is held both before and after it, since the process may freeze at any point.
+func (s *server) step(event func(now time.Time) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	event(time.Now())
+	leading := func() bool {
+		s.resigned = s.resigned || !s.lease.Held()
+		return !s.resigned
+	}
+	if !leading() {
+		return errNotLeading
+	}
+	err := event(time.Now())
+	if !leading() {
+		return errNotLeading
+	}
 	for _, action := range s.sched.Actions() {
 		if err := s.perform(action); err != nil {
 			slog.Warn("cannot send a message", "error", err) // heartbeats and queries repair the loss
 		}
 	}
+	return err
 }
 
 func (s *server) perform(action scheduler.Action) error {
@@ -167,6 +116,8 @@ func (s *server) perform(action scheduler.Action) error {
 		return a.Node.OrdersTopic().Publish(ctx, s.conn, a.Orders)
 	case scheduler.StoreApp:
 		s.storeApp(a)
+	case scheduler.StoreCluster:
+		s.writes.add(clusterKey, func(ctx context.Context) error { return put(ctx, s.state, clusterKey, a.Record) })
 	case scheduler.ForgetApp:
 		s.forget(appKeyPrefix + string(a.App))
 	case scheduler.StoreNode:
@@ -194,11 +145,11 @@ func (s *server) storeApp(a scheduler.StoreApp) {
 		if err := put(ctx, s.state, key, a.Record); err != nil {
 			return err
 		}
-		s.step(func(now time.Time) {
+		return s.step(func(now time.Time) error {
 			s.sched.Stored(now, a.Record.ID, a.Revision)
 			s.signalProgress()
+			return nil
 		})
-		return nil
 	})
 }
 
@@ -223,11 +174,19 @@ func (s *server) await(ctx context.Context, holds func() bool) error {
 		select {
 		case <-progress:
 		case <-ctx.Done():
-			return fmt.Errorf("the ResourceManager is stopping: %w", ctx.Err())
+			return errNotLeading
 		}
 	}
 }
 
 func (s *server) awaitDurable(ctx context.Context, id bus.AppID) error {
 	return s.await(ctx, func() bool { return s.sched.Durable(id) })
+}
+
+// awaitWrites returns once all that has been decided so far is stored.
+func (s *server) awaitWrites(ctx context.Context) error {
+	if s.writes.flush(ctx) != nil {
+		return errNotLeading
+	}
+	return nil
 }

@@ -172,16 +172,66 @@ func TestRecordFromALaterVersionStopsTheStart(t *testing.T) {
 	}
 }
 
-func TestLosingTheLeaseEndsTheDaemon(t *testing.T) {
+// A leader that loses its lease answers nothing. Once the lease is free it recovers by itself, and its
+// orders outrank those of its last term.
+func TestLeaderStandsByAfterLosingTheLease(t *testing.T) {
 	c := startCluster(t)
-	c.stopRM()
-	result, stop := c.launchRM()
-	defer stop()
-	c.addNode("a")
+	node := c.addNode("a")
+	id, _ := c.submit(t.Context(), bus.Submission{})
+	node.startNext()
+	before := node.beat()
 	// Writing to the lease's key is what a ResourceManager that took over would do.
 	must(t, bus.Topic[string]("$KV.wick-lease.leader").Publish(t.Context(), c.conn, "another holder"))
-	if err := <-result; !errors.Is(err, errLeaseLost) {
-		t.Errorf("got %v", err)
+	eventually(t, "the leader to fall silent", func() bool {
+		_, err := bus.NodesRoute.Call(t.Context(), c.conn, bus.Empty{})
+		return errors.Is(err, bus.ErrNoAnswer)
+	})
+	if orders := node.beat(); orders.Afresh || len(orders.Stop) > 0 || orders.Seq < before.Seq+1<<40 {
+		t.Errorf("after orders %d came %+v", before.Seq, orders)
+	}
+	call(c, id.RegisterMasterRoute(), bus.RegisterMaster{Attempt: 1})
+}
+
+// A leader that still believes in its lease can store nothing once another has written, on any key.
+func TestWriteOfANewLeaderFencesTheOld(t *testing.T) {
+	c := startCluster(t)
+	c.stopRM()
+	old := c.state()
+	must(t, old.Put(t.Context(), "first", []byte("old")))
+	must(t, c.state().Put(t.Context(), "second", []byte("new")))
+	for _, err := range []error{old.Put(t.Context(), "first", nil), old.Put(t.Context(), "third", nil), old.Delete(t.Context(), "second")} {
+		if !errors.Is(err, bus.ErrFenced) {
+			t.Errorf("a write of the old leader gave %v", err)
+		}
+	}
+	records, err := old.All(t.Context())
+	if _, stored := records["third"]; err != nil || stored || string(records["first"]) != "old" || string(records["second"]) != "new" {
+		t.Errorf("the records are %q, %v", records, err)
+	}
+}
+
+// RM-7: a bad file is refused and the queues stay, even across a restart.
+func TestBadQueueFileLeavesTheQueuesInForce(t *testing.T) {
+	c := startCluster(t)
+	if _, err := try(c, bus.ReloadQueuesRoute, bus.Empty{}); !errors.Is(err, bus.CodeInvalid) {
+		t.Errorf("a reload with no file gave %v", err)
+	}
+	c.stopRM()
+	c.queueFile = filepath.Join(t.TempDir(), "queues.yaml")
+	write := func(text string) { must(t, os.WriteFile(c.queueFile, []byte(text), 0o600)) }
+	write("queues: [{name: first, capacity: 100}]")
+	c.startRM()
+	call(c, bus.QueuesRoute, bus.Empty{})
+	write("queues: [{name: second, capacity: 100}]")
+	call(c, bus.ReloadQueuesRoute, bus.Empty{})
+	write("queues:\n- {name: third, capacity: 90}")
+	if _, err := try(c, bus.ReloadQueuesRoute, bus.Empty{}); err == nil || !strings.Contains(err.Error(), c.queueFile+": line 2: capacity") {
+		t.Errorf("the reload gave %v", err)
+	}
+	c.stopRM()
+	c.startRM()
+	if r := call(c, bus.QueuesRoute, bus.Empty{}); len(r.Queues) != 1 || r.Queues[0].Name != "second" || !strings.Contains(r.Refusal, "total 90") {
+		t.Errorf("the queues are %+v", r)
 	}
 }
 

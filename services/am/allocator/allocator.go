@@ -72,11 +72,18 @@ func New(now time.Time, plan bus.ExecutorPlan, nodes []bus.NodeReport, first bus
 }
 
 // Registered starts afresh with a ResourceManager that has restarted: calls count from 1, and the
-// next one repeats whatever went unanswered.
+// next one names every container again, since orders and exits may have been lost with the old one.
 func (a *Allocator) Registered(nodes []bus.NodeReport) {
 	if a.inFlight {
-		a.launch = slices.Concat(a.last.Launch, a.launch)
 		a.release = slices.Concat(a.last.Release, a.release)
+	}
+	a.launch = nil
+	for _, id := range slices.Sorted(maps.Keys(a.executors)) {
+		if e := a.executors[id]; !e.writtenOff {
+			a.launch = append(a.launch, bus.ExecutorLaunch{Container: id, Executor: e.id})
+		} else if !slices.Contains(a.release, id) {
+			a.release = append(a.release, id)
+		}
 	}
 	a.last, a.inFlight, a.woken = bus.Allocate{}, false, true
 	a.racks = map[bus.NodeID]string{}

@@ -179,6 +179,17 @@ func TestFailuresLapse(t *testing.T) {
 		driver crashes=5  => give up`)
 }
 
+// RM-20: a restarted ResourceManager hears again of launches and releases that the old one acknowledged.
+func TestRestartRepeatsWhatWasAcknowledged(t *testing.T) {
+	run(t, `
+		start 2          => #1 ask any×2
+		reply x@a1 y@a1  => resume, #2 launch 1=x 2=y
+		reply            =>
+		driver silent=2  => #3 ask any×1 release y
+		reply            =>
+		restart          => #1 ask any×1 launch 1=x release y`)
+}
+
 // RM-13, RM-20: an unanswered call is repeated as it was, and after a restart goes out again as number 1.
 func TestUnansweredCall(t *testing.T) {
 	a := run(t, `

@@ -21,6 +21,9 @@ type StoreNode struct{ Record NodeRecord }
 // ForgetNode deletes a node's record.
 type ForgetNode struct{ Node bus.NodeID }
 
+// StoreCluster writes the cluster's record.
+type StoreCluster struct{ Record ClusterRecord }
+
 // PublishReport announces a change in an application.
 type PublishReport struct{ Report bus.AppReport }
 
@@ -37,6 +40,7 @@ type SendOrders struct {
 type RemoveStaged struct{ App bus.AppID }
 
 func (StoreApp) action()      {}
+func (StoreCluster) action()  {}
 func (ForgetApp) action()     {}
 func (StoreNode) action()     {}
 func (ForgetNode) action()    {}
@@ -65,7 +69,7 @@ func (s *Scheduler) Actions() []Action {
 		}
 	}
 	for _, n := range s.dirtyNodes {
-		if n.dirty && n.schedulable() {
+		if n.dirty && n.present() {
 			actions = append(actions, SendOrders{n.ID, s.orders(n)})
 		}
 		n.dirty = false

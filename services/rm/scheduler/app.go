@@ -32,14 +32,17 @@ type app struct {
 	// revision counts changes to the record, of which handedOut have gone to the caller and stored are durable.
 	revision, handedOut, stored uint64
 
+	queue   *queue    // nil if it was refused
 	attempt *attempt  // nil while it waits for an ApplicationMaster's container
 	queued  time.Time // when that wait began
 	holdup  holdup    // why it waits, as of the last time that it was first in line
+	reservation
 
 	masterSize bus.Resources
 	plan       bus.ExecutorPlan // the executors that it is expected to ask for
 	planAsked  bool             // plan comes from its own asks, which outrank its submission
 	fittedTo   uint64           // the generation of nodes for which these were worked out
+	sized      bool             // they were worked out for real nodes
 	unfit      error
 
 	used       bus.Resources
@@ -71,6 +74,8 @@ type attempt struct {
 	recovered bool
 	// settled holds the containers from before a restart whose end the master has been told of.
 	settled map[bus.ContainerID]bool
+	// doubted holds those that the master has named and no node has yet, and whether it released them.
+	doubted map[bus.ContainerID]bool
 
 	mailbox
 	demand
@@ -78,6 +83,9 @@ type attempt struct {
 
 // serving reports whether the master may call allocate.
 func (at *attempt) serving() bool { return at.registered && !at.closed }
+
+// hasRegistered is also true of a master that did so only before a restart.
+func (at *attempt) hasRegistered() bool { return at.app.Attempts[at.number-1].Registered }
 
 func byArrival(a, b *app) int { return cmp.Compare(a.arrival, b.arrival) }
 
@@ -140,7 +148,7 @@ func (s *Scheduler) Kill(now time.Time, id bus.AppID) error {
 func (s *Scheduler) beginAttempt(a *app, number int, n *node, id bus.ContainerID) {
 	at := &attempt{
 		app: a, number: number, lastSerial: 1, lastHeard: s.now,
-		executors: map[bus.ContainerID]*container{}, settled: map[bus.ContainerID]bool{},
+		executors: map[bus.ContainerID]*container{}, settled: map[bus.ContainerID]bool{}, doubted: map[bus.ContainerID]bool{},
 	}
 	a.attempt = at
 	at.master = s.addContainer(id, a.masterSize, n, at, bus.RoleMaster)
@@ -237,13 +245,16 @@ func (s *Scheduler) end(a *app, state bus.AppState, outcome bus.Outcome) {
 	a.End = &EndRecord{Time: s.now, State: state, Outcome: outcome}
 	a.Submission, a.stateAtEnd = nil, bus.AppAccepted
 	s.store(a)
-	s.queue.waiting.remove(a)
+	if a.queue != nil {
+		a.queue.waiting.remove(a)
+		a.queue.charge(load{live: -1})
+	}
 	s.reschedule = true
 	if a.recovered {
 		s.recoveredLive--
 	}
 	if at := a.attempt; at != nil {
-		if at.registered {
+		if at.hasRegistered() {
 			a.stateAtEnd = bus.AppRunning
 		}
 		s.closeAttempt(at, bus.ExitAppEnded, "the application has ended")
@@ -289,15 +300,19 @@ func (s *Scheduler) checkDeadlines(a *app) {
 		s.hurryExit(at)
 	case s.silence(at.master.node.lastHeard) > s.cfg.NodeTimeout/2:
 		// The whole node is quiet. If it is lost, that is no fault of the application.
-	case at.registered && s.silence(at.lastHeard) >= s.cfg.MasterTimeout:
+	case at.hasRegistered() && s.silence(at.lastHeard) >= s.cfg.MasterTimeout:
 		s.condemn(at, bus.ExitStoppedByRM, true, fmt.Sprintf("the ApplicationMaster was silent for %v", s.cfg.MasterTimeout))
 	case at.registered:
 		s.expireGrants(at)
 	default:
-		if limit := settings.MasterWaitTime.Get(a.Submission.Settings) + s.cfg.FetchTimeout; s.silence(at.lastHeard) >= limit {
+		if limit := s.registerLimit(a); s.silence(at.lastHeard) >= limit {
 			s.condemn(at, bus.ExitStoppedByRM, true, fmt.Sprintf("the ApplicationMaster did not register within %v", limit))
 		}
 	}
+}
+
+func (s *Scheduler) registerLimit(a *app) time.Duration {
+	return settings.MasterWaitTime.Get(a.Submission.Settings) + s.cfg.FetchTimeout
 }
 
 func (s *Scheduler) hurryExit(at *attempt) {

@@ -112,10 +112,12 @@ func (s *Scheduler) setAsks(at *attempt, asks []bus.Ask) {
 	}
 	at.tiers = tiers
 	if len(tiers) == 0 {
-		s.queue.hungry.remove(at.app)
+		at.app.queue.hungry.remove(at.app)
+		at.app.reservation = reservation{}
+		s.reschedule = s.reschedule || len(s.reserved) > 0
 		return
 	}
-	s.queue.hungry.add(at.app)
+	at.app.queue.hungry.add(at.app)
 	s.reschedule = true
 }
 
@@ -135,7 +137,7 @@ func (s *Scheduler) racksOf(ask bus.Ask) []string {
 // heartbeat from a node with room is one chance. Since grants do not wait for heartbeats, each tick
 // also offers every node once, so that no relaxed ask holds out for more than two ticks.
 func (s *Scheduler) passOver(chances int, offered func(size bus.Resources) bool) {
-	for _, t := range s.queue.choosy {
+	for _, t := range s.choosy {
 		if len(t.asks) > 0 && offered(t.asks[0].Resources) {
 			t.passed += chances
 			s.reschedule = true
@@ -143,28 +145,33 @@ func (s *Scheduler) passOver(chances int, offered func(size bus.Resources) bool)
 	}
 }
 
-// grantExecutors gives an attempt all that it asks for and can have now. A priority with open asks
-// does not hold back a later one that fits.
-func (s *Scheduler) grantExecutors(at *attempt) {
+// grantExecutors gives an attempt all that it asks for and can have now, and returns false if it
+// became another queue's turn first. A priority with open asks does not hold back a later one that fits.
+func (s *Scheduler) grantExecutors(at *attempt) bool {
+	defer func() { at.tiers = slices.DeleteFunc(at.tiers, func(t *tier) bool { return len(t.asks) == 0 }) }()
+	var choosy []*tier
 	for _, t := range at.tiers {
 		// Named nodes go first, so that an ask that could go anywhere does not take them.
-		s.grantTier(at, t, func(ask bus.Ask) *node { return s.namedNode(at, t, ask) })
-		choosy := false
-		s.grantTier(at, t, func(ask bus.Ask) *node {
+		named := func(ask bus.Ask) *node { return s.namedNode(at, t, ask) }
+		other := func(ask bus.Ask) *node {
 			n, passedOver := s.otherNode(at, t, ask)
-			choosy = choosy || passedOver
+			if passedOver && !slices.Contains(choosy, t) {
+				choosy = append(choosy, t)
+			}
 			return n
-		})
-		if choosy {
-			s.queue.choosy = append(s.queue.choosy, t)
+		}
+		if !s.grantTier(at, t, named) || !s.grantTier(at, t, other) {
+			return false
 		}
 	}
-	at.tiers = slices.DeleteFunc(at.tiers, func(t *tier) bool { return len(t.asks) == 0 })
+	s.choosy = append(s.choosy, choosy...)
+	return true
 }
 
-func (s *Scheduler) grantTier(at *attempt, t *tier, choose func(bus.Ask) *node) {
+func (s *Scheduler) grantTier(at *attempt, t *tier, choose func(bus.Ask) *node) (stillItsTurn bool) {
+	q, stillItsTurn := at.app.queue, true
 	for i := range t.asks {
-		for ask := &t.asks[i]; ask.Count > 0; ask.Count-- {
+		for ask := &t.asks[i]; stillItsTurn && ask.Count > 0 && s.atMaximum(q, ask.Resources) == nil; ask.Count-- {
 			n := choose(*ask)
 			if n == nil {
 				break
@@ -174,16 +181,21 @@ func (s *Scheduler) grantTier(at *attempt, t *tier, choose func(bus.Ask) *node) 
 			c.priority = t.priority
 			at.grants = append(at.grants, c)
 			s.trace(c, t.since)
+			if i := slices.Index(at.app.claimed, n); i >= 0 {
+				at.app.claimed = slices.Delete(at.app.claimed, i, i+1)
+			}
+			stillItsTurn = s.nextLeaf(s.root) == q
 		}
 	}
 	t.asks = slices.DeleteFunc(t.asks, func(ask bus.Ask) bool { return ask.Count == 0 })
+	return stillItsTurn
 }
 
 // namedNode returns the emptiest of an ask's own nodes that has room, or nil.
 func (s *Scheduler) namedNode(at *attempt, t *tier, ask bus.Ask) (best *node) {
 	for _, id := range ask.Nodes {
 		n := s.nodes.byID[id]
-		if n != nil && n.schedulable() && !at.excluded[id] && fits(ask.Resources, n.free()) && (best == nil || emptierFirst(n, best) < 0) {
+		if n != nil && n.schedulable() && !at.excluded[id] && n.offers(ask.Resources) && (best == nil || emptierFirst(n, best) < 0) {
 			best = n
 		}
 	}

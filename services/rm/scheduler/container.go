@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -56,6 +57,19 @@ func minus(a, b bus.Resources) bus.Resources {
 	return bus.Resources{MemoryMiB: a.MemoryMiB - b.MemoryMiB, Cores: a.Cores - b.Cores}
 }
 
+func times(r bus.Resources, n int) bus.Resources {
+	return bus.Resources{MemoryMiB: r.MemoryMiB * int64(n), Cores: r.Cores * n}
+}
+
+// spare returns what is left of a once b is taken, which is never less than nothing.
+func spare(a, b bus.Resources) bus.Resources {
+	return bus.Resources{MemoryMiB: max(0, a.MemoryMiB-b.MemoryMiB), Cores: max(0, a.Cores-b.Cores)}
+}
+
+func largerFirst(a, b bus.Resources) int {
+	return cmp.Or(cmp.Compare(b.MemoryMiB, a.MemoryMiB), cmp.Compare(b.Cores, a.Cores))
+}
+
 func fits(size, room bus.Resources) bool {
 	return size.MemoryMiB <= room.MemoryMiB && size.Cores <= room.Cores
 }
@@ -68,6 +82,7 @@ func (s *Scheduler) addContainer(id bus.ContainerID, size bus.Resources, n *node
 		a := at.app
 		a.used = plus(a.used, size)
 		a.containers++
+		a.queue.charge(load{used: size})
 		if a.ranOn == nil {
 			a.ranOn = map[*node]bool{}
 		}
@@ -131,6 +146,7 @@ func (s *Scheduler) complete(c *container, exit bus.ContainerExit) {
 	a := at.app
 	a.used = minus(a.used, c.size)
 	a.containers--
+	a.queue.charge(load{used: times(c.size, -1)})
 	s.touch(a)
 	exit.Diagnostics = clip(exit.Diagnostics, maxDiagnosticsBytes)
 	switch {

@@ -68,14 +68,22 @@ func (x *freeIndex) withRoom(size bus.Resources) iter.Seq[*node] {
 	}
 }
 
-// first returns the first node with room that is not excluded, or nil.
+// first returns the first node with unreserved room that is not excluded, or nil.
 func (x *freeIndex) first(size bus.Resources, excluded map[bus.NodeID]bool) *node {
 	for n := range x.withRoom(size) {
-		if !excluded[n.ID] {
+		if !excluded[n.ID] && n.offers(size) {
 			return n
 		}
 	}
 	return nil
+}
+
+// hasRoom reports whether any node has room for size, reserved or not.
+func (x *freeIndex) hasRoom(size bus.Resources) bool {
+	for range x.withRoom(size) {
+		return true
+	}
+	return false
 }
 
 // walk visits the subtree at i, leaving out each branch whose root has too little memory.

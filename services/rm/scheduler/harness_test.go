@@ -178,13 +178,26 @@ func (w *world) checkBooks() {
 		}
 	}
 	var masterMiB int64
-	for _, a := range w.s.queue.admitted {
+	for _, a := range w.s.admitted {
 		masterMiB += a.attempt.master.size.MemoryMiB
 	}
-	if used != w.s.nodes.used || masterMiB != w.s.queue.masterMiB {
-		w.t.Fatalf("the totals are %v and %d MiB of masters, want %v and %d", w.s.nodes.used, w.s.queue.masterMiB, used, masterMiB)
+	if used != w.s.nodes.used || masterMiB != w.s.root.masterMiB {
+		w.t.Fatalf("the totals are %v and %d MiB of masters, want %v and %d", w.s.nodes.used, w.s.root.masterMiB, used, masterMiB)
 	}
-	for size, sh := range w.s.queue.shapes {
+	for _, q := range w.s.queueList {
+		var held bus.Resources
+		for _, n := range w.s.nodes.byID {
+			for _, c := range n.containers {
+				if c.attempt != nil && q.holds(c.attempt.app.queue) {
+					held = plus(held, c.size)
+				}
+			}
+		}
+		if held != q.used {
+			w.t.Fatalf("queue %s holds %v, and is charged %v", q.Name, held, q.used)
+		}
+	}
+	for size, sh := range w.s.shapes {
 		slots := 0
 		for _, n := range w.s.nodes.byID {
 			if n.schedulable() {

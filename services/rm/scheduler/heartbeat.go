@@ -18,12 +18,10 @@ const (
 	maxMemoryMiB     = 1 << 32
 	maxCores         = 1 << 16
 	retiredInstances = 8
+	maxHealthBytes   = 500
 	// goneNodeMemory is how long a node that was lost or shut down stays listed.
 	goneNodeMemory = 24 * time.Hour
 )
-
-// Nodes describes every node, in order of id.
-func (s *Scheduler) Nodes() []bus.NodeReport { return s.nodes.reports() }
 
 // NodeHeartbeat takes a node's whole state, and returns all that it has yet to do.
 func (s *Scheduler) NodeHeartbeat(now time.Time, hb bus.NodeHeartbeat) (bus.NodeOrders, error) {
@@ -38,14 +36,16 @@ func (s *Scheduler) NodeHeartbeat(now time.Time, hb bus.NodeHeartbeat) (bus.Node
 	}
 	n.lastHeard = now
 	if hb.Seq >= n.lastSeq { // else a newer one has overtaken it
-		n.lastSeq, n.apps = hb.Seq, hb.Apps
+		n.lastSeq, n.apps, n.unhealthy = hb.Seq, hb.Apps, clip(hb.Unhealthy, maxHealthBytes)
 		s.reconcile(n, hb)
 		if hb.Stopping {
 			s.dropNode(n, bus.NodeShutdown, fmt.Sprintf("node %s shut down", n.ID))
 		} else {
-			s.passOver(1, func(size bus.Resources) bool { return fits(size, n.free()) })
+			s.review(n)
+			s.passOver(1, func(size bus.Resources) bool { return n.schedulable() && fits(size, n.free()) })
 		}
 	}
+	s.settleDoubts()
 	s.schedule()
 	orders := s.orders(n)
 	orders.ExitsSeen = exitIDs(hb)
@@ -118,7 +118,7 @@ func (s *Scheduler) sender(hb bus.NodeHeartbeat) *node {
 	case old == nil:
 	case old.awaited && (old.instance == hb.Instance || old.instance == ""):
 		return s.register(old, hb)
-	case old.instance == hb.Instance && old.state == bus.NodeRunning:
+	case old.instance == hb.Instance && !old.gone:
 		return old
 	case old.instance == hb.Instance || slices.Contains(old.retired, hb.Instance):
 		return nil
@@ -136,48 +136,36 @@ func (s *Scheduler) register(n *node, hb bus.NodeHeartbeat) *node {
 		n.NodeInfo, n.instance = hb.Node, hb.Instance
 		s.actions = append(s.actions, StoreNode{NodeRecord{Version: RecordVersion, Node: n.NodeInfo, Instance: n.instance}})
 	}
-	s.nodes.open(n)
-	s.queue.countSlots(n, +1)
-	s.nodeChanged(n)
+	s.changeNode(n, func() { n.awaited = false })
 	return n
 }
 
 // dropNode withdraws a node, and completes whatever ran there.
 func (s *Scheduler) dropNode(n *node, state bus.NodeState, why string) {
-	if n.state != bus.NodeRunning {
+	if n.gone {
 		return
 	}
-	s.queue.countSlots(n, -1)
-	s.nodes.withdraw(n, state)
+	if n.state == bus.NodeDecommissioned { // it was free to go
+		state = n.state
+	}
+	s.changeNode(n, func() { n.state, n.gone, n.awaited, n.unhealthy = state, true, false, "" })
 	s.actions = append(s.actions, ForgetNode{n.ID})
 	for _, id := range slices.Sorted(maps.Keys(n.containers)) {
 		if c := n.containers[id]; c != nil { // a master's end takes its unstarted executors with it
 			s.complete(c, bus.ContainerExit{ID: id, Status: bus.ExitAborted, Diagnostics: why})
 		}
 	}
-	s.nodeChanged(n)
 }
 
-func (s *Scheduler) nodeChanged(n *node) {
-	s.reschedule = true
-	for _, a := range s.queue.admitted {
-		if at := a.attempt; at.serving() && n.instance != "" {
-			if at.changedNodes == nil {
-				at.changedNodes = map[bus.NodeID]*node{}
-			}
-			at.changedNodes[n.ID] = n
-			s.touch(a)
-		}
-	}
-}
-
-func (s *Scheduler) expireNodes() {
+// sweepNodes drops the silent nodes, forgets those that went long ago, and moves drains along.
+func (s *Scheduler) sweepNodes() {
 	var silent []*node
 	for id, n := range s.nodes.byID {
+		_, drained := s.cluster.Drains[id]
 		switch {
-		case n.state == bus.NodeRunning && s.silence(n.lastHeard) >= s.cfg.NodeTimeout:
+		case !n.gone && s.silence(n.lastHeard) >= s.cfg.NodeTimeout:
 			silent = append(silent, n)
-		case n.state != bus.NodeRunning && s.now.Sub(n.lastHeard) >= goneNodeMemory:
+		case n.gone && !drained && s.now.Sub(n.lastHeard) >= goneNodeMemory:
 			delete(s.nodes.byID, id)
 		}
 	}
@@ -185,6 +173,12 @@ func (s *Scheduler) expireNodes() {
 	for _, n := range silent {
 		s.dropNode(n, bus.NodeLost, fmt.Sprintf("node %s was lost: it was silent for %v", n.ID, s.cfg.NodeTimeout))
 	}
+	for _, id := range slices.Sorted(maps.Keys(s.cluster.Drains)) {
+		if n := s.nodes.byID[id]; n != nil {
+			s.review(n)
+		}
+	}
+	s.settleDoubts()
 }
 
 // reconcile brings the scheduler's picture of a node's containers into line with the node's own.
@@ -231,6 +225,8 @@ func (s *Scheduler) adopt(n *node, listed bus.RunningContainer) *container {
 	c.state = running
 	if at == nil {
 		s.stop(c, bus.ExitStoppedByRM, "its application, or that attempt at it, has ended")
+	} else if at.doubted[c.id] {
+		s.release(c)
 	}
 	return c
 }

@@ -236,9 +236,9 @@ func TestRestartPreservesWork(t *testing.T) {
 		freeze b
 		exit A1.2 137
 		restart                  =>
-		beat a                   => A ACCEPTED
+		beat a                   =>
 		allocate A               => not-registered: ...
-		register A               => A RUNNING
+		register A               =>
 		allocate A ask=1x512x1   => waiting for 1 executor of 512 MiB and 1 core: the ResourceManager has restarted, and gives 1 node up to 8s to register again
 		thaw b                   => wake A
 		allocate A ask=1x512x1 launch=A1.5  => grant A1.2'@b 512x1, exited A1.2 137, exited A1.5 -100, node b RUNNING
@@ -257,9 +257,9 @@ func TestRestartGivesUpOnAMissingNode(t *testing.T) {
 		freeze a
 		restart
 		submit B    => B ACCEPTED
-		wait 7s     => A ACCEPTED
+		wait 7s     =>
 		why B       => waiting to start: the ResourceManager has restarted, and gives 1 node up to 8s to register again
-		wait 2s     => stop A1.2 -106, start A2.1'@b, start B1.1'@b
+		wait 2s     => A ACCEPTED, stop A1.2 -106, start A2.1'@b, start B1.1'@b
 		thaw a      => afresh a`)
 }
 

@@ -21,7 +21,8 @@ type mailbox struct {
 	grants       []*container // those that are still allocated count
 	exits        []bus.ContainerExit
 	changedNodes map[bus.NodeID]*node
-	unstarted    []*container // handed over, and watched for expiry
+	unstarted    []*container      // handed over, and watched for expiry
+	preempting   []bus.ContainerID // as of the last round
 	woken        bool
 
 	lastCall  uint64
@@ -52,9 +53,13 @@ func (s *Scheduler) RegisterMaster(now time.Time, id bus.AppID, req bus.Register
 	}
 	a := at.app
 	at.registered = true
+	if !at.hasRegistered() {
+		a.Attempts[at.number-1].Registered = true
+		s.store(a)
+	}
 	s.touch(a)
 	return bus.MasterRegistered{
-		Nodes:       s.nodes.runningReports(),
+		Nodes:       s.nodesFor(a.queue),
 		LastAttempt: s.failures(a)+1 >= s.attemptLimit(a) || at.number >= maxAttemptsOfAnyKind,
 	}, nil
 }
@@ -102,12 +107,12 @@ func (s *Scheduler) Allocate(now time.Time, id bus.AppID, req bus.Allocate) (bus
 		return bus.Allocation{}, err
 	}
 	for _, released := range req.Release {
-		if c := s.held(at, released); c != nil {
-			s.stop(c, bus.ExitStoppedByAM, "released by its ApplicationMaster")
+		if c := s.held(at, released, true); c != nil {
+			s.release(c)
 		}
 	}
 	for _, launch := range req.Launch {
-		if c := s.held(at, launch.Container); c != nil && c.state == acquired {
+		if c := s.held(at, launch.Container, false); c != nil && c.state == acquired {
 			c.executor = launch.Executor
 			if launch.TraceParent != "" && len(launch.TraceParent) <= maxNameBytes {
 				c.traceParent = launch.TraceParent
@@ -115,6 +120,7 @@ func (s *Scheduler) Allocate(now time.Time, id bus.AppID, req bus.Allocate) (bus
 			s.start(c)
 		}
 	}
+	s.settleDoubts()
 	at.excluded = setOf(req.ExcludedNodes)
 	s.learnPlan(at, asks)
 	s.setAsks(at, s.discount(at, asks))
@@ -123,19 +129,41 @@ func (s *Scheduler) Allocate(now time.Time, id bus.AppID, req bus.Allocate) (bus
 	return at.lastReply, nil
 }
 
-// held returns the executor container that a master names, or nil. A grant that a restart has erased
-// is reported as aborted, so that the master asks for another.
-func (s *Scheduler) held(at *attempt, id bus.ContainerID) *container {
+func (s *Scheduler) release(c *container) {
+	s.stop(c, bus.ExitStoppedByAM, "released by its ApplicationMaster")
+}
+
+// held returns the executor container that a master names, or nil. After a restart a master names all
+// that it has, and one that is unknown here is in doubt until every node has said what it runs.
+func (s *Scheduler) held(at *attempt, id bus.ContainerID, released bool) *container {
 	c := at.executors[id]
 	if c == nil && id != at.master.id && s.inheritor(id) == at {
-		s.tellExit(at, bus.ContainerExit{ID: id, Status: bus.ExitAborted, Diagnostics: "the grant was lost when the ResourceManager restarted"})
+		at.doubted[id] = at.doubted[id] || released
+		s.doubts = true
 	}
 	return c
 }
 
+// settleDoubts reports as aborted what no node has turned out to run, so that its master asks again.
+func (s *Scheduler) settleDoubts() {
+	if !s.doubts || s.nodes.awaited > 0 {
+		return
+	}
+	s.doubts = false
+	for _, a := range s.admitted {
+		at := a.attempt
+		for _, id := range slices.Sorted(maps.Keys(at.doubted)) {
+			if at.executors[id] == nil && !at.settled[id] {
+				s.tellExit(at, bus.ContainerExit{ID: id, Status: bus.ExitAborted, Diagnostics: "it was lost when the ResourceManager restarted"})
+			}
+		}
+		clear(at.doubted)
+	}
+}
+
 // deliver empties a master's mailbox, as far as one message allows.
 func (s *Scheduler) deliver(at *attempt) bus.Allocation {
-	reply := bus.Allocation{Waiting: s.executorsWait(at)}
+	reply := bus.Allocation{Waiting: s.executorsWait(at), Preempting: at.warned()}
 	for ; len(at.grants) > 0 && len(reply.Granted) < maxGrantsPerReply; at.grants = at.grants[1:] {
 		if c := at.grants[0]; c.state == allocated {
 			c.state, c.acquiredAt = acquired, s.now
@@ -162,7 +190,18 @@ func (s *Scheduler) deliver(at *attempt) bus.Allocation {
 // hasNews reports whether an allocate call would bring anything that the last one did not.
 func (s *Scheduler) hasNews(a *app) bool {
 	at := a.attempt
-	return len(at.grants)+len(at.exits)+len(at.changedNodes) > 0 || s.executorsWait(at) != at.lastReply.Waiting
+	return len(at.grants)+len(at.exits)+len(at.changedNodes) > 0 || s.executorsWait(at) != at.lastReply.Waiting ||
+		!slices.Equal(at.warned(), at.lastReply.Preempting)
+}
+
+// warned lists the containers that preemption wants and that are not already on their way out.
+func (at *attempt) warned() (ids []bus.ContainerID) {
+	for _, id := range at.preempting {
+		if c := at.executors[id]; id == at.master.id || c != nil && c.state < stopping {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 func setOf[T comparable](items []T) map[T]bool {

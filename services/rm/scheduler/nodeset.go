@@ -12,15 +12,20 @@ import (
 // node is one run of a NodeManager. A node that comes back is a new value under the same id.
 type node struct {
 	bus.NodeInfo
-	instance string
-	retired  []string // the last few instances that this one replaced
-	state    bus.NodeState
-	awaited  bool // known only from the store: presumed to run, and given nothing
+	instance  string
+	retired   []string // the last few instances that this one replaced
+	state     bus.NodeState
+	awaited   bool   // known only from the store: presumed to run, and given nothing
+	gone      bool   // lost, or shut down
+	unhealthy string // why, in its own words
 
 	used       bus.Resources
 	masterMiB  int64 // the part of used that ApplicationMasters hold
 	containers map[bus.ContainerID]*container
 	apps       []bus.AppID // those whose files it holds
+
+	reserved    bus.Resources
+	reservedFor *app
 
 	lastHeard time.Time
 	lastSeq   uint64
@@ -32,10 +37,18 @@ type node struct {
 
 func (n *node) free() bus.Resources { return minus(n.Capacity, n.used) }
 
+// offers reports whether a container fits beside what is reserved.
+func (n *node) offers(size bus.Resources) bool { return fits(plus(size, n.reserved), n.free()) }
+
+// present reports whether the node takes orders.
+func (n *node) present() bool { return !n.gone && !n.awaited }
+
 func (n *node) schedulable() bool { return n.state == bus.NodeRunning && !n.awaited }
 
 func (n *node) report() bus.NodeReport {
-	return bus.NodeReport{NodeInfo: n.NodeInfo, State: n.state, Used: n.used, Containers: len(n.containers), LastHeartbeat: n.lastHeard}
+	return bus.NodeReport{
+		NodeInfo: n.NodeInfo, State: n.state, Used: n.used, Containers: len(n.containers), LastHeartbeat: n.lastHeard, Diagnostics: n.unhealthy,
+	}
 }
 
 func byNodeID(a, b *node) int { return cmp.Compare(a.ID, b.ID) }
@@ -46,7 +59,7 @@ type nodeSet struct {
 	awaited int
 	// sizes counts the schedulable nodes of each capacity, and keeps a zero for those that have gone.
 	sizes map[bus.Resources]int
-	// generation rises whenever a node comes or goes.
+	// generation rises whenever the room that applications are sized for changes.
 	generation uint64
 
 	// The rest covers the schedulable nodes only.
@@ -60,7 +73,7 @@ func newNodeSet() *nodeSet {
 	return &nodeSet{byID: map[bus.NodeID]*node{}, sizes: map[bus.Resources]int{}, racks: map[string]*freeIndex{}, generation: 1}
 }
 
-// await adds a node that takes no containers until [nodeSet.open].
+// await adds a node that takes no containers until it has been heard from.
 func (ns *nodeSet) await(info bus.NodeInfo, instance string, now time.Time) *node {
 	n := &node{
 		NodeInfo: info, instance: instance, state: bus.NodeRunning, awaited: true,
@@ -73,36 +86,34 @@ func (ns *nodeSet) await(info bus.NodeInfo, instance string, now time.Time) *nod
 	return n
 }
 
-func (ns *nodeSet) open(n *node) {
-	n.awaited = false
-	ns.awaited--
+// update applies a change to a node's state or capacity, and keeps the totals and indexes in step.
+func (ns *nodeSet) update(n *node, change func()) {
 	ns.generation++
-	ns.running++
-	ns.sizes[n.Capacity]++
-	ns.capacity, ns.used = plus(ns.capacity, n.Capacity), plus(ns.used, n.used)
-	if ns.racks[n.Rack] == nil {
-		ns.racks[n.Rack] = &freeIndex{}
+	if ns.tally(n, -1); n.schedulable() {
+		ns.anywhere.remove(&n.inCluster)
+		rack := ns.racks[n.Rack]
+		if rack.remove(&n.inRack); len(rack.levels) == 0 {
+			delete(ns.racks, n.Rack)
+		}
 	}
-	ns.anywhere.add(&n.inCluster)
-	ns.racks[n.Rack].add(&n.inRack)
+	change()
+	if ns.tally(n, +1); n.schedulable() {
+		if ns.racks[n.Rack] == nil {
+			ns.racks[n.Rack] = &freeIndex{}
+		}
+		ns.anywhere.add(&n.inCluster)
+		ns.racks[n.Rack].add(&n.inRack)
+	}
 }
 
-// withdraw takes a running node's capacity out of the cluster.
-func (ns *nodeSet) withdraw(n *node, state bus.NodeState) {
-	n.state = state
-	ns.generation++
+func (ns *nodeSet) tally(n *node, sign int) {
 	if n.awaited {
-		n.awaited = false
-		ns.awaited--
-		return
+		ns.awaited += sign
 	}
-	ns.running--
-	ns.sizes[n.Capacity]--
-	ns.capacity, ns.used = minus(ns.capacity, n.Capacity), minus(ns.used, n.used)
-	ns.anywhere.remove(&n.inCluster)
-	rack := ns.racks[n.Rack]
-	if rack.remove(&n.inRack); len(rack.levels) == 0 {
-		delete(ns.racks, n.Rack)
+	if n.schedulable() {
+		ns.running += sign
+		ns.sizes[n.Capacity] += sign
+		ns.capacity, ns.used = plus(ns.capacity, times(n.Capacity, sign)), plus(ns.used, times(n.used, sign))
 	}
 }
 
@@ -130,7 +141,7 @@ func (ns *nodeSet) largest(size bus.Resources, withGone bool) (largest bus.Resou
 		if fits(size, capacity) {
 			return capacity, true
 		}
-		if cmp.Or(cmp.Compare(capacity.MemoryMiB, largest.MemoryMiB), cmp.Compare(capacity.Cores, largest.Cores)) > 0 {
+		if largerFirst(capacity, largest) < 0 {
 			largest = capacity
 		}
 	}

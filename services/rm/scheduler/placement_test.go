@@ -171,8 +171,8 @@ func TestMastersKeepToTheirShare(t *testing.T) {
 		submit A am=1536 executors=1x128  => A ACCEPTED, start A1.1@a
 		submit B am=128 executors=1x128   => B ACCEPTED
 		submit C am=128 executors=1x128   => C ACCEPTED
-		why B        => waiting to start: its ApplicationMaster needs 128 MiB, and those of 1 running application hold 1536 of the 1024 MiB (50% of the cluster) that they may share
-		why C        => waiting to start: it is behind 1 waiting application in the queue "default"; 1536 of 2048 MiB and 0 of 1 core are in use on 1 node
+		why B        => waiting to start: its ApplicationMaster needs 128 MiB, and those of 1 running application hold 1536 of the 1024 MiB (50% of queue default) that they may share
+		why C        => waiting to start: it is behind 1 waiting application in queue default, and for the first: its ApplicationMaster needs 128 MiB, ...
 		finish A SUCCEEDED
 		exit A1.1 0  => ... start B1.1@a, start C1.1@a`)
 }

@@ -1,291 +1,281 @@
 package scheduler
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/queues"
 )
 
-const (
-	defaultQueue = "default"
-	// masterCandidates bounds the nodes that are weighed for one ApplicationMaster.
-	masterCandidates = 64
-)
+// epsilon keeps rounding errors from deciding a comparison of shares.
+const epsilon = 1e-9
 
-// queue serves its applications in order of arrival.
-//
-// An ApplicationMaster holds its memory until its executors have done the work, so admitting too many
-// would leave them all waiting for each other. Two rules prevent that. Masters together stay within a
-// share of the memory. And a master goes only where it takes no slot that an admitted application
-// needs, and leaves one for its own: a slot is room for an executor beside the masters alone, which
-// comes free whenever other executors end. Should a lost node or a size set in the program defeat
-// both, [Scheduler.breakDeadlock] sends the newest master back to the line.
+// queue is a node of the tree that divides the cluster. Its totals include the queues beneath it.
 type queue struct {
-	name     string
+	queues.Queue
+	parent   *queue
+	children []*queue
+	// guarantee and maximum are fractions of the cluster.
+	guarantee, maximum float64
+	// removed marks a leaf that has left the plan. It hangs under the root until it is empty.
+	removed bool
+
+	load
+	blockedSince time.Time // since when no admitted application has had room for an executor
+	served       bool      // the pass in hand has nothing more for it
+
+	line // of a leaf
+}
+
+// load is what applications put on a queue.
+type load struct {
+	used      bus.Resources
+	masterMiB int64
+	live      int // applications whose outcome is open
+}
+
+// line holds a leaf's applications.
+type line struct {
 	waiting  appList // for an ApplicationMaster's container
 	admitted appList // those that have one
 	hungry   appList // those with open asks
-	choosy   []*tier // the priorities that turned a node down in the last pass
 
-	masterMiB    int64
-	shapes       map[bus.Resources]*shape
-	blockedSince time.Time // since when no admitted application has had room for an executor
+	// The pass in hand has dealt with the applications before these, and may have reserved a node.
+	nextWaiting, nextHungry int
+	reserving               bool
 }
 
-// shape is one size of executor that admitted applications use.
-type shape struct {
-	slots  int         // in the whole cluster
-	wanted map[int]int // how many applications want each number of executors
-}
-
-// appList is a set of applications in order of arrival.
+// appList is a set of applications, by falling priority and then by age.
 type appList []*app
 
+func byTurn(a, b *app) int { return cmp.Or(cmp.Compare(b.Priority, a.Priority), byArrival(a, b)) }
+
 func (l *appList) add(a *app) {
-	if i, found := slices.BinarySearchFunc(*l, a, byArrival); !found {
+	if i, found := slices.BinarySearchFunc(*l, a, byTurn); !found {
 		*l = slices.Insert(*l, i, a)
 	}
 }
 
 func (l *appList) remove(a *app) {
-	if i, found := slices.BinarySearchFunc(*l, a, byArrival); found {
+	if i, found := slices.BinarySearchFunc(*l, a, byTurn); found {
 		*l = slices.Delete(*l, i, i+1)
 	}
 }
 
-// holdup is the rule that keeps an ApplicationMaster from starting.
-type holdup int
+func (q *queue) isLeaf() bool { return len(q.Children) == 0 }
 
-const (
-	notItsTurn holdup = iota
-	tooLarge
-	overShare
-	noRoom
-	wouldBlock
-)
+func (q *queue) path() string {
+	if q.parent == nil {
+		return q.Name
+	}
+	return q.parent.path() + "." + q.Name
+}
 
-func (s *Scheduler) enqueue(a *app) {
-	a.queued, a.holdup = s.now, notItsTurn
-	s.queue.waiting.add(a)
+// charge adds to the load of a queue and of those above it.
+func (q *queue) charge(l load) {
+	for ; q != nil; q = q.parent {
+		q.load = load{plus(q.used, l.used), q.masterMiB + l.masterMiB, q.live + l.live}
+	}
+}
+
+// below returns the queue and all beneath it, depth first.
+func (q *queue) below() []*queue {
+	all := []*queue{q}
+	for _, child := range q.children {
+		all = append(all, child.below()...)
+	}
+	return all
+}
+
+// admittedBelow returns the applications that have an ApplicationMaster, in no useful order.
+func (q *queue) admittedBelow() (apps []*app) {
+	for _, leaf := range q.below() {
+		apps = append(apps, leaf.admitted...)
+	}
+	return apps
+}
+
+// SetQueues puts a plan in force. No container is stopped: a queue above its new maximum gets no more,
+// and one that is no longer a leaf of the plan finishes its applications with no guarantee.
+func (s *Scheduler) SetQueues(now time.Time, plan queues.Plan) {
+	s.now = now
+	s.plant(plan)
+	s.actions = append(s.actions, StoreCluster{s.Cluster()})
+	s.schedule()
+}
+
+// plant builds the tree. A leaf keeps its identity, since applications point to it.
+func (s *Scheduler) plant(plan queues.Plan) {
+	old := s.leaves
+	s.leaves, s.preemption, s.cluster.Queues = map[string]*queue{}, plan.Preemption, plan.Text
+	s.root = &queue{Queue: plan.Root, guarantee: 1, maximum: 1}
+	var grow func(parent *queue)
+	grow = func(parent *queue) {
+		for _, spec := range parent.Children {
+			q := &queue{}
+			if kept := old[spec.Name]; kept != nil && len(spec.Children) == 0 {
+				q = kept
+			}
+			s.attach(q, spec, parent)
+			grow(q)
+		}
+	}
+	grow(s.root)
+	for _, name := range slices.Sorted(maps.Keys(old)) {
+		if q := old[name]; s.leaves[name] == nil && q.load != (load{}) {
+			s.attachRemoved(q, name)
+		}
+	}
+	s.queueList = s.root.below()
+	s.nodes.generation++ // what fits a queue has changed
 	s.reschedule = true
 }
 
-// schedule hands out whatever room there is: to the executors of admitted applications first, since
-// they are what frees it again, and then to new ApplicationMasters.
-func (s *Scheduler) schedule() {
-	if !s.reschedule || s.recovering() {
-		return
-	}
-	s.reschedule = false
-	q := &s.queue
-	q.choosy = q.choosy[:0]
-	for i := 0; i < len(q.hungry) && s.nodes.anywhere.first(roundExecutor(bus.Resources{}), nil) != nil; {
-		at := q.hungry[i].attempt
-		if s.grantExecutors(at); len(at.tiers) == 0 {
-			q.hungry.remove(at.app)
-		} else {
-			i++
-		}
-	}
-	for i := 0; i < len(q.waiting) && s.nodes.running > 0; {
-		a := q.waiting[i]
-		n, why := s.placeMaster(a)
-		if n != nil {
-			s.grantMaster(a, n)
-			continue
-		}
-		if a.holdup != why {
-			a.holdup = why
-			s.touch(a)
-		}
-		if why != tooLarge { // one that cannot run on these nodes at all holds up nobody
-			return
-		}
-		i++
+func (s *Scheduler) attach(q *queue, spec queues.Queue, parent *queue) {
+	q.Queue, q.parent, q.removed = spec, parent, false
+	q.guarantee, q.maximum = parent.guarantee*spec.Capacity/100, parent.maximum*spec.Maximum/100
+	parent.children = append(parent.children, q)
+	parent.charge(q.load)
+	if q.isLeaf() {
+		s.leaves[q.Name] = q
 	}
 }
 
-func (s *Scheduler) masterShareMiB() int64 {
-	return s.nodes.capacity.MemoryMiB * s.cfg.MasterPercent / 100
+func (s *Scheduler) attachRemoved(q *queue, name string) {
+	s.attach(q, queues.Queue{Name: name, Maximum: 100, MasterPercent: s.root.MasterPercent}, s.root)
+	q.removed = true
+	s.queueList = append(s.queueList, q)
 }
 
-// placeMaster returns the node where an ApplicationMaster costs its own executors the least, or else
-// the reason why it must wait.
-func (s *Scheduler) placeMaster(a *app) (*node, holdup) {
-	q := &s.queue
-	if s.fit(a) != nil {
-		return nil, tooLarge
+func (s *Scheduler) pruneQueues() {
+	spent := func(q *queue) bool { return q.removed && q.load == load{} }
+	maps.DeleteFunc(s.leaves, func(_ string, q *queue) bool { return spent(q) })
+	s.root.children, s.queueList = slices.DeleteFunc(s.root.children, spent), slices.DeleteFunc(s.queueList, spent)
+}
+
+// join makes a live application a member of a leaf.
+func (a *app) join(q *queue) {
+	a.queue, a.Queue = q, q.Name
+	q.charge(load{live: 1})
+}
+
+// openQueue returns the leaf with a name or path, if it takes another application.
+func (s *Scheduler) openQueue(name string) (*queue, error) {
+	i := slices.IndexFunc(s.queueList, func(q *queue) bool {
+		return !q.removed && (q.Name == name || q.path() == name || q.path() == queues.Root+"."+name)
+	})
+	if i < 0 {
+		return nil, fmt.Errorf("there is no queue %q; %s", name, suggestQueues(s.root))
 	}
-	alone, mib := len(q.admitted) == 0, a.masterSize.MemoryMiB
-	if !alone && q.masterMiB+mib > s.masterShareMiB() {
-		return nil, overShare
+	leaf := s.queueList[i]
+	switch {
+	case !leaf.isLeaf():
+		return nil, fmt.Errorf("queue %s is divided into other queues, and takes no applications itself; %s", leaf.Name, suggestQueues(leaf))
+	case leaf.Stopped:
+		return nil, fmt.Errorf("queue %s is STOPPED; %s", leaf.Name, suggestQueues(s.root))
 	}
-	var best *node
-	why, weighed, ownSlots, leastLost := noRoom, 0, -1, 0
-	for n := range s.nodes.anywhere.withRoom(a.masterSize) {
-		if weighed++; weighed > masterCandidates {
-			break
-		}
-		if ownSlots < 0 {
-			why, ownSlots = wouldBlock, s.slotsFor(a.plan.Resources)
-		}
-		lost := slotsLost(n, a.plan.Resources, mib)
-		if !alone && (lost >= ownSlots || q.takesWantedSlot(n, mib)) {
-			continue
-		}
-		if best == nil || lost < leastLost || lost == leastLost && n.free().MemoryMiB > best.free().MemoryMiB {
-			best, leastLost = n, lost
-		}
-	}
-	return best, why
-}
-
-func (s *Scheduler) grantMaster(a *app, n *node) {
-	number := len(a.Attempts) + 1
-	id := s.containerID(a.ID, number, 1)
-	a.Attempts = append(a.Attempts, AttemptRecord{Container: id, Node: n.ID, MemoryMiB: a.masterSize.MemoryMiB})
-	s.store(a)
-	s.beginAttempt(a, number, n, id)
-	a.attempt.startsAt = a.revision
-	s.trace(a.attempt.master, a.queued)
-}
-
-// slotsBeside counts the executors that fit a node on which masters hold masterMiB.
-func slotsBeside(n *node, size bus.Resources, masterMiB int64) int {
-	return int(max(0, min((n.Capacity.MemoryMiB-masterMiB)/size.MemoryMiB, int64(n.Capacity.Cores/size.Cores))))
-}
-
-func slotsLost(n *node, size bus.Resources, newMasterMiB int64) int {
-	return slotsBeside(n, size, n.masterMiB) - slotsBeside(n, size, n.masterMiB+newMasterMiB)
-}
-
-// slotsFor counts the cluster's slots of one size. It visits the nodes only for a size not in use.
-func (s *Scheduler) slotsFor(size bus.Resources) int {
-	if known := s.queue.shapes[size]; known != nil {
-		return known.slots
-	}
-	slots := 0
-	for _, n := range s.nodes.byID {
-		if n.schedulable() {
-			slots += slotsBeside(n, size, n.masterMiB)
+	for q := leaf; q != nil; q = q.parent {
+		if q.MaxApplications > 0 && q.live >= q.MaxApplications {
+			return nil, fmt.Errorf("queue %s already has %s, and its maximum-applications is %d; submit again when some have ended",
+				q.Name, count(q.live, "live application"), q.MaxApplications)
 		}
 	}
-	return slots
+	return leaf, nil
 }
 
-func (q *queue) takesWantedSlot(n *node, masterMiB int64) bool {
-	for size, sh := range q.shapes {
-		lost := slotsLost(n, size, masterMiB)
-		for executors := range sh.wanted {
-			if lost > 0 && sh.slots-lost < executors {
-				return true
+func suggestQueues(under *queue) string {
+	var names []string
+	for _, q := range under.below() {
+		if q.isLeaf() && !q.Stopped && !q.removed {
+			names = append(names, q.Name)
+		}
+	}
+	if len(names) == 0 {
+		return "`natsctl queues` shows the queues"
+	}
+	return "give --queue one of: " + clip(strings.Join(names, ", "), maxNameBytes)
+}
+
+// limit returns the most that a queue may hold. Cores round up, so that every queue can have one.
+func (s *Scheduler) limit(q *queue) bus.Resources {
+	return bus.Resources{
+		MemoryMiB: int64(q.maximum*float64(s.nodes.capacity.MemoryMiB) + 1e-3),
+		Cores:     int(math.Ceil(q.maximum*float64(s.nodes.capacity.Cores) - 1e-6)),
+	}
+}
+
+// capped reports whether anything but the nodes themselves limits a queue.
+func (q *queue) capped() bool { return q.maximum < 1 }
+
+// atMaximum returns the leaf, or the queue above it, that more would take past its maximum, or nil.
+func (s *Scheduler) atMaximum(leaf *queue, more bus.Resources) *queue {
+	for q := leaf; q.capped(); q = q.parent {
+		if !fits(more, spare(s.limit(q), q.used)) {
+			return q
+		}
+	}
+	return nil
+}
+
+// share returns the larger of the fractions of the cluster's memory and cores that used is.
+func (s *Scheduler) share(used bus.Resources) float64 {
+	capacity := s.nodes.capacity
+	return max(float64(used.MemoryMiB)/float64(max(1, capacity.MemoryMiB)), float64(used.Cores)/float64(max(1, capacity.Cores)))
+}
+
+// neediestFirst orders siblings by the ratio of use to guarantee. Those with no guarantee come last.
+func (s *Scheduler) neediestFirst(a, b *queue) int {
+	ratio := func(q *queue) float64 { return (s.share(q.used) + epsilon) / max(q.guarantee, epsilon*epsilon) }
+	return cmp.Compare(ratio(a), ratio(b))
+}
+
+// nodesFor returns the running nodes with their capacities cut down, largest node first, to a queue's
+// maximum. An application that is sized by them fits its queue.
+func (s *Scheduler) nodesFor(q *queue) []bus.NodeReport {
+	nodes := s.nodes.runningReports()
+	if !q.capped() {
+		return nodes
+	}
+	slices.SortStableFunc(nodes, func(a, b bus.NodeReport) int { return largerFirst(a.Capacity, b.Capacity) })
+	left := s.limit(q)
+	for i := range nodes {
+		capacity := &nodes[i].Capacity
+		*capacity = minus(*capacity, spare(*capacity, left))
+		left = minus(left, *capacity)
+	}
+	return nodes
+}
+
+// Queues describes the queues.
+func (s *Scheduler) Queues() bus.QueuesReport {
+	percent := func(fraction float64) float64 { return math.Round(fraction*1e4) / 100 }
+	report := bus.QueuesReport{Preemption: s.preemption}
+	for _, q := range s.queueList[1:] {
+		r := bus.QueueReport{
+			Name: q.Name, Path: q.path(), Leaf: q.isLeaf(), State: bus.QueueRunning,
+			Capacity: percent(q.guarantee), MaximumCapacity: percent(q.maximum), Maximum: s.limit(q), Used: q.used,
+		}
+		switch {
+		case q.removed:
+			r.State = bus.QueueRemoved
+		case q.Stopped:
+			r.State = bus.QueueStopped
+		}
+		for _, leaf := range q.below() {
+			r.Running, r.Waiting = r.Running+len(leaf.admitted), r.Waiting+len(leaf.waiting)
+			for _, a := range slices.Concat(leaf.waiting, leaf.hungry) {
+				for _, ask := range a.wants() {
+					r.Pending = plus(r.Pending, times(ask.Resources, ask.Count))
+				}
 			}
 		}
+		report.Queues = append(report.Queues, r)
 	}
-	return false
-}
-
-// countSlots adds a schedulable node's slots to the totals, or with a sign of -1 takes them off.
-func (q *queue) countSlots(n *node, sign int) {
-	if !n.schedulable() {
-		return
-	}
-	for size, sh := range q.shapes {
-		sh.slots += sign * slotsBeside(n, size, n.masterMiB)
-	}
-}
-
-func (q *queue) chargeMaster(n *node, mib int64) {
-	q.countSlots(n, -1)
-	n.masterMiB += mib
-	q.masterMiB += mib
-	q.countSlots(n, +1)
-}
-
-func (s *Scheduler) admit(a *app, masterNode *node) {
-	s.queue.waiting.remove(a)
-	s.queue.admitted.add(a)
-	s.queue.chargeMaster(masterNode, a.masterSize.MemoryMiB)
-	s.wantSlots(a.plan, +1)
-}
-
-func (s *Scheduler) dismiss(a *app, masterNode *node) {
-	s.queue.admitted.remove(a)
-	s.queue.chargeMaster(masterNode, -a.masterSize.MemoryMiB)
-	s.wantSlots(a.plan, -1)
-	s.reschedule = true
-}
-
-// wantSlots adds an admitted application's plan to those that new masters must respect, or takes it off.
-func (s *Scheduler) wantSlots(plan bus.ExecutorPlan, sign int) {
-	if plan.Count == 0 { // recovered, and not known until it asks
-		return
-	}
-	sh := s.queue.shapes[plan.Resources]
-	if sh == nil {
-		sh = &shape{slots: s.slotsFor(plan.Resources), wanted: map[int]int{}}
-		s.queue.shapes[plan.Resources] = sh
-	}
-	if sh.wanted[plan.Count] += sign; sh.wanted[plan.Count] == 0 {
-		delete(sh.wanted, plan.Count)
-	}
-	if len(sh.wanted) == 0 {
-		delete(s.queue.shapes, plan.Resources)
-	}
-}
-
-// learnPlan corrects the guess at an application's executors, since its program may set their size.
-func (s *Scheduler) learnPlan(at *attempt, asks []bus.Ask) {
-	if len(asks) == 0 {
-		return
-	}
-	plan := bus.ExecutorPlan{Resources: asks[0].Resources}
-	for _, ask := range asks {
-		plan.Count += ask.Count
-	}
-	a := at.app
-	if a.planAsked && plan.Resources == a.plan.Resources {
-		plan.Count = max(plan.Count, a.plan.Count) // later calls ask only for what is missing
-	}
-	s.wantSlots(plan, +1)
-	s.wantSlots(a.plan, -1)
-	a.plan, a.planAsked = plan, true
-}
-
-// breakDeadlock preempts the newest ApplicationMaster when every admitted application has long been
-// without an executor, and for one of them the other masters are the cause.
-func (s *Scheduler) breakDeadlock() {
-	q := &s.queue
-	deadlocked := len(q.admitted) > 1 && !s.recovering() &&
-		!slices.ContainsFunc(q.admitted, func(a *app) bool { return !s.blocked(a) }) &&
-		slices.ContainsFunc(q.admitted, s.fitsAlone)
-	switch {
-	case !deadlocked:
-		q.blockedSince = time.Time{}
-	case q.blockedSince.IsZero():
-		q.blockedSince = s.now
-	case s.now.Sub(q.blockedSince) >= s.cfg.DeadlockWait:
-		s.condemn(q.admitted[len(q.admitted)-1].attempt, bus.ExitPreempted, false, fmt.Sprintf(
-			"preempted: %d ApplicationMasters held %d MiB and left no room for any of their executors", len(q.admitted), q.masterMiB))
-	}
-}
-
-func (s *Scheduler) blocked(a *app) bool {
-	return len(a.attempt.tiers) > 0 && len(a.attempt.executors) == 0 && s.slotsFor(a.plan.Resources) == 0
-}
-
-// fitsAlone reports whether an application would have a slot if the other masters were gone.
-func (s *Scheduler) fitsAlone(a *app) bool {
-	for _, other := range s.queue.admitted {
-		n, own := other.attempt.master.node, int64(0)
-		if n == a.attempt.master.node {
-			own = a.masterSize.MemoryMiB
-		}
-		if slotsBeside(n, a.plan.Resources, own) > 0 {
-			return true
-		}
-	}
-	return false
+	return report
 }

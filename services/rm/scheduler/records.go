@@ -2,14 +2,19 @@ package scheduler
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/queues"
 )
 
 // RecordVersion is the format of the stored records. Adding a field does not change it.
 const RecordVersion = 1
+
+// ordersPerStart is more orders than a leader sends in years, whatever its clock says.
+const ordersPerStart = 1 << 44
 
 // Snapshot is everything that was stored. Executor containers are not in it: nodes report them.
 type Snapshot struct {
@@ -18,11 +23,18 @@ type Snapshot struct {
 	Apps    []AppRecord
 }
 
-// ClusterRecord describes the ResourceManager's latest start, from which new ids are made.
+// ClusterRecord describes the ResourceManager's latest start, from which new ids are made, and
+// what its operator has set.
 type ClusterRecord struct {
 	Version     int   `json:"version"`
 	Restarts    int   `json:"restarts"`
 	StartMillis int64 `json:"startMillis"`
+	// OrdersFrom is below the number of each order of this start, and above all those of earlier ones.
+	OrdersFrom uint64 `json:"ordersFrom,omitempty"`
+	// Queues is the text of the queue file in force.
+	Queues string `json:"queues,omitempty"`
+	// Drains holds the deadline of each node that has been told to drain.
+	Drains map[bus.NodeID]time.Time `json:"drains,omitempty"`
 }
 
 // NodeRecord describes a running node, which a restarted ResourceManager expects to hear from.
@@ -40,6 +52,7 @@ type AppRecord struct {
 	Name       string         `json:"name"`
 	User       string         `json:"user"`
 	Queue      string         `json:"queue"`
+	Priority   int            `json:"priority,omitempty"`
 	DeployMode bus.DeployMode `json:"deployMode"`
 	Submitted  time.Time      `json:"submitted"`
 	// Submission is dropped when the application ends, since it may hold secrets.
@@ -52,10 +65,11 @@ type AppRecord struct {
 
 // AttemptRecord describes one run of an ApplicationMaster. It is stored before the container starts.
 type AttemptRecord struct {
-	Container bus.ContainerID `json:"container"`
-	Node      bus.NodeID      `json:"node"`
-	MemoryMiB int64           `json:"memoryMiB"`
-	Failure   *FailureRecord  `json:"failure,omitempty"`
+	Container  bus.ContainerID `json:"container"`
+	Node       bus.NodeID      `json:"node"`
+	MemoryMiB  int64           `json:"memoryMiB"`
+	Registered bool            `json:"registered,omitempty"`
+	Failure    *FailureRecord  `json:"failure,omitempty"`
 }
 
 // FailureRecord says how an attempt failed.
@@ -93,12 +107,19 @@ func (a *app) record() AppRecord {
 // restore takes up the stored state. Each stored node counts as running, with the ApplicationMasters
 // that were put on it, until its first heartbeat says what is true or its silence makes it lost.
 func (s *Scheduler) restore(stored Snapshot) {
+	s.cluster.OrdersFrom = uint64(s.cluster.StartMillis) << 20
 	if last := stored.Cluster; last != nil {
 		s.cluster.Restarts = last.Restarts + 1
 		s.cluster.StartMillis = max(s.cluster.StartMillis, last.StartMillis+1) // the clock may have gone back
+		s.cluster.OrdersFrom = max(s.cluster.OrdersFrom, last.OrdersFrom+ordersPerStart)
+		maps.Copy(s.cluster.Drains, last.Drains)
+		if plan, err := queues.Parse(last.Queues); err == nil { // else an older version stored none
+			s.plant(plan)
+		}
 	}
+	s.ordersSeq = s.cluster.OrdersFrom
 	for _, r := range stored.Nodes {
-		s.nodes.await(r.Node, r.Instance, s.now)
+		s.review(s.nodes.await(r.Node, r.Instance, s.now))
 	}
 	records := slices.SortedFunc(slices.Values(stored.Apps), func(a, b AppRecord) int {
 		return cmp.Or(a.Submitted.Compare(b.Submitted), cmp.Compare(a.Event, b.Event))
@@ -120,6 +141,10 @@ func (s *Scheduler) restore(stored Snapshot) {
 func (s *Scheduler) restoreLive(a *app) {
 	a.recovered = true
 	s.recoveredLive++
+	if s.leaves[a.Queue] == nil {
+		s.attachRemoved(&queue{}, a.Queue)
+	}
+	a.join(s.leaves[a.Queue])
 	a.submissionBytes = encodedSize(a.Submission)
 	number := len(a.Attempts)
 	if number == 0 || a.Attempts[number-1].Failure != nil {

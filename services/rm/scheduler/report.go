@@ -33,7 +33,7 @@ func (s *Scheduler) Apps(diagnosticsBytes int) []bus.AppReport {
 
 func (s *Scheduler) report(a *app) bus.AppReport {
 	r := bus.AppReport{
-		ID: a.ID, Name: a.Name, User: a.User, Queue: a.Queue, DeployMode: a.DeployMode,
+		ID: a.ID, Name: a.Name, User: a.User, Queue: a.Queue, Priority: a.Priority, DeployMode: a.DeployMode,
 		State: bus.AppAccepted, FinalStatus: bus.StatusUndefined, Submitted: a.Submitted,
 		Attempts: make([]bus.AttemptReport, len(a.Attempts)), Used: a.used, Containers: a.containers, TraceID: a.TraceID,
 	}
@@ -54,11 +54,14 @@ func (s *Scheduler) report(a *app) bus.AppReport {
 	case a.End != nil:
 		r.State = a.stateAtEnd
 	case at == nil:
-		r.Diagnostics = joinLines(a.failureHistory(), s.masterWait(a))
-	case at.registered:
-		r.State, r.Diagnostics = bus.AppRunning, s.executorsWait(at)
+		r.Waiting = s.masterWait(a)
+		r.Diagnostics = joinLines(a.failureHistory(), r.Waiting)
+	case at.hasRegistered():
+		r.State, r.Waiting = bus.AppRunning, s.executorsWait(at)
+		r.Diagnostics = r.Waiting
 	default:
-		r.Diagnostics = a.failureHistory()
+		r.Waiting = s.registerWait(at)
+		r.Diagnostics = joinLines(a.failureHistory(), r.Waiting)
 	}
 	return r
 }
@@ -71,7 +74,10 @@ func sameReport(a, b bus.AppReport) bool {
 
 // announceWait refreshes the numbers in a waiting application's diagnostics, which other applications change.
 func (s *Scheduler) announceWait(a *app) {
-	if a.End == nil && (a.attempt == nil || len(a.attempt.tiers) > 0) {
+	if a.End == nil && a.attempt == nil && (!a.sized || a.holdup == tooLarge) && s.nodes.running > 0 && s.fit(a) != nil {
+		a.holdup = tooLarge // known at once, though its turn may be far off
+	}
+	if a.End == nil && (a.attempt == nil || !a.attempt.registered || len(a.attempt.tiers) > 0) {
 		s.touch(a)
 	}
 }
@@ -88,67 +94,6 @@ func (a *app) failureHistory() string {
 		}
 	}
 	return history
-}
-
-func (s *Scheduler) recoveryWait() string {
-	return fmt.Sprintf("the ResourceManager has restarted, and gives %s up to %v to register again", count(s.nodes.awaited, "node"), s.cfg.NodeTimeout)
-}
-
-// masterWait says why an application has no ApplicationMaster.
-func (s *Scheduler) masterWait(a *app) string {
-	const prefix = "waiting to start: "
-	q, mib := &s.queue, a.masterSize.MemoryMiB
-	ahead, _ := slices.BinarySearchFunc(q.waiting, a, byArrival)
-	switch {
-	case s.recovering():
-		return prefix + s.recoveryWait()
-	case s.nodes.running == 0:
-		return prefix + "the cluster has 0 running nodes; start one with `natsctl up` or wick-nm"
-	case a.holdup == tooLarge:
-		return prefix + fmt.Sprintf("it does not fit the %s now running: %v", count(s.nodes.running, "node"), a.unfit)
-	case a.holdup == overShare:
-		return prefix + fmt.Sprintf("its ApplicationMaster needs %d MiB, and those of %s hold %d of the %d MiB (%d%% of the cluster) that they may share",
-			mib, count(len(q.admitted), "running application"), q.masterMiB, s.masterShareMiB(), s.cfg.MasterPercent)
-	case a.holdup == noRoom:
-		return prefix + fmt.Sprintf("no node has the %d MiB free that its ApplicationMaster needs; %s", mib, s.usage())
-	case a.holdup == wouldBlock:
-		return prefix + fmt.Sprintf("its ApplicationMaster's %d MiB would take the room that its own executors (%s each) or those of %s need; %s",
-			mib, describe(a.plan.Resources), count(len(q.admitted), "running application"), s.usage())
-	default:
-		return prefix + fmt.Sprintf("it is behind %s in the queue %q; %s", count(ahead, "waiting application"), q.name, s.usage())
-	}
-}
-
-// executorsWait says why an attempt's first open ask is not granted, or nothing if it has none.
-func (s *Scheduler) executorsWait(at *attempt) string {
-	if len(at.tiers) == 0 {
-		return ""
-	}
-	t := at.tiers[0]
-	ask := t.asks[0]
-	prefix := fmt.Sprintf("waiting for %s of %s: ", count(t.open(), "executor"), describe(ask.Resources))
-	largest, possible := s.nodes.largest(ask.Resources, false)
-	switch {
-	case s.recovering():
-		return prefix + s.recoveryWait()
-	case !possible:
-		return prefix + fmt.Sprintf("no running node is that large; the largest has %s", describe(largest))
-	case s.nodes.anywhere.first(ask.Resources, nil) == nil:
-		return prefix + fmt.Sprintf("no node has that much free; %s, of which this application holds %s", s.usage(), describe(at.app.used))
-	case s.nodes.anywhere.first(ask.Resources, at.excluded) == nil:
-		return prefix + fmt.Sprintf("the application has excluded %s, and no other has room", count(len(at.excluded), "node"))
-	case ask.Strict:
-		return prefix + fmt.Sprintf("there is no room on the %s and %s that it insists on", count(len(ask.Nodes), "node"), count(len(ask.Racks), "rack"))
-	default:
-		return prefix + fmt.Sprintf("there is no room on the %s and %s that it prefers, and it takes another node within %v",
-			count(len(ask.Nodes), "node"), count(len(ask.Racks), "rack"), 2*TickInterval)
-	}
-}
-
-func (s *Scheduler) usage() string {
-	used, capacity := s.nodes.used, s.nodes.capacity
-	return fmt.Sprintf("%d of %d MiB and %d of %s are in use on %s",
-		used.MemoryMiB, capacity.MemoryMiB, used.Cores, count(capacity.Cores, "core"), count(s.nodes.running, "node"))
 }
 
 func describe(r bus.Resources) string {

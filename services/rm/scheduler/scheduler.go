@@ -7,10 +7,12 @@
 package scheduler
 
 import (
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/queues"
 )
 
 // TickInterval is how often the caller should call [Scheduler.Tick].
@@ -29,7 +31,7 @@ type Config struct {
 	ExitWait        time.Duration
 	DeadlockWait    time.Duration // how long ApplicationMasters may block each other's executors
 	ContainerExpiry time.Duration // how long a granted container may stay unstarted
-	MasterPercent   int64         // the share of memory that ApplicationMasters may hold together
+	PreemptionWait  time.Duration // how long a container runs on after its warning
 	MaxAttempts     int           // failures that end an application, which may ask for fewer
 	MaxLiveApps     int
 	MaxEndedApps    int
@@ -46,7 +48,7 @@ func DefaultConfig() Config {
 		ExitWait:        5 * time.Second,
 		DeadlockWait:    10 * time.Second,
 		ContainerExpiry: 10 * time.Minute,
-		MasterPercent:   50,
+		PreemptionWait:  15 * time.Second,
 		MaxAttempts:     2,
 		MaxLiveApps:     10000,
 		MaxEndedApps:    1000,
@@ -69,12 +71,23 @@ type Scheduler struct {
 	now     time.Time // of the event in hand
 
 	nodes *nodeSet
-	queue queue
 	apps  map[bus.AppID]*app
 	live  map[bus.AppID]*app
 	ended []*app // oldest first
 	// byEvent finds the application of a submit event that is delivered again.
 	byEvent map[uint64]*app
+
+	root      *queue
+	queueList []*queue // the whole tree, depth first
+	leaves    map[string]*queue
+	admitted  appList // the applications of all queues that have an ApplicationMaster
+	shapes    map[bus.Resources]*shape
+	choosy    []*tier // the priorities that turned a node down in the last pass
+	reserved  []*node // in the last pass
+
+	preemption     bool
+	lastPreemption time.Time
+	warnings       map[*container]warning
 
 	lastAppNumber int
 	lastArrival   uint64
@@ -82,35 +95,43 @@ type Scheduler struct {
 	recoveredLive int       // applications from before the restart that have not ended
 	listening     time.Time // nobody's silence counts before this
 	lastSweep     time.Time
-	reschedule    bool // room or demand has changed since the last pass
+	sweeps        uint64 // from 1
+	doubts        bool   // some attempt has doubted containers
+	reschedule    bool   // room or demand has changed since the last pass
 
 	actions    []Action
 	dirtyApps  []*app
 	dirtyNodes []*node
 }
 
-// New returns a scheduler that goes on from what an earlier one stored, which may be nothing. The
-// caller must store [Scheduler.Cluster] before it passes any event, so that ids never repeat.
+// New returns a scheduler that goes on from what an earlier one stored, which may be nothing. It
+// has the queues that were last set, or else the default one. The caller must store
+// [Scheduler.Cluster] before it passes any event, so that ids never repeat.
 func New(cfg Config, now time.Time, stored Snapshot) *Scheduler {
 	s := &Scheduler{
 		cfg:       cfg,
-		cluster:   ClusterRecord{Version: RecordVersion, StartMillis: now.UnixMilli()},
+		cluster:   ClusterRecord{Version: RecordVersion, StartMillis: now.UnixMilli(), Drains: map[bus.NodeID]time.Time{}},
+		sweeps:    1,
 		now:       now,
 		listening: now,
 		lastSweep: now,
 		nodes:     newNodeSet(),
-		queue:     queue{name: defaultQueue, shapes: map[bus.Resources]*shape{}},
+		shapes:    map[bus.Resources]*shape{},
 		apps:      map[bus.AppID]*app{},
 		live:      map[bus.AppID]*app{},
 		byEvent:   map[uint64]*app{},
 	}
+	s.plant(queues.Default())
 	s.restore(stored)
-	s.ordersSeq = uint64(s.cluster.StartMillis) << 20
 	return s
 }
 
-// Cluster returns the record of this start.
-func (s *Scheduler) Cluster() ClusterRecord { return s.cluster }
+// Cluster returns the cluster's record, as a copy that later events leave alone.
+func (s *Scheduler) Cluster() ClusterRecord {
+	r := s.cluster
+	r.Drains = maps.Clone(r.Drains)
+	return r
+}
 
 // Tick applies the passing of time: locality waits, silences and other deadlines.
 func (s *Scheduler) Tick(now time.Time) {
@@ -121,12 +142,18 @@ func (s *Scheduler) Tick(now time.Time) {
 		return
 	}
 	s.lastSweep = now
-	s.expireNodes()
+	s.sweeps++
+	s.reschedule = true // reservations may be searched for again
+	s.sweepNodes()
 	live := sortedApps(s.live)
 	for _, a := range live {
 		s.checkDeadlines(a)
 	}
-	s.breakDeadlock()
+	s.pruneQueues()
+	for _, q := range s.queueList {
+		s.breakDeadlock(q)
+	}
+	s.preempt()
 	s.schedule()
 	for _, a := range live {
 		s.announceWait(a)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/queues"
 )
 
 // runScript plays lines of the form `event => what follows`, where "..." stands for any text. A line
@@ -27,6 +28,8 @@ import (
 //	freeze X, thaw X         silences a node or a master  wait 9s      all that are not frozen heartbeat
 //	disk slow, disk fast     holds writes back            restart      of the ResourceManager
 //	why A, state A, nodes    queries                      pause 20s    the ResourceManager is stopped
+//	queues YAML              sets the queues              usage        of each queue
+//	drain a [10s], undrain a                              sick a WHY   its health; with no WHY, good
 func runScript(t *testing.T, script string) {
 	t.Helper()
 	runScriptWith(t, DefaultConfig(), script)
@@ -198,6 +201,26 @@ func (p *player) play(verb string, args []string) error {
 		p.s.Tick(p.now)
 	case "disk":
 		p.slowDisk = name == "slow"
+	case "queues":
+		plan, err := queues.Parse(strings.Join(args, " "))
+		if err != nil {
+			p.t.Fatal(err)
+		}
+		p.s.SetQueues(p.now, plan)
+	case "usage":
+		for _, q := range p.s.Queues().Queues {
+			p.say("%s %dx%d", q.Name, q.Used.MemoryMiB, q.Used.Cores)
+		}
+	case "drain", "undrain":
+		req := bus.Drain{Node: bus.NodeID(name), Undo: verb == "undrain"}
+		if timeout, err := time.ParseDuration(args[len(args)-1]); err == nil {
+			req.TimeoutMillis = new(timeout.Milliseconds())
+		}
+		_, err := p.s.Drain(p.now, req)
+		return err
+	case "sick":
+		n.heartbeat.Unhealthy = strings.Join(args[1:], " ")
+		p.beat(n)
 	case "restart":
 		p.restart()
 	case "why", "state":
@@ -288,6 +311,9 @@ func (p *player) allocate(m *scriptedMaster, attempt int, options map[string][]s
 	}
 	for _, n := range reply.Nodes {
 		p.say("node %s %s", n.ID, n.State)
+	}
+	for _, id := range reply.Preempting {
+		p.say("preempting %s", p.containerName(id))
 	}
 	if reply.Waiting != "" {
 		p.say("%s", reply.Waiting)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/queues"
 	"github.com/wick/wick/internal/sizing"
 )
 
@@ -118,12 +119,16 @@ func (sim *simulation) finish() []bus.AppReport {
 		}
 		sim.round()
 	}
-	for range 3 {
+	for range 4 {
 		sim.round()
 	}
-	q := sim.s.queue
-	if left := len(q.waiting) + len(q.admitted) + len(q.hungry) + len(q.shapes) + sim.s.recoveredLive; left > 0 || sim.s.nodes.used != (bus.Resources{}) {
-		sim.t.Fatalf("left over: %+v, and %v in use", q, sim.s.nodes.used)
+	for _, q := range sim.s.queueList {
+		if len(q.waiting)+len(q.admitted)+len(q.hungry) > 0 || q.load != (load{}) || q.removed {
+			sim.t.Fatalf("left over: %+v", q)
+		}
+	}
+	if len(sim.s.shapes)+len(sim.s.warnings)+len(sim.s.reserved)+sim.s.recoveredLive > 0 || sim.s.nodes.used != (bus.Resources{}) {
+		sim.t.Fatalf("left over: %+v", sim.s)
 	}
 	for id, n := range sim.nodes {
 		if len(n.heartbeat.Apps) > 0 {
@@ -159,9 +164,14 @@ func sized(masterMiB, executorMiB int) map[string]string {
 	return map[string]string{"wick.driver.memory": strconv.Itoa(masterMiB), "wick.executor.memory": strconv.Itoa(executorMiB)}
 }
 
-// RM-4, RM-6: through crashes, kills, restarts and a slow disk, no node is overfilled, every
-// application ends, and all resources come back.
+// RM-4, RM-6: through crashes, kills, restarts, drains, new queues and a slow disk, no node is
+// overfilled, every application ends, and all resources come back.
 func TestBooksBalanceThroughFailures(t *testing.T) {
+	plans := []string{
+		"queues: [{name: default, capacity: 100}]",
+		"{preemption: true, queues: [{name: default, capacity: 10}, {name: x, capacity: 30, maximum-capacity: 75}, {name: y, capacity: 60}]}",
+		"{preemption: true, queues: [{name: y, capacity: 0}, {name: p, capacity: 100, queues: [{name: default, capacity: 50}, {name: x, capacity: 50}]}]}",
+	}
 	for seed := range uint64(60) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
@@ -169,9 +179,11 @@ func TestBooksBalanceThroughFailures(t *testing.T) {
 			var apps []bus.AppID
 			for step := range 120 {
 				running := sim.containers()
-				switch roll := random.IntN(14); {
+				switch roll := random.IntN(16); {
 				case roll < 3:
 					sub := program(sized(128+random.IntN(900), 128+random.IntN(1900)))
+					sub.Settings["wick.yarn.queue"] = []string{"default", "x", "y"}[random.IntN(3)]
+					sub.Settings["wick.yarn.priority"] = strconv.Itoa(random.IntN(2))
 					apps = append(apps, sim.s.Submit(sim.now, SubmitEvent{Submission: sub}))
 				case roll == 3 && len(apps) > 0:
 					_ = sim.s.Kill(sim.now, apps[random.IntN(len(apps))]) // one that was never stored is unknown after a restart
@@ -183,6 +195,11 @@ func TestBooksBalanceThroughFailures(t *testing.T) {
 					sim.restart()
 				case roll == 7:
 					sim.slowDisk = !sim.slowDisk
+				case roll == 8:
+					plan, _ := queues.Parse(plans[random.IntN(len(plans))])
+					sim.s.SetQueues(sim.now, plan)
+				case roll == 9:
+					_, _ = sim.s.Drain(sim.now, bus.Drain{Node: "n0", Undo: random.IntN(2) == 0, TimeoutMillis: new(random.Int64N(5000))})
 				}
 				sim.settle()
 				sim.round()

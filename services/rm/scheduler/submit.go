@@ -49,7 +49,7 @@ func (s *Scheduler) Submit(now time.Time, ev SubmitEvent) bus.AppID {
 	}
 	a := s.addApp(AppRecord{
 		Version: RecordVersion, ID: sub.ID, Event: ev.Seq, Name: sub.Name, User: sub.User,
-		Queue: defaultQueue, DeployMode: sub.DeployMode, Submitted: now, Submission: &sub,
+		Queue: clip(settings.Queue.Get(sub.Settings), maxNameBytes), DeployMode: sub.DeployMode, Submitted: now, Submission: &sub,
 		TraceParent: ev.TraceParent, TraceID: ev.TraceID,
 	})
 	s.store(a)
@@ -67,10 +67,12 @@ func (s *Scheduler) Submit(now time.Time, ev SubmitEvent) bus.AppID {
 
 // accept checks a well-formed application against the cluster.
 func (s *Scheduler) accept(a *app) error {
-	if name := settings.Queue.Get(a.Submission.Settings); name != s.queue.name {
-		a.Queue = clip(name, maxNameBytes)
-		return fmt.Errorf("there is no queue %q; submit to the queue %q", a.Queue, s.queue.name)
+	q, err := s.openQueue(a.Queue)
+	if err != nil {
+		return err
 	}
+	a.Priority = settings.Priority.Get(a.Submission.Settings)
+	a.join(q)
 	if a.submissionBytes = encodedSize(a.Submission); a.submissionBytes > maxSubmissionBytes {
 		return fmt.Errorf("its arguments, settings and variables take %d KiB, and the limit is %d KiB; pass large values in a file",
 			a.submissionBytes>>10, maxSubmissionBytes>>10)
@@ -81,23 +83,34 @@ func (s *Scheduler) accept(a *app) error {
 	return s.fit(a) // with no node to go by it passes, and is sized again when one comes
 }
 
-// fit sizes an application for the nodes that are running.
+// fit sizes an application for the part of the running nodes that its queue may use.
 func (s *Scheduler) fit(a *app) error {
 	if a.fittedTo == s.nodes.generation {
 		return a.unfit
 	}
-	a.fittedTo = s.nodes.generation
-	nodes := s.nodes.runningReports()
-	a.masterSize, a.unfit = sizing.Master(a.Submission.Settings, a.DeployMode, nodes)
-	if a.unfit != nil {
+	nodes := s.nodesFor(a.queue)
+	a.fittedTo, a.sized, a.unfit = s.nodes.generation, len(nodes) > 0, a.size(nodes)
+	if a.unfit == nil || !a.queue.capped() {
 		return a.unfit
 	}
-	a.masterSize = bus.Resources{MemoryMiB: roundMemory(a.masterSize.MemoryMiB)}
-	if !a.planAsked {
-		a.plan, a.unfit = sizing.Executors(a.Submission.Settings, a.masterSize, nodes)
-		a.plan.Resources = roundExecutor(a.plan.Resources)
+	if a.unfit = a.size(s.nodes.runningReports()); a.unfit == nil {
+		a.unfit = fmt.Errorf("queue %s may use at most %s (%.4g%% of the cluster), which is too little for the ApplicationMaster and one executor; "+
+			"lower --driver-memory, --executor-memory or --executor-cores, or use another queue", a.Queue, describe(s.limit(a.queue)), a.queue.maximum*100)
 	}
 	return a.unfit
+}
+
+func (a *app) size(nodes []bus.NodeReport) error {
+	master, err := sizing.Master(a.Submission.Settings, a.DeployMode, nodes)
+	if err != nil {
+		return err
+	}
+	a.masterSize = bus.Resources{MemoryMiB: roundMemory(master.MemoryMiB)}
+	if !a.planAsked {
+		a.plan, err = sizing.Executors(a.Submission.Settings, a.masterSize, nodes)
+		a.plan.Resources = roundExecutor(a.plan.Resources)
+	}
+	return err
 }
 
 // complete fills in a submission's defaults and checks it. Even after an error, its name, user and

@@ -13,6 +13,7 @@ import (
 
 type config struct {
 	NATSURL string `envconfig:"NATS_URL" default:"nats://127.0.0.1:4222" desc:"The NATS server, which must have JetStream."`
+	Queues  string `desc:"The queue file. Without one there is one queue, called default."`
 }
 
 func main() {
@@ -25,5 +26,5 @@ func run(ctx context.Context, cfg config, tel *telemetry.Provider) error {
 		return err
 	}
 	defer conn.Close()
-	return rm.Run(ctx, conn, tel.Tracer(), scheduler.DefaultConfig())
+	return rm.Run(ctx, conn, tel.Tracer(), rm.Config{Scheduler: scheduler.DefaultConfig(), QueueFile: cfg.Queues})
 }

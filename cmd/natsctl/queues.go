@@ -1,0 +1,35 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/display"
+	"github.com/wick/wick/internal/submit"
+)
+
+func queuesCommand() *cobra.Command {
+	var asJSON, reload bool
+	cmd := clusterCommand("queues", "List the queues, with what each may use and does", func(ctx context.Context, c client) error {
+		route := bus.QueuesRoute
+		if reload {
+			route = bus.ReloadQueuesRoute
+		}
+		report, err := submit.Ask(ctx, c.conn, route, bus.Empty{})
+		if err != nil {
+			return err
+		}
+		if report.Refusal != "" {
+			c.warn("these are older queues, because the file was refused: " + report.Refusal)
+		}
+		if asJSON {
+			return writeJSON(c.out, report.Queues)
+		}
+		return display.Queues(c.out, report)
+	})
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
+	cmd.Flags().BoolVar(&reload, "reload", false, "first have the ResourceManager read its queue file again")
+	return cmd
+}

@@ -1,0 +1,53 @@
+package rm
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/queues"
+)
+
+// readQueues reads the queue file, and remembers a refusal for the reports that follow.
+func (s *server) readQueues() (plan queues.Plan, err error) {
+	if s.queueFile == "" {
+		return queues.Default(), nil
+	}
+	refusal := ""
+	if plan, err = queues.Read(s.queueFile); err != nil {
+		refusal = err.Error()
+		slog.Error("refused the queue file", "error", err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.queueRefusal = refusal
+	return plan, err
+}
+
+// queuesReport needs the mutex.
+func (s *server) queuesReport() bus.QueuesReport {
+	report := s.sched.Queues()
+	report.File, report.Refusal = s.queueFile, s.queueRefusal
+	return report
+}
+
+func (s *server) reloadQueues(ctx context.Context, _ bus.Empty) (report bus.QueuesReport, err error) {
+	plan, refusal := s.readQueues()
+	err = s.step(func(now time.Time) error {
+		switch {
+		case s.queueFile == "":
+			return bus.Errorf(bus.CodeInvalid, "this cluster has no queue file; name one with `natsctl up --queues FILE`, or in wick-rm's WICK_QUEUES")
+		case refusal != nil:
+			return bus.Errorf(bus.CodeInvalid, "%v\nThe queues are unchanged.", refusal)
+		}
+		s.sched.SetQueues(now, plan)
+		slog.Info("reloaded the queues", "file", s.queueFile)
+		report = s.queuesReport()
+		return nil
+	})
+	if err == nil {
+		err = s.awaitWrites(ctx)
+	}
+	return report, err
+}
