@@ -1,0 +1,77 @@
+// Package parquet reads and writes Parquet files as structs.
+//
+// Patterns, output folders and options are those of package [files]. Every value is converted exactly, or
+// the job fails with the file, the column and what to change.
+//
+// Each exported field is a column. A pointer, slice or map is nil for a null; a slice is a list, a map a
+// map, and a struct a group. The fields of an embedded struct count as the outer one's. A tag gives the
+// column's name, or "-" for none, and then any of these:
+//
+//	decimal(2:18)            scale and precision; an integer counts the last place, so 1234 is 12.34
+//	date                     a time.Time at midnight, or an integer of days since 1970
+//	timestamp(millisecond)   or microsecond, the default, or nanosecond; add :local for one with no zone
+//	uuid, json               the annotation of a [16]byte, or of a string
+//	dict                     write with a dictionary, which suits a column of few values
+//	optional                 a null reads as the zero value, and the zero value is written as a null
+//	missingok                a file may lack the column, which then reads as the zero value
+//
+// On a slice or a map, the first four describe the elements or values.
+package parquet
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/fileio"
+	"github.com/wick/wick/libs/files"
+	"github.com/wick/wick/libs/rdd"
+)
+
+// expansion is a guess at how much larger records are than the file that holds them.
+const expansion = 4
+
+// Read yields a T, which is a struct, for each row. It fetches only T's columns, and splits large files
+// between row groups. A field that no column matches is filled from a key=value folder on the file's path.
+// It takes [files.SplitSize], [rdd.Partitions] and [files.Recursive].
+//
+// Strings share blocks of memory, so use [strings.Clone] on one of a few that you keep for long.
+func Read[T any](p *rdd.Plan, pattern string, opts ...rdd.Option) rdd.RDD[T] {
+	n := engine.Declare((*engine.Plan)(p), "parquet.Read", rawOptions(opts))
+	record, err := recordShape(reflect.TypeFor[T]())
+	if err != nil {
+		n.Refuse(err)
+	}
+	records := fileio.Read(n, pattern, fileio.Reader[T]{
+		Read:      func(t *engine.Task, s fileio.Split, emit func(T)) error { return readSplit(t, s, record, emit) },
+		CanCut:    func(context.Context, fileio.File) (bool, error) { return true, nil },
+		KeepEmpty: true, // a file of no bytes is one whose writer failed
+	})
+	list := n.Resolve
+	n.Resolve = func(r *engine.Resolver) (engine.Layout, error) {
+		layout, err := list(r)
+		layout.Bytes *= expansion
+		return layout, err
+	}
+	return rdd.RDD[T](records)
+}
+
+// Write writes each partition to a file in the new folder dir: part-00000.snappy.parquet and so on. It
+// compresses with Snappy unless given [files.Gzip] or [files.Zstd]. With [files.PartitionBy], the columns
+// that name the folders are left out of the files.
+func Write[T any](r rdd.RDD[T], dir string, opts ...rdd.Option) rdd.RDD[files.Part] {
+	n := engine.RDD[T](r).Declare("parquet.Write", rawOptions(opts))
+	writer, err := newWriter[T](n)
+	if err != nil {
+		n.Refuse(err)
+	}
+	return rdd.RDD[files.Part](fileio.Write[files.Part](n, engine.RDD[T](r), dir, writer))
+}
+
+func rawOptions(opts []rdd.Option) []engine.Option {
+	raw := make([]engine.Option, len(opts))
+	for i, o := range opts {
+		raw[i] = engine.Option(o)
+	}
+	return raw
+}

@@ -1,0 +1,75 @@
+package parquet
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/fileio"
+)
+
+// readSplit emits the rows of each row group whose middle is in the split.
+func readSplit[T any](t *engine.Task, split fileio.Split, record *shape, emit func(T)) error {
+	stored, err := split.Open(t.Ctx)
+	if err != nil {
+		return err
+	}
+	defer stored.Close()
+	f := &file{File: split.File, task: t, stored: stored}
+	buffer := f.readBuffer(record.leaves())
+	if err := f.readFooter(buffer); err != nil {
+		return err
+	}
+	a := &assembler{file: f}
+	fill, err := a.bindStruct(record, f.parsed.Root(), "", levels{})
+	if err != nil {
+		return engine.Final(fmt.Errorf("%s: %w", f.Path, err))
+	}
+	buffers := int64(buffer * len(a.cursors))
+	t.Memory.Force(buffers)
+	defer func() {
+		t.Memory.Free(buffers)
+		for _, c := range a.cursors {
+			c.close()
+			t.Memory.Free(c.reserved)
+		}
+	}()
+
+	var v, zero T
+	dst := reflect.ValueOf(&v).Elem()
+	for i, group := range f.parsed.RowGroups() {
+		described := &f.parsed.Metadata().RowGroups[i]
+		if middle := f.middle(described); middle < split.Start || middle >= split.End || described.NumRows == 0 {
+			a.row += described.NumRows
+			continue
+		}
+		if err := f.checkGroup(described, a.cursors); err != nil {
+			return err
+		}
+		for _, c := range a.cursors {
+			c.open(group)
+		}
+		for range described.NumRows {
+			t.Check()
+			a.row++
+			v = zero
+			if fill(dst); a.err != nil {
+				return a.err
+			}
+			t.Metrics.InputRecords++
+			emit(v)
+		}
+		for _, c := range a.cursors {
+			if c.more() {
+				c.damaged(errOutOfStep)
+			}
+		}
+		if a.err != nil {
+			return a.err
+		}
+	}
+	if total := f.parsed.NumRows(); a.row != total {
+		return f.damaged(fmt.Errorf("its row groups have %d rows, and its footer counts %d", a.row, total))
+	}
+	return nil
+}

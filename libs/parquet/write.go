@@ -1,0 +1,139 @@
+package parquet
+
+import (
+	"io"
+	"reflect"
+
+	pq "github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
+
+	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/fileio"
+)
+
+const (
+	// The row groups that a task is filling share a quarter of its budget, within these bounds.
+	minGroupMemory = 1 << 20
+	maxGroupMemory = 64 << 20
+	// maxGroupRows lets a file that compresses very well be split too.
+	maxGroupRows = 1 << 20
+
+	minPageSize = 4 << 10
+	maxPageSize = 256 << 10
+	// A batch goes to parquet-go when it has this many values, or bytes of strings.
+	batchValues = 2048
+	batchBytes  = 64 << 10
+)
+
+var codecs = map[fileio.Compression]struct {
+	codec  compress.Codec
+	suffix string
+}{
+	fileio.Uncompressed: {&pq.Snappy, ".snappy.parquet"}, // no option was given
+	fileio.Gzip:         {&pq.Gzip, ".gz.parquet"},
+	fileio.Zstd:         {&pq.Zstd, ".zstd.parquet"},
+}
+
+// output is what the files of one write have in common, on one slot.
+type output struct {
+	schema  *pq.Schema
+	shred   shredder
+	columns int
+	codec   compress.Codec
+	// maxOpen is the most files that a task has open at once.
+	maxOpen int
+
+	task   *engine.Task
+	open   int64
+	memory int64
+}
+
+func newWriter[T any](n *engine.Node) (fileio.Writer[T], error) {
+	compression, _ := fileio.CompressOption.Of(n)
+	folderColumns, _ := fileio.PartitionByOption.Of(n)
+	record, err := recordShape(reflect.TypeFor[T]())
+	if err != nil {
+		return fileio.Writer[T]{}, err
+	}
+	keys, err := takeFolderKeys[T](record, folderColumns)
+	if err != nil {
+		return fileio.Writer[T]{}, err
+	}
+	var l layout
+	root, shred := l.addStruct(record, "", levels{})
+	out := &output{schema: pq.NewSchema("schema", root), shred: shred, columns: l.columns, codec: codecs[compression].codec, maxOpen: 1}
+	if len(keys) > 0 {
+		out.maxOpen = fileio.MaxOpenParts
+	}
+	return fileio.Writer[T]{
+		Suffix:  codecs[compression].suffix,
+		Folders: fileio.NewFolders(n, keys),
+		NewEncoder: func(t *engine.Task, w io.Writer) (fileio.Encoder[T], error) {
+			return &fileWriter[T]{output: out, file: out.start(t, w), batch: batch{columns: make([][]pq.Value, out.columns)}}, nil
+		},
+	}, nil
+}
+
+func (o *output) start(t *engine.Task, w io.Writer) *pq.Writer {
+	if o.task != t { // a task that failed has closed nothing
+		o.task, o.open, o.memory = t, 0, min(max(t.Memory.Limit()/4, minGroupMemory), maxGroupMemory)
+	}
+	if o.open++; o.open == 1 {
+		t.Memory.Force(o.memory)
+	}
+	// Every column of every open file has a page in the making.
+	pageSize := min(max(int(o.memory)/2/(o.columns*o.maxOpen), minPageSize), maxPageSize)
+	// Plain values in pages of version 1 are what every reader knows.
+	return pq.NewWriter(w, o.schema, pq.Compression(o.codec), pq.PageBufferSize(pageSize),
+		pq.DataPageVersion(1), pq.DataPageStatistics(false), pq.DefaultEncodingFor(pq.ByteArray, &pq.Plain))
+}
+
+// fileWriter writes one file. A row group stays in memory, compressed, until it is complete.
+type fileWriter[T any] struct {
+	*output
+	file  *pq.Writer
+	batch batch
+	// groupStart is where in the file the current row group starts.
+	groupStart int64
+	groupRows  int
+}
+
+func (w *fileWriter[T]) Encode(v *T) error {
+	if err := w.shred(&w.batch, reflect.ValueOf(v).Elem(), 0); err != nil {
+		return engine.Final(err)
+	}
+	w.groupRows++
+	if w.batch.values < batchValues && len(w.batch.arena) < batchBytes {
+		return nil
+	}
+	if err := w.writeBatch(); err != nil {
+		return err
+	}
+	if w.file.Size()-w.groupStart < w.memory/w.open && w.groupRows < maxGroupRows {
+		return nil
+	}
+	err := w.file.Flush()
+	w.groupStart, w.groupRows = w.file.Size(), 0
+	return err
+}
+
+func (w *fileWriter[T]) writeBatch() error {
+	for i, column := range w.file.ColumnWriters() {
+		if _, err := column.WriteRowValues(w.batch.columns[i]); err != nil {
+			return err
+		}
+		w.batch.columns[i] = w.batch.columns[i][:0]
+	}
+	w.batch.arena, w.batch.values = w.batch.arena[:0], 0
+	return nil
+}
+
+func (w *fileWriter[T]) Close() error {
+	if err := w.writeBatch(); err != nil {
+		return err
+	}
+	if w.open--; w.open == 0 {
+		w.task.Memory.Free(w.memory)
+	}
+	return w.file.Close()
+}
