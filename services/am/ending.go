@@ -83,7 +83,7 @@ func cutOff(err error) *ending {
 
 func stopped() *ending {
 	e := failed(ExitNoOutcome, "stopped by a signal before the application ended")
-	e.report, e.forDriver = never, ""
+	e.report, e.forDriver, e.news = never, "", "" // whoever stopped the container says why
 	return e
 }
 
