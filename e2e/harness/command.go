@@ -66,6 +66,26 @@ func (r Result) Prints(phrases ...string) Result {
 	return r
 }
 
+// PrintsOnly ends the test unless stdout is exactly want.
+func (r Result) PrintsOnly(want string) Result {
+	r.t.Helper()
+	if r.Stdout != want {
+		r.t.Fatalf("want %q as the stdout of %v", want, r)
+	}
+	return r
+}
+
+// Says ends the test unless stderr holds each phrase that many times.
+func (r Result) Says(times int, phrases ...string) Result {
+	r.t.Helper()
+	for _, phrase := range phrases {
+		if n := strings.Count(r.Stderr, phrase); n != times {
+			r.t.Fatalf("want %q %d times, not %d, on the stderr of %v", phrase, times, n, r)
+		}
+	}
+	return r
+}
+
 // App returns the first application id on stderr.
 func (r Result) App() bus.AppID {
 	r.t.Helper()

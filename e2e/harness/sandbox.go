@@ -48,6 +48,13 @@ func New(t testing.TB) *Sandbox {
 	return s
 }
 
+// In returns the sandbox for a subtest, which shares its cluster and has an Env of its own.
+func (s *Sandbox) In(t testing.TB) *Sandbox {
+	shared := *s
+	shared.t, shared.Env = t, slices.Clone(s.Env)
+	return &shared
+}
+
 // Program returns a binary of a package, given as an import path or relative to the test's folder.
 func (s *Sandbox) Program(pkg string) string {
 	s.t.Helper()

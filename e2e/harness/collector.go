@@ -1,0 +1,98 @@
+package harness
+
+import (
+	"context"
+	"encoding/hex"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+
+	otlp "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	otlptrace "go.opentelemetry.io/proto/otlp/trace/v1"
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+)
+
+// Span is an exported span. Ids are in hex, and a root's Parent is empty.
+type Span struct {
+	Trace, ID, Parent string
+	Service, Name     string
+	Failed            bool
+}
+
+// Collector keeps the spans that are exported to it.
+type Collector struct {
+	otlp.UnimplementedTraceServiceServer
+
+	mu    sync.Mutex
+	spans []Span
+}
+
+// Collect starts a collector for an OTLP protocol, "grpc" or "http/protobuf", and points later commands at it.
+func (s *Sandbox) Collect(protocol string) *Collector {
+	s.t.Helper()
+	c := &Collector{}
+	var endpoint string
+	if protocol == "grpc" {
+		listener := must(net.Listen("tcp", "127.0.0.1:0"))(s.t)
+		server := grpc.NewServer()
+		otlp.RegisterTraceServiceServer(server, c)
+		go func() { _ = server.Serve(listener) }() // until Stop
+		s.t.Cleanup(server.Stop)
+		endpoint = "http://" + listener.Addr().String()
+	} else {
+		server := httptest.NewServer(http.HandlerFunc(c.serveHTTP))
+		s.t.Cleanup(server.Close)
+		endpoint = server.URL
+	}
+	s.Env = append(s.Env, "OTEL_EXPORTER_OTLP_ENDPOINT="+endpoint, "OTEL_EXPORTER_OTLP_PROTOCOL="+protocol)
+	return c
+}
+
+func (c *Collector) serveHTTP(w http.ResponseWriter, r *http.Request) {
+	var request otlp.ExportTraceServiceRequest
+	body, err := io.ReadAll(r.Body)
+	if err != nil || r.URL.Path != "/v1/traces" || proto.Unmarshal(body, &request) != nil {
+		http.Error(w, "not an export of spans", http.StatusBadRequest)
+		return
+	}
+	c.keep(&request)
+}
+
+// Export implements the gRPC service.
+func (c *Collector) Export(_ context.Context, request *otlp.ExportTraceServiceRequest) (*otlp.ExportTraceServiceResponse, error) {
+	c.keep(request)
+	return &otlp.ExportTraceServiceResponse{}, nil
+}
+
+func (c *Collector) keep(request *otlp.ExportTraceServiceRequest) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, process := range request.GetResourceSpans() {
+		var service string
+		for _, attribute := range process.GetResource().GetAttributes() {
+			if attribute.GetKey() == "service.name" {
+				service = attribute.GetValue().GetStringValue()
+			}
+		}
+		for _, scope := range process.GetScopeSpans() {
+			for _, span := range scope.GetSpans() {
+				c.spans = append(c.spans, Span{
+					Trace: hex.EncodeToString(span.GetTraceId()), ID: hex.EncodeToString(span.GetSpanId()),
+					Parent: hex.EncodeToString(span.GetParentSpanId()), Service: service, Name: span.GetName(),
+					Failed: span.GetStatus().GetCode() == otlptrace.Status_STATUS_CODE_ERROR,
+				})
+			}
+		}
+	}
+}
+
+// Spans returns all that have arrived.
+func (c *Collector) Spans() []Span {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.spans)
+}

@@ -1,0 +1,80 @@
+// Command jobs runs the scenarios that its arguments name, in order, and prints what each one finds.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/wick/wick/libs/rdd"
+)
+
+var scenarios = map[string]func(context.Context, *rdd.Session) error{
+	"both":         awaitBothExecutors,
+	"words":        countWords,
+	"pause":        pause,
+	"flags":        readFlags,
+	"surroundings": readSurroundings,
+	"large":        moveLargeValues,
+	"cache":        shareCache,
+	"loop":         loop,
+	"gated":        shuffleAfterGate,
+	"span":         startSpan,
+	"hang":         hang,
+	"stubborn":     cancelStubbornTask,
+	"crash-once":   func(ctx context.Context, s *rdd.Session) error { return show(crashes.On(s, 1).Collect(ctx)) },
+	"crash-always": func(ctx context.Context, s *rdd.Session) error { return crashes.On(s, 1000).Run(ctx) },
+	"crash-driver": crashDriver,
+	"panic":        func(ctx context.Context, s *rdd.Session) error { return panics.On(s, 0).Run(ctx) },
+	"bad-record":   func(ctx context.Context, s *rdd.Session) error { return badRecords.On(s, 1).Run(ctx) },
+	"differs":      func(ctx context.Context, s *rdd.Session) error { return differs.On(s, 1).Run(ctx) },
+	"define-late":  defineLate,
+}
+
+// gates is the folder in which the test, the driver and tasks signal to each other by making files.
+var gates = os.Getenv("GATES")
+
+func main() {
+	if os.Getenv("DEFINE_TWICE") != "" {
+		rdd.Define("crashes", numbers)
+	}
+	rdd.Main(func(ctx context.Context, s *rdd.Session) error {
+		driverRuns = true
+		flag.Parse() // which a worker never reaches
+		for _, name := range flag.Args() {
+			if err := scenarios[name](ctx, s); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func numbers(p *rdd.Plan, n int64) rdd.RDD[int64] { return rdd.Range(p, 0, n) }
+
+func show[T any](value T, err error) error {
+	if err == nil {
+		fmt.Println(value)
+	}
+	return err
+}
+
+func open(gate string) error { return os.WriteFile(gates+"/"+gate, nil, 0o600) }
+
+func await(ctx context.Context, gate string) error {
+	for ctx.Err() == nil {
+		if _, err := os.Stat(gates + "/" + gate); err == nil {
+			return nil
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+	return context.Cause(ctx)
+}
+
+// pause keeps the application alive while the test looks at it.
+func pause(ctx context.Context, _ *rdd.Session) error {
+	fmt.Println("paused")
+	return await(ctx, "resume")
+}
