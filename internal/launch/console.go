@@ -56,6 +56,9 @@ func (c *console) progress(report bus.AppReport) {
 	if reason, _, _ := strings.Cut(report.Diagnostics, "\n"); !c.hasRelayed(reason) {
 		line += ": " + strings.TrimSuffix(reason, ":")
 	}
+	if report.Waiting != "" && !strings.HasSuffix(line, report.Waiting) { // it follows an earlier attempt's failure
+		line += ": " + report.Waiting
+	}
 	if line != c.shown {
 		c.shown = line
 		c.say(line)

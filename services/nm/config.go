@@ -16,15 +16,18 @@ import (
 
 // Config is read from WICK_* variables.
 type Config struct {
-	NatsURL      string `split_words:"true" default:"nats://127.0.0.1:4222" desc:"the cluster's NATS server"`
-	NodeID       string `split_words:"true" desc:"this node's name (default: the host name up to its first dot)"`
-	Rack         string `default:"default" desc:"the rack that this node is in"`
-	Cores        int    `desc:"cores to offer (default: all)"`
-	Memory       Size   `desc:"memory to offer, such as 8g (default: three quarters of the machine's)"`
-	DataDir      string `split_words:"true" desc:"folder for programs, logs and shuffle files (default: wick/NODE_ID in the user's cache folder)"`
-	BlockAddress string `split_words:"true" default:"127.0.0.1:0" desc:"loopback address for serving shuffle blocks; port 0 picks a free one"`
-	ProgramCache Size   `split_words:"true" default:"2g" desc:"disk kept for programs that are not in use"`
-	LogLimit     Size   `split_words:"true" default:"1g" desc:"how much of a container's stdout, and of its stderr, is kept"`
+	NatsURL        string  `split_words:"true" default:"nats://127.0.0.1:4222" desc:"the cluster's NATS server"`
+	NodeID         string  `split_words:"true" desc:"this node's name (default: the host name up to its first dot)"`
+	Rack           string  `default:"default" desc:"the rack that this node is in"`
+	Cores          int     `desc:"cores to offer (default: all)"`
+	Memory         Size    `desc:"memory to offer, such as 8g (default: three quarters of the machine's)"`
+	DataDir        string  `split_words:"true" desc:"folder for programs, logs and shuffle files (default: wick/NODE_ID in the user's cache folder)"`
+	BlockAddress   string  `split_words:"true" default:"127.0.0.1:0" desc:"loopback address for serving shuffle blocks; port 0 picks a free one"`
+	ProgramCache   Size    `split_words:"true" default:"2g" desc:"disk kept for programs that are not in use"`
+	LogLimit       Size    `split_words:"true" default:"1g" desc:"how much of a container's stdout, and of its stderr, is kept"`
+	Cgroups        bool    `default:"true" desc:"limit memory with cgroups where this process may; otherwise it is sampled"`
+	DiskMaxPercent float64 `split_words:"true" default:"90" desc:"a disk fuller than this, with less than WICK_DISK_MIN_FREE free, makes the node UNHEALTHY"`
+	DiskMinFree    Size    `split_words:"true" default:"1g" desc:"a disk with this much free is good, however full it is"`
 }
 
 // Size is a number of MiB, written as memory is in settings: 512m, 8g.
@@ -49,6 +52,9 @@ func (c Config) nodeInfo() (bus.NodeInfo, error) {
 	}
 	if c.Cores < 0 {
 		return bus.NodeInfo{}, fmt.Errorf("WICK_CORES is %d; give 1 or more, or leave it unset for all", c.Cores)
+	}
+	if inRange := c.DiskMaxPercent >= 0 && c.DiskMaxPercent <= 100; !inRange {
+		return bus.NodeInfo{}, fmt.Errorf("WICK_DISK_MAX_PERCENT is %v; give 0 to 100", c.DiskMaxPercent)
 	}
 	capacity := bus.Resources{MemoryMiB: int64(c.Memory), Cores: cmp.Or(c.Cores, runtime.GOMAXPROCS(0))}
 	if capacity.MemoryMiB == 0 {

@@ -14,7 +14,7 @@ import (
 
 // dataDir is the node's folder.
 //
-//	nm.lock
+//	nm.lock, disk-probe
 //	programs/SHA256                     shared by applications, and kept across restarts
 //	live/                               emptied at each start
 //	  blocks/APP/                       shuffle files; the block server sees nothing else

@@ -104,6 +104,15 @@ func playContainer() int {
 			pid, err := (&exec.Cmd{Path: self(), Args: []string{"straying-parent", ballast}}).Output()
 			check(err)
 			fmt.Printf("%s\n", pid)
+		case "fill-cache": // more than its memory
+			f, err := os.Create(filepath.Join(c.ScratchDir, "large"))
+			check(err)
+			for block, left := make([]byte, 1<<20), 3*c.Resources.MemoryMiB; left > 0; left-- {
+				_, err = f.Write(block)
+				check(err)
+			}
+		case "gorge":
+			fmt.Println(len(bytes.Repeat([]byte{1}, 300<<20)))
 		case "pid":
 			fmt.Println(os.Getpid())
 		case "await-term":

@@ -22,6 +22,7 @@ import (
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/telemetry"
+	"github.com/wick/wick/services/nm/internal/cgroup"
 	"github.com/wick/wick/services/nm/internal/fetch"
 	"github.com/wick/wick/services/nm/internal/output"
 	"github.com/wick/wick/services/nm/internal/process"
@@ -66,6 +67,7 @@ type container struct {
 	releases       []func()
 	stdout, stderr *output.Log
 	tree           *process.Tree
+	cgroup         cgroup.Group // empty if its memory is sampled
 }
 
 // run returns once the container's processes and files have gone and its logs are shipped.
@@ -87,13 +89,15 @@ func (l *launcher) run(ctx context.Context, spec bus.ContainerSpec) bus.Containe
 		stopped = ctx.Err() != nil
 	} else {
 		slog.Info("container started", "container", c.ID, "role", c.Role, "group", c.tree.PID())
-		go l.memory.enforce(ctx, c.tree.PID(), c.ContainerSpec, stop)
+		go l.memory.enforce(ctx, c, stop)
 		var code int
 		if code, stopped = c.tree.Wait(ctx.Done()); code != 0 {
 			status, why = bus.ExitStatus(code), fmt.Sprintf("wick-%s exited with status %d", c.Role, code)
 		}
 	}
 	if order, ok := errors.AsType[*stopOrder](context.Cause(ctx)); ok && stopped {
+		status, why = order.status, order.why
+	} else if order := c.killedByKernel(); order != nil {
 		status, why = order.status, order.why
 	}
 
@@ -168,8 +172,9 @@ func (l *launcher) launch(ctx context.Context, c *container) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	l.memory.confine(c)
 	c.tree, err = process.Start(process.Command{
-		Path: daemon, Dir: workDir, Stdout: c.stdout, Stderr: c.stderr, Traced: span.IsRecording(),
+		Path: daemon, Dir: workDir, Stdout: c.stdout, Stderr: c.stderr, Traced: span.IsRecording(), Cgroup: c.cgroup,
 		Env: append(inheritedEnv(), "TMPDIR="+c.ScratchDir, bus.ContainerFileEnv+"="+file),
 	})
 	return err
@@ -275,7 +280,22 @@ func (l *launcher) removeApp(id bus.AppID) {
 	l.mu.Unlock()
 	removeTree(l.dir.blocks(id))
 	removeTree(l.dir.files(id))
-	if app != nil && !app.keepLogs.Load() {
+	if app != nil && app.keepLogs.Load() {
+		_ = os.Chtimes(l.dir.logs(id), time.Time{}, time.Now()) // their age counts from here
+	} else {
 		removeTree(l.dir.logs(id))
+	}
+}
+
+// removeKeptLogs deletes the logs that ended applications left, if those applications ended before a time.
+func (l *launcher) removeKeptLogs(before time.Time) {
+	entries, _ := os.ReadDir(l.dir.logs(""))
+	for _, entry := range entries {
+		id := bus.AppID(entry.Name())
+		l.mu.Lock()
+		if info, err := entry.Info(); err == nil && l.apps[id] == nil && info.ModTime().Before(before) {
+			removeTree(l.dir.logs(id))
+		}
+		l.mu.Unlock()
 	}
 }

@@ -26,7 +26,8 @@ type ledger struct {
 	instance       string
 	seq, ordersSeq uint64
 	phase          phase
-	changed        bool // since the last heartbeat
+	unhealthy      string // why
+	changed        bool   // since the last heartbeat
 
 	running map[bus.ContainerID]*liveContainer
 	exited  map[bus.ContainerID]bus.ContainerExit // until acknowledged
@@ -203,7 +204,7 @@ func (l *ledger) heartbeat() bus.NodeHeartbeat {
 	l.changed = false
 	beat := bus.NodeHeartbeat{
 		Node: l.node, Instance: l.instance, Seq: l.seq, Stopping: l.phase == stopping,
-		Apps: slices.Sorted(maps.Keys(l.apps)),
+		Apps: slices.Sorted(maps.Keys(l.apps)), Unhealthy: l.unhealthy,
 	}
 	for _, c := range sortedValues(l.running) {
 		beat.Running = append(beat.Running, c.RunningContainer)

@@ -63,6 +63,7 @@ func Run(ctx context.Context, cfg Config, tel *telemetry.Provider) error {
 		orders:  make(chan bus.NodeOrders),
 		exits:   make(chan bus.ContainerExit),
 		removed: make(chan bus.AppID),
+		health:  make(chan string),
 		answers: make(chan answer, 1),
 	}
 	sub, err := info.ID.OrdersTopic().Subscribe(conn, func(_ context.Context, orders bus.NodeOrders) {
@@ -77,6 +78,12 @@ func Run(ctx context.Context, cfg Config, tel *telemetry.Provider) error {
 	defer sub.Close()
 	slog.Info("node started", "node", info.ID, "cores", info.Capacity.Cores, "memoryMiB", info.Capacity.MemoryMiB,
 		"blocks", server.Address(), "data", dir.path)
+	if cfg.Cgroups {
+		defer n.launcher.memory.useCgroups(dir)()
+	}
+	limits := diskLimits{cfg.DiskMaxPercent, cfg.DiskMinFree.bytes()}
+	n.setHealth(limits.check(dir, false))
+	go n.watchDisk(ctx, limits, n.ledger.unhealthy)
 	n.serve(ctx)
 	n.shutDown(context.WithoutCancel(ctx))
 	return nil
@@ -93,6 +100,7 @@ type node struct {
 	orders  chan bus.NodeOrders
 	exits   chan bus.ContainerExit
 	removed chan bus.AppID
+	health  chan string
 	answers chan answer
 }
 
@@ -136,8 +144,21 @@ func (n *node) serve(ctx context.Context) {
 			n.containerExited(exit)
 		case app := <-n.removed:
 			n.appRemoved(app)
+		case why := <-n.health:
+			n.setHealth(why)
 		}
 	}
+}
+
+// setHealth takes effect with the next heartbeat.
+func (n *node) setHealth(why string) {
+	switch was := n.ledger.unhealthy; {
+	case was == "" && why != "":
+		slog.Warn("the node is unhealthy, and will get no new container", "why", why)
+	case was != "" && why == "":
+		slog.Info("the node is healthy again")
+	}
+	n.ledger.unhealthy = why
 }
 
 func (n *node) call(ctx context.Context, beat bus.NodeHeartbeat) answer {

@@ -7,8 +7,12 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/wick/wick/services/nm/internal/cgroup"
 )
 
 const (
@@ -17,6 +21,7 @@ const (
 	commandEnv = "WICK_KEEPER_COMMAND"
 	// tracedEnv is set for a command that exports spans.
 	tracedEnv  = "WICK_KEEPER_TRACED"
+	cgroupEnv  = "WICK_KEEPER_CGROUP"
 	lifelineFD = 3
 
 	grace = 250 * time.Millisecond
@@ -50,8 +55,9 @@ func keep(path string) (int, error) {
 	if os.Getenv(tracedEnv) != "" {
 		wait = tracedGrace
 	}
+	group := cgroup.Group(os.Getenv(cgroupEnv))
 	attr, err := becomeKeeper()
-	if err = errors.Join(err, os.Unsetenv(commandEnv), os.Unsetenv(tracedEnv)); err != nil {
+	if err = errors.Join(err, os.Unsetenv(commandEnv), os.Unsetenv(tracedEnv), os.Unsetenv(cgroupEnv)); err != nil {
 		return 0, err
 	}
 	stop := make(chan os.Signal, 1)
@@ -60,10 +66,16 @@ func keep(path string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	if err := confine(group, first); err != nil {
+		killDescendants(os.Getpid())
+		return 0, err
+	}
 
+	var orphaned atomic.Bool
 	cut, firstEnded, allEnded := make(chan struct{}), make(chan struct{}), make(chan int)
 	go func() {
-		_, _ = io.Copy(io.Discard, os.NewFile(lifelineFD, "lifeline"))
+		said, _ := io.Copy(io.Discard, os.NewFile(lifelineFD, "lifeline"))
+		orphaned.Store(said == 0)
 		close(cut)
 	}()
 	go func() { allEnded <- reap(first, firstEnded) }()
@@ -77,11 +89,30 @@ func keep(path string) (int, error) {
 	for ; ; wait = killAgain {
 		select {
 		case status := <-allEnded:
+			if group != "" && orphaned.Load() {
+				_ = group.Remove() // else the next NodeManager does
+			}
 			return status, nil
 		case <-time.After(wait):
 			killDescendants(os.Getpid())
 		}
 	}
+}
+
+// confine moves the first process into a cgroup, if there is one, and then any that it has started
+// meanwhile. The keeper stays outside, where the kernel will not kill it for the container's sake.
+func confine(group cgroup.Group, first int) error {
+	moved := map[int]bool{}
+	for pending := []int{first}; group != "" && len(pending) > 0; {
+		for _, pid := range pending {
+			if err := group.Add(pid); err != nil && !errors.Is(err, syscall.ESRCH) {
+				return fmt.Errorf("%w; set WICK_CGROUPS=false for wick-nm to do without", err)
+			}
+			moved[pid] = true
+		}
+		pending = slices.DeleteFunc(ReadTable().Descendants(os.Getpid()), func(pid int) bool { return moved[pid] })
+	}
+	return nil
 }
 
 // reap collects children until there are none, and returns the status of the first.

@@ -18,6 +18,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/wick/wick/services/nm/internal/cgroup"
 )
 
 const (
@@ -32,8 +34,9 @@ type Command struct {
 	Path           string
 	Dir            string
 	Env            []string
-	Stdout, Stderr io.Writer // must accept every write
-	Traced         bool      // it exports spans, and so gets longer to stop
+	Stdout, Stderr io.Writer    // must accept every write
+	Traced         bool         // it exports spans, and so gets longer to stop
+	Cgroup         cgroup.Group // if any, gets all its processes but the keeper, which removes it if the caller dies
 }
 
 // Tree is a running command and its descendants.
@@ -66,7 +69,7 @@ func Start(c Command) (*Tree, error) {
 	stderr, theirStderr, stderrErr := os.Pipe()
 	defer closeAll(watched, theirStdout, theirStderr)
 	keeper := &exec.Cmd{
-		Path: self, Args: []string{keeperName}, Dir: c.Dir, Env: append([]string{commandEnv + "=" + c.Path}, c.Env...),
+		Path: self, Args: []string{keeperName}, Dir: c.Dir, Env: append([]string{commandEnv + "=" + c.Path, cgroupEnv + "=" + string(c.Cgroup)}, c.Env...),
 		Stdout: theirStdout, Stderr: theirStderr, ExtraFiles: []*os.File{watched},
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}
@@ -111,6 +114,7 @@ func (t *Tree) Wait(stop <-chan struct{}) (status int, stopped bool) {
 	case <-stop:
 		stopped = true
 	}
+	_, _ = t.lifeline.WriteString("stop") // tells an order from our death; it fails if the keeper has gone
 	t.lifeline.Close()
 	select {
 	case <-t.exited:
