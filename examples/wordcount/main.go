@@ -11,7 +11,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -40,7 +39,16 @@ var writeCounts = rdd.Define("write counts", func(p *rdd.Plan, out output) rdd.R
 	return files.WriteText(lines, out.Dir)
 })
 
-func byFrequency(a, b count) int { return cmp.Or(cmp.Compare(b.Value, a.Value), cmp.Compare(a.Key, b.Key)) }
+type ranking struct {
+	Counts rdd.Dataset[count]
+	Length int
+}
+
+var rankWords = rdd.Define("rank words", func(p *rdd.Plan, r ranking) rdd.RDD[count] {
+	return rdd.TakeOrdered(r.Counts.In(p), r.Length, func(a, b count) int {
+		return cmp.Or(cmp.Compare(b.Value, a.Value), cmp.Compare(a.Key, b.Key))
+	})
+})
 
 func main() {
 	top := flag.Int("top", 10, "how many words to print")
@@ -58,9 +66,8 @@ func main() {
 				return err
 			}
 		}
-		best, err := counts.Collect(ctx)
-		slices.SortFunc(best, byFrequency)
-		for _, c := range best[:min(*top, len(best))] {
+		best, err := rankWords.On(s, ranking{counts, *top}).Collect(ctx)
+		for _, c := range best {
 			fmt.Printf("%9d %s\n", c.Value, c.Key)
 		}
 		return err
