@@ -9,8 +9,6 @@ const (
 	// stride is how many keys move through each stage of prefetching at a time: few enough for the
 	// processor to fetch at once.
 	stride = 8
-	// cachedEntries is the size up to which a table is taken to be in the processor's cache.
-	cachedEntries = 4 << 10
 )
 
 // batch is keys that wait for the memory that their probes will read.
@@ -22,9 +20,11 @@ type batch struct {
 	len    int
 	keys   [batchSize]key
 	hashes [batchSize]uint64
-	starts [batchSize]uint32    // the slot from which each probe goes on
-	spans  [batchSize][2]uint32 // of the long keys in text
-	text   []byte
+	// entries and ids are what each key probably is in the table, and after the probe what it is.
+	entries [batchSize]*key
+	ids     [batchSize]uint32
+	spans   [batchSize][2]uint32 // of the long keys in text
+	text    []byte
 	// weight is the bytes of the long keys, and of whatever the batch's owner holds beside the keys.
 	weight int
 
@@ -69,41 +69,33 @@ func batchOf[V any]() []V {
 
 func address[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
 
-// advance moves a batch on by one stage. The table must not change until the batch is prepared.
-func (t *table[V]) advance(b *batch) {
+// advance moves a batch on by one stage. The index must not change until the batch is probed.
+func (x *index) advance(b *batch) {
 	if b.hashed == 0 {
-		t.makeRoom(batchSize)
+		x.makeRoom(batchSize)
 	}
-	if t.len <= cachedEntries {
-		for i := b.hashed; i < b.len; i++ {
-			h := b.keys[i].hash(t.seed)
-			b.hashes[i], b.starts[i] = h, uint32(h)&t.mask
-		}
-		b.hashed, b.located, b.touched = b.len, b.len, b.len
-		return
-	}
-
-	wanted, slots, mask := b.wanted[:0], t.slots, t.mask
-	for i := b.touched; i < b.located && len(b.text) > 0; i++ {
-		if held := slots[b.starts[i]]; held != 0 {
-			if k := t.at(int(held&mask) - 1).key; k.isLong() {
-				wanted = append(wanted, address(&t.stored(k)[0]))
+	wanted, slots, mask := b.wanted[:0], x.slots, x.mask
+	if len(b.text) > 0 {
+		for _, e := range b.entries[b.touched:b.located] {
+			if e != nil && e.isLong() {
+				wanted = append(wanted, address(&x.stored(*e)[0]))
 			}
 		}
 	}
 	for i := b.located; i < b.hashed; i++ {
-		slot, tag := uint32(b.hashes[i])&mask, uint32(b.hashes[i]>>32)
-		for ; slots[slot] != 0; slot = (slot + 1) & mask {
-			if held := slots[slot]; (held^tag)&^mask == 0 {
-				e := t.at(int(held&mask) - 1)
-				wanted = append(wanted, address(e), address(&e.key.hi)) // it may lie across two lines
+		h := b.hashes[i]
+		b.entries[i] = nil
+		for slot := uint32(h) & mask; slots[slot] != 0; slot = (slot + 1) & mask {
+			if id := slots[slot] ^ uint32(h>>32)&^mask; id <= mask { // the tags agree
+				e := x.keyAt(id - 1)
+				b.entries[i], b.ids[i] = e, id-1
+				wanted = append(wanted, address(e)-x.keyOffset, address(&e.hi)) // it may lie across two lines
 				break
 			}
 		}
-		b.starts[i] = slot
 	}
 	for i := b.hashed; i < b.len; i++ {
-		h := b.keys[i].hash(t.seed)
+		h := b.keys[i].hash(x.seed)
 		b.hashes[i] = h
 		wanted = append(wanted, address(&slots[uint32(h)&mask]))
 	}
@@ -111,9 +103,16 @@ func (t *table[V]) advance(b *batch) {
 	b.hashed, b.located, b.touched = b.len, b.hashed, b.located
 }
 
-// prepare takes the last keys of a batch through their stages, so that it can be probed.
-func (t *table[V]) prepare(b *batch) {
-	for b.touched < b.len {
-		t.advance(b)
+// probe settles the batch's entries and ids. A key that the index lacks is added with a zero value and
+// the next id if insert is set, and otherwise has no entry.
+func (x *index) probe(b *batch, insert bool) {
+	for b.located < b.len {
+		x.advance(b)
+	}
+	for i, e := range b.entries[:b.len] {
+		if k := b.keys[i]; e != nil && (*e == k && !k.isLong() || x.holds(e, k, b.long(i))) || e == nil && !insert {
+			continue
+		}
+		b.entries[i], b.ids[i] = x.find(b.keys[i], b.long(i), b.hashes[i], insert)
 	}
 }

@@ -114,7 +114,7 @@ func (c *combine[K, V, A]) reduce(r *router[K], level int, yield func(K, A), fil
 			return
 		}
 		if spilled == nil {
-			heavy, long := table.heaviest(c.totals.HeapSize)
+			heavy, long := table.heaviest(func(id int) int64 { return c.totals.HeapSize(table.at(id)) })
 			spilled = newSpill(t, level, heavy, long)
 		}
 		table.drain(t, spilled.write)
@@ -123,8 +123,7 @@ func (c *combine[K, V, A]) reduce(r *router[K], level int, yield func(K, A), fil
 	if spilled == nil {
 		for id := range table.len {
 			t.Check()
-			e := table.at(id)
-			yield(r.unpack(table.keyOf(e)), e.value)
+			yield(r.unpack(table.keyOf(id)), *table.at(id))
 		}
 		return
 	}

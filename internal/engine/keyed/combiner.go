@@ -45,7 +45,7 @@ func (a *accumulators[A]) fit() bool {
 func (a *accumulators[A]) measure() {
 	var heap int64
 	for id := range a.len {
-		heap += a.codec.HeapSize(&a.at(id).value)
+		heap += a.codec.HeapSize(a.at(id))
 	}
 	a.growth = max(float64(heap-a.measured)/float64(a.takenIn), 0)
 	a.measured, a.takenIn = heap, 0
@@ -56,9 +56,8 @@ func (a *accumulators[A]) drain(t *engine.Task, write rowFunc) {
 	var value []byte
 	for id := range a.len {
 		t.Check()
-		e := a.at(id)
-		k, long := a.keyOf(e)
-		value = a.codec.Append(value[:0], &e.value)
+		k, long := a.keyOf(id)
+		value = a.codec.Append(value[:0], a.at(id))
 		write(k, long, value)
 	}
 	a.release()
@@ -123,18 +122,19 @@ func (c *combiner[V, A]) flush() {
 	a, t, b := c.into, c.into.table, &c.batch
 	values := c.values[:b.len]
 	before := t.len
-	t.prepare(b)
+	t.probe(b, true)
+	next := uint32(before)
 	for i := range values {
-		if e, slot := t.find(b, i); e != nil {
-			e.value = c.add(e.value, values[i])
+		if total := t.beside(b.entries[i]); b.ids[i] != next {
+			*total = c.add(*total, values[i])
 		} else {
-			e, _ = t.insert(b, i, slot)
-			e.value = c.create(values[i])
+			*total = c.create(values[i])
+			next++
 		}
 	}
 	if !a.codec.PointerFree() {
 		for id := before; id < t.len; id++ {
-			a.measured += a.codec.HeapSize(&t.at(id).value)
+			a.measured += a.codec.HeapSize(t.at(id))
 		}
 		if added := b.len - (t.len - before); added > 0 {
 			a.takenIn += int64(added) * int64(b.weight/b.len+int(unsafe.Sizeof(values[0]))+8)

@@ -11,6 +11,8 @@ import (
 
 // group is the encoded values of one key: in memory, or else the heavy part of a spill.
 type group struct {
+	key     key
+	long    []byte
 	count   int
 	values  []byte
 	spilled *spill
@@ -42,24 +44,23 @@ func (g group) heapSize(valueSize uintptr, pointerFree bool) int64 {
 }
 
 // eachGroup yields each key of the rows once. A group is valid only during the call.
-func eachGroup[K comparable](r *router[K], level int, eachRow func(rowFunc), yield func(K, group)) {
-	t := r.task
+func eachGroup(t *engine.Task, level int, eachRow func(rowFunc), yield func(group)) {
 	m := newMultimap(t.Memory)
 	defer m.release()
 	spilled := m.load(t, level, eachRow)
 	if spilled == nil {
 		for id := range m.len {
 			t.Check()
-			e := m.at(id)
-			yield(r.unpack(m.keyOf(e)), group{count: int(e.value.count), values: m.values(&e.value)})
+			k, long := m.keyOf(id)
+			yield(group{key: k, long: long, count: int(m.at(id).count), values: m.values(m.at(id))})
 		}
 		return
 	}
 	defer spilled.close()
-	yield(r.unpack(spilled.heavy, spilled.heavyLong), group{count: spilled.parts[heavyPart].rows, spilled: spilled})
+	yield(group{key: spilled.heavy, long: spilled.heavyLong, count: spilled.parts[heavyPart].rows, spilled: spilled})
 	for part := range hashedParts {
 		if spilled.parts[part].rows > 0 {
-			eachGroup(r, level+1, spilled.read(part).eachRow, yield)
+			eachGroup(t, level+1, spilled.read(part).eachRow, yield)
 		}
 	}
 }
@@ -71,14 +72,14 @@ func Group[K comparable, V any](x *Exchange[K], source Source[K, V]) Source[K, [
 		r := x.router(t)
 		slice := share{budget: t.Memory}
 		defer slice.release()
-		eachGroup(r, 1, in.open(r, partition).eachRow, func(k K, g group) {
+		eachGroup(t, 1, in.open(r, partition).eachRow, func(g group) {
 			slice.force(g.heapSize(unsafe.Sizeof(*new(V)), in.values.PointerFree()))
 			values := make([]V, 0, g.count)
 			g.each(func(encoded []byte) bool {
 				values = in.values.DecodeAll(values, encoded)
 				return true
 			})
-			yield(k, values)
+			yield(r.unpack(g.key, g.long), values)
 			slice.release()
 		})
 	}
@@ -93,9 +94,9 @@ func StreamGroups[K comparable, V any](x *Exchange[K], source Source[K, V]) Sour
 		guard := &engine.Guard{Task: t, Node: x.node}
 		var value V
 		finished := 0 // groups
-		eachGroup(r, 1, in.open(r, partition).eachRow, func(k K, g group) {
+		eachGroup(t, 1, in.open(r, partition).eachRow, func(g group) {
 			number := finished
-			yield(k, func(yield func(V) bool) {
+			yield(r.unpack(g.key, g.long), func(yield func(V) bool) {
 				if number != finished {
 					t.Fail(engine.Final(x.node.Wrap(errors.New("a key's values were read after its call had returned; " +
 						"collect them during the call, or use GroupByKey"))))
@@ -138,7 +139,7 @@ func CoGroup[K comparable, L, R any](x *Exchange[K], left Source[K, L], right So
 		slice := share{budget: t.Memory}
 		defer slice.release()
 		valueSize := max(unsafe.Sizeof(*new(L)), unsafe.Sizeof(*new(R)))
-		eachGroup(keys, 1, both, func(k K, g group) {
+		eachGroup(t, 1, both, func(g group) {
 			slice.force(g.heapSize(valueSize, l.values.PointerFree() && r.values.PointerFree()))
 			var lefts []L
 			var rights []R
@@ -157,7 +158,7 @@ func CoGroup[K comparable, L, R any](x *Exchange[K], left Source[K, L], right So
 				}
 				return true
 			})
-			yield(k, lefts, rights)
+			yield(keys.unpack(g.key, g.long), lefts, rights)
 			slice.release()
 		})
 	}

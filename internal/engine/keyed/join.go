@@ -124,8 +124,8 @@ func (j join[K, L, R]) probe(table *multimap) {
 	p.flush()
 
 	for id := 0; j.keep.LoneRight && id < table.len; id++ {
-		if e := table.at(id); !e.value.matched {
-			p.yieldAll(j.keys.unpack(table.keyOf(e)), nil, &e.value)
+		if rights := table.at(id); !rights.matched {
+			p.yieldAll(j.keys.unpack(table.keyOf(id)), nil, rights)
 		}
 	}
 }
@@ -138,7 +138,6 @@ type prober[K comparable, L, R any] struct {
 	room        int
 	pendingKeys []K
 	pending     []L
-	found       [batchSize]*entry[run]
 	match       R
 	scratch     []byte
 }
@@ -159,8 +158,12 @@ func (p *prober[K, L, R]) added() {
 	}
 }
 
-// maxCopied is the size up to which copying a value costs less than waiting for a table that is not cached.
-const maxCopied = 1 << 10
+// A copy of up to maxCopied bytes costs less than waiting for a table of over cachedEntries, which is
+// taken not to be in the processor's cache.
+const (
+	maxCopied     = 1 << 10
+	cachedEntries = 4 << 10
+)
 
 // put takes a pair that is still its sender's. One that the sender could change is either copied or
 // looked up at once.
@@ -185,20 +188,8 @@ func (p *prober[K, L, R]) put(k K, packed key, long []byte, v L) {
 }
 
 func (p *prober[K, L, R]) flush() {
-	b, table := &p.batch, p.table
-	found := p.found[:b.len]
-	table.prepare(b)
-	for first := 0; first < len(found); first += stride {
-		wanted := b.wanted[:0]
-		for i := first; i < min(first+stride, len(found)); i++ {
-			if found[i], _ = table.find(b, i); found[i] != nil {
-				wanted = append(wanted, address(&table.values(&found[i].value)[0]))
-			}
-		}
-		prefetch(wanted)
-	}
-	b.reset()
-	for i, e := range found {
+	p.table.lookUp(&p.batch)
+	for i, e := range p.batch.entries[:p.batch.len] {
 		if e == nil {
 			if p.keep.LoneLeft {
 				p.task.Check()
@@ -206,13 +197,15 @@ func (p *prober[K, L, R]) flush() {
 			}
 			continue
 		}
+		rights := p.table.beside(e)
 		if p.keep.LoneRight {
-			e.value.matched = true
+			rights.matched = true
 		}
 		if p.keep.Matches {
-			p.yieldAll(p.pendingKeys[i], &p.pending[i], &e.value)
+			p.yieldAll(p.pendingKeys[i], &p.pending[i], rights)
 		}
 	}
+	p.batch.reset()
 }
 
 func (p *prober[K, L, R]) yieldAll(k K, left *L, rights *run) {

@@ -65,15 +65,12 @@ func (m *multimap) add(k key, long, value []byte) bool {
 
 func (m *multimap) flush() {
 	b, rows := &m.batch, m.pending.rows
-	m.prepare(b)
+	m.probe(b, true)
 	for i := range rows {
-		e, id := m.find(b, i)
-		if e == nil {
-			e, id = m.insert(b, i, id)
-		}
-		rows[i].id = uint32(id)
-		e.value.size += rows[i].size
-		e.value.count++
+		rows[i].id = b.ids[i]
+		r := m.beside(b.entries[i])
+		r.size += rows[i].size
+		r.count++
 	}
 	m.log = append(m.log, logPage{slices.Clone(rows), bytes.Clone(m.pending.values)})
 	m.rows += len(rows)
@@ -104,7 +101,7 @@ func (m *multimap) load(t *engine.Task, level int, eachRow func(rowFunc)) *spill
 	}()
 	spillUnlessFit := func() {
 		if !m.fit() {
-			heavy, long := m.heaviest(func(r *run) int64 { return int64(r.size) })
+			heavy, long := m.heaviest(func(id int) int64 { return int64(m.at(id).size) })
 			spilled = newSpill(t, level, heavy, long)
 			m.drain(spilled.write)
 		}
@@ -132,7 +129,7 @@ func (m *multimap) load(t *engine.Task, level int, eachRow func(rowFunc)) *spill
 func (m *multimap) drain(write rowFunc) {
 	for _, page := range m.log {
 		for _, row := range page.rows {
-			k, long := m.keyOf(m.at(int(row.id)))
+			k, long := m.keyOf(int(row.id))
 			write(k, long, page.values[:row.size])
 			page.values = page.values[row.size:]
 		}
@@ -144,7 +141,7 @@ func (m *multimap) drain(write rowFunc) {
 func (m *multimap) seal() {
 	var offset uint32
 	for id := range m.len {
-		r := &m.at(id).value
+		r := m.at(id)
 		r.end = offset
 		offset += r.size
 	}
@@ -157,7 +154,7 @@ func (m *multimap) seal() {
 		}
 		prefetch(wanted[:len(page.rows)])
 		for i, row := range page.rows {
-			r := &m.at(int(row.id)).value
+			r := m.at(int(row.id))
 			places[i], wanted[i] = r.end, address(&sealed[r.end])
 			r.end += row.size
 		}
@@ -172,6 +169,20 @@ func (m *multimap) seal() {
 }
 
 func (m *multimap) values(r *run) []byte { return m.sealed[r.end-r.size : r.end] }
+
+// lookUp probes a sealed multimap, and prefetches the values that it finds.
+func (m *multimap) lookUp(b *batch) {
+	m.probe(b, false)
+	for entries := range slices.Chunk(b.entries[:b.len], len(b.wanted)) {
+		wanted := b.wanted[:0]
+		for _, e := range entries {
+			if e != nil {
+				wanted = append(wanted, address(&m.values(m.beside(e))[0]))
+			}
+		}
+		prefetch(wanted)
+	}
+}
 
 func (m *multimap) release() {
 	m.reset()
