@@ -1,0 +1,44 @@
+package suite
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestTargetsAreJudgedOnMedians(t *testing.T) {
+	var report strings.Builder
+	s := &Sitting{Report: &report}
+	for at, figures := range map[row][]float64{
+		{"trivial", Wick}: {0.8}, {trivialAgain, Wick}: {0.2}, {"trivial", Spark}: {20},
+		{"wordcount", Wick}: {9, 4, 5}, {"wordcount", Spark}: {40}, {"wordcount", sparkFrame}: {20}, {"wordcount", DuckDB}: {6},
+		{"sort", Wick}: {2, 4}, {"sort", Spark}: {21},
+		{"join", Wick}: {2}, {"join", Spark}: {25}, {"join", DuckDB}: {1}, // the DataFrame form failed
+		{"pagerank", Wick}: {4}, {"pagerank", Spark}: {60}, {"pagerank", Plain}: {3},
+		{"skew", Spark}:   {20}, // Wick failed
+		{idleFresh, Wick}: {60}, {idleAfter, Wick}: {240}, {idleFresh, Spark}: {600},
+	} {
+		for _, figure := range figures {
+			r := run{row: at}
+			r.Seconds, r.PeakMiB = figure, figure
+			s.runs = append(s.runs, r)
+		}
+	}
+	s.printTargets(compared)
+	want := `
+| Work | Wick | Spark | Ratio | Must reach | Aim |
+| --- | --- | --- | --- | --- | --- |
+| trivial | 800 ms | 20.0 s | 25.0× | 40×: **missed** | 100×: **missed** |
+| trivial again | 200 ms | 20.0 s | 100× | 40×: met | 100×: met |
+| wordcount | 5.00 s | 20.0 s (DataFrame) | 4.00× | 4.5×: **missed** | 1× duckdb's 6.00 s: met |
+| sort | 3.00 s | 21.0 s | 7.00× | 6×: met | 1× duckdb's -: not measured |
+| join | 2.00 s | - | - | 3×: not measured | 1× duckdb's 1.00 s: **missed** |
+| pagerank | 4.00 s | 60.0 s | 15.0× | 12×: met | 1.5× go's 3.00 s: met |
+| idle, fresh | 60.0 MiB | 600 MiB | 10.0× | 4×: met | 10×: met |
+| idle, after | 240 MiB | 600 MiB | 2.50× | 3×: **missed** | 10×: **missed** |
+`
+	if diff := cmp.Diff(want, report.String()); diff != "" {
+		t.Error(diff)
+	}
+}
