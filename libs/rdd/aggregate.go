@@ -37,7 +37,8 @@ func Reduce[T any](r RDD[T], f func(T, T) T) RDD[T] {
 
 // Aggregate yields one record. It adds each partition's records to a deep copy of zero, in order, and
 // merges the results, in order, into one more copy. So zero should change nothing that it is merged with.
-// merge must be associative. Both functions may change or keep their arguments.
+// merge must be associative. Both functions may change or keep their arguments, so a record that holds a
+// slice, a map or a pointer is copied first; [MapPartitions] and then [Reduce] avoid that cost.
 func Aggregate[T, A any](r RDD[T], zero A, add func(A, T) A, merge func(A, A) A) RDD[A] {
 	return aggregate(r.declare("Aggregate", nil), r, zero, add, merge)
 }

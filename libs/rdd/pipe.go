@@ -13,7 +13,8 @@ import (
 //
 // No shell reads command or args; for one, give "sh", "-c" and a script. The program is looked up on the
 // executor, whose environment and folder it gets, and its errors go to the executor's log. A status other
-// than 0 fails the task. If the task is killed or has enough, the program is killed.
+// than 0 fails the task. If the task is killed or has enough, the program is killed; processes that it
+// started are not, but find their pipes closed.
 func Pipe(r RDD[string], command string, args ...string) RDD[string] {
 	n := r.declare("Pipe", nil)
 	args = slices.Clone(args)
