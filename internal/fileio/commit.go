@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,6 +21,8 @@ import (
 const (
 	temporaryName = "_temporary"
 	successName   = "_SUCCESS"
+	// replaceablePrefix, and then APP.ATTEMPT, names the empty file of [Output.MarkReplaceable].
+	replaceablePrefix = "_by."
 	// publishers bounds the files that are published at once.
 	publishers = 8
 	// cleanUpTime bounds the removal of a failed write, which goes on after its context has ended.
@@ -105,13 +109,25 @@ func claim(ctx context.Context, store storage.Store, dir string, app *engine.App
 }
 
 func leftByEarlierAttempt(ctx context.Context, store storage.Store, dir string, app *engine.Application) bool {
-	owners, err := store.List(ctx, storage.Join(dir, temporaryName))
-	if err != nil || len(owners) != 1 {
-		return false
+	holdsSign := func(dir, prefix string) bool {
+		entries, err := store.List(ctx, dir)
+		return err == nil && slices.ContainsFunc(entries, func(e storage.Entry) bool {
+			number, ours := strings.CutPrefix(e.Name, prefix+ownerPrefix(app))
+			attempt, err := strconv.Atoi(number)
+			return ours && err == nil && attempt < app.Attempt
+		})
 	}
-	number, ours := strings.CutPrefix(owners[0].Name, ownerPrefix(app))
-	attempt, err := strconv.Atoi(number)
-	return ours && err == nil && attempt < app.Attempt
+	return app.Attempt > 0 && (holdsSign(storage.Join(dir, temporaryName), "") || holdsSign(dir, replaceablePrefix))
+}
+
+// MarkReplaceable lets a later attempt of the application replace the folder even once it is committed. It
+// is for a by-product, which must not stop that attempt from doing the real work.
+func (o Output) MarkReplaceable(ctx context.Context) error {
+	store, err := storage.For(o.Dir)
+	if err != nil {
+		return err
+	}
+	return touch(ctx, store, storage.Join(o.Dir, replaceablePrefix+path.Base(o.Scratch)), o.Scratch)
 }
 
 func (o Output) publish(ctx context.Context, store storage.Store, results [][]byte) ([]Part, error) {
@@ -132,6 +148,9 @@ func (o Output) publish(ctx context.Context, store storage.Store, results [][]by
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	if err := o.checkCase(ctx, store, parts); err != nil {
+		return nil, err
+	}
 	if err := store.Remove(ctx, storage.Join(o.Dir, temporaryName)); err != nil {
 		return nil, err
 	}
@@ -140,6 +159,37 @@ func (o Output) publish(ctx context.Context, store storage.Store, results [][]by
 	}
 	return parts, touch(ctx, store, storage.Join(o.Dir, successName), o.Dir)
 }
+
+// checkCase fails if the store has made one folder of two, such as city=Oslo and city=OSLO, as the usual
+// file systems of macOS and Windows do. One part would then have replaced another.
+func (o Output) checkCase(ctx context.Context, store storage.Store, parts []Part) error {
+	spellings := map[string]string{} // the first folder seen, by its path in lower case
+	checked := map[string]bool{}
+	for _, part := range parts {
+		for dir := parent(part.Path); len(dir) > len(o.Dir) && !checked[dir]; dir = parent(dir) {
+			checked[dir] = true
+			first, clash := spellings[strings.ToLower(dir)]
+			if !clash {
+				spellings[strings.ToLower(dir)] = dir
+				continue
+			}
+			for _, folder := range []string{first, dir} {
+				entries, err := store.List(ctx, parent(folder))
+				if err != nil {
+					return err
+				}
+				if !slices.ContainsFunc(entries, func(e storage.Entry) bool { return e.Name == path.Base(folder) }) {
+					return fmt.Errorf("%s and %s are one folder on this file system, which ignores case; "+
+						"put the column's values in one case before writing", first, dir)
+				}
+			}
+			return nil // the store tells them apart
+		}
+	}
+	return nil
+}
+
+func parent(path string) string { return path[:strings.LastIndexByte(path, '/')] }
 
 // touch makes an empty file.
 func touch(ctx context.Context, store storage.Store, path, scratch string) error {

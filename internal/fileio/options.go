@@ -6,12 +6,12 @@ import (
 	"github.com/wick/wick/internal/engine"
 )
 
-// The options that formats share. libs/files makes them, under the same names.
+// The options that formats share. libs/files makes them, and they are named as it does.
 const (
 	SplitSizeOption   engine.OptionKey[int64]       = "SplitSize"
 	RecursiveOption   engine.OptionKey[bool]        = "Recursive"
 	PartitionByOption engine.OptionKey[[]string]    = "PartitionBy"
-	CompressOption    engine.OptionKey[Compression] = "Compress"
+	CompressOption    engine.OptionKey[Compression] = "Gzip or Zstd"
 )
 
 // Size returns the value of an option that is a number of bytes, or 0 if it was not given.

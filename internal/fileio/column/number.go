@@ -57,6 +57,7 @@ func outOfRange(dst reflect.Value) error { return fmt.Errorf("is out of range fo
 // wholeNumber also takes 12.0, as programs write an integer column that has gaps. It refuses 1.2E+11,
 // whose digits a spreadsheet has lost.
 func wholeNumber(text string, style *Style) (string, error) {
+	text = minusFirst(text)
 	if style.Decimal == 0 && isDoubtful(text) && strings.HasSuffix(text, "000") {
 		return "", errWhichMark
 	}
@@ -69,7 +70,7 @@ func wholeNumber(text string, style *Style) (string, error) {
 }
 
 func parseFloat(dst reflect.Value, text string, style *Style) error {
-	text, err := plainNumber(text, style)
+	text, err := plainNumber(minusFirst(text), style)
 	if err != nil {
 		return err
 	}
@@ -81,6 +82,17 @@ func parseFloat(dst reflect.Value, text string, style *Style) error {
 	}
 	dst.SetFloat(f)
 	return nil
+}
+
+// minusFirst rewrites the negative numbers of accounts: (12.5) and 12.5-.
+func minusFirst(text string) string {
+	switch last := len(text) - 1; {
+	case last > 0 && text[last] == '-':
+		return "-" + text[:last]
+	case last > 0 && text[0] == '(' && text[last] == ')':
+		return "-" + text[1:last]
+	}
+	return text
 }
 
 // signs unifies the ways to write a minus, and the thousands separators that can be nothing else.

@@ -36,6 +36,7 @@ func parseTimeInto(dst reflect.Value, text string, style *Style) (err error) {
 var (
 	clockPattern = regexp.MustCompile(`(?i)(?:T|,? +(?:at )?)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9})\d*)?)? ?(?:([ap])\.?m\.?)? ?` +
 		`(?:Z|UTC|GMT|(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?(?: [A-Z]{3,5})?)?$`)
+	plainSpaces    = strings.NewReplacer("\u00a0", " ", "\u202f", " ")
 	ordinalPattern = regexp.MustCompile(`^(\d\d?)(?:st|nd|rd|th)$`)
 )
 
@@ -45,6 +46,10 @@ func parseTime(text string, style *Style) (time.Time, error) {
 		t, err := time.ParseInLocation(style.Layout, text, time.UTC)
 		if err != nil {
 			return t, fmt.Errorf("does not fit the layout %q", style.Layout)
+		}
+		// Package time takes an abbreviation that it does not know, such as EST, to be UTC.
+		if zone, offset := t.Zone(); offset == 0 && zone != "" && zone != "UTC" && zone != "GMT" && !strings.Contains(style.Layout, "07") {
+			return t, fmt.Errorf("is in the zone %s, whose offset its name does not settle; read it as a string and use time.ParseInLocation", zone)
 		}
 		return t, nil
 	}
@@ -60,7 +65,7 @@ func parseTime(text string, style *Style) (time.Time, error) {
 		}
 	}
 
-	text = strings.NewReplacer("\u00a0", " ", "\u202f", " ").Replace(text)
+	text = plainSpaces.Replace(text)
 	sinceMidnight, zone := time.Duration(0), time.UTC
 	if clock := clockPattern.FindStringSubmatch(text); clock != nil {
 		var ok bool

@@ -159,7 +159,7 @@ func (d *dialect) isEmptyRow(cells []cell) bool {
 // fill returns the column and the value that are at fault, if the error lies in one.
 func (r *reader) fill(d *dialect, record reflect.Value, cells []cell) (name, value string, err error) {
 	if len(cells) < d.named || len(cells) > d.width {
-		return "", "", fmt.Errorf("has %d cells between %q where %d are expected", len(cells), rune(d.syntax), d.named)
+		return "", "", fmt.Errorf("should have %d cells with %q between them, and has %d", d.named, rune(d.syntax), len(cells))
 	}
 	for _, b := range d.bound {
 		c := cells[b.cell]

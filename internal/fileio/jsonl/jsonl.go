@@ -114,7 +114,7 @@ func (r *reader[T]) decodeMembers(object []byte, v *T) text.BadRow {
 			continue
 		}
 		fault := text.BadRow{Column: fmt.Sprint(key), Value: string(raw), Err: misfit(err)}
-		if i := column.Find(r.columns, fault.Column); i >= 0 && isSpelled(&r.columns[i], raw) {
+		if i := column.Find(r.columns, fault.Column); i >= 0 && isSpelled(&r.columns[i], raw, err) {
 			style := &column.Style{Decimal: '.'} // JSON's own
 			if json.Unmarshal(raw, &fault.Value) == nil {
 				style = &r.style
@@ -129,11 +129,16 @@ func (r *reader[T]) decodeMembers(object []byte, v *T) text.BadRow {
 	return text.BadRow{}
 }
 
-func isSpelled(c *column.Column, value json.RawMessage) bool {
-	if c.Unsupported != nil || c.Kind == column.Text || c.Kind == column.Nested {
+// isSpelled reports whether a value that encoding/json refused with err may be another spelling. What a
+// type's own UnmarshalJSON refuses stays refused.
+func isSpelled(c *column.Column, value json.RawMessage, err error) bool {
+	switch {
+	case c.Unsupported != nil || c.Kind == column.Text || c.Kind == column.Nested:
 		return false
+	case c.Kind == column.Time:
+		return value[0] == '"'
 	}
-	return value[0] == '"' || c.Kind != column.Time && value[0] != '{' && value[0] != '['
+	return value[0] != '{' && value[0] != '[' && errors.As(err, new(*json.UnmarshalTypeError))
 }
 
 func misfit(err error) error {
