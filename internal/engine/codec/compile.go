@@ -189,9 +189,9 @@ func (c *compiler) addByKind(p *program, s step, path string) {
 		s.kind, c.borrows = stepString, true
 		p.push(s, 1)
 	case reflect.Struct:
-		for i := range t.NumField() {
+		for f := range t.Fields() {
 			// Go ignores blank fields when it compares, and no code can read them.
-			if f := t.Field(i); f.Name != "_" {
+			if f.Name != "_" {
 				c.add(p, f.Type, s.offset+f.Offset, path+"."+f.Name)
 			}
 		}
@@ -271,8 +271,8 @@ func pointerFree(t reflect.Type) bool {
 	case reflect.Array:
 		return t.Len() == 0 || pointerFree(t.Elem())
 	case reflect.Struct:
-		for i := range t.NumField() {
-			if !pointerFree(t.Field(i).Type) {
+		for f := range t.Fields() {
+			if !pointerFree(f.Type) {
 				return false
 			}
 		}

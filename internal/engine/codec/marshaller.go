@@ -20,8 +20,8 @@ func marshalsItself(t reflect.Type) bool {
 		return false
 	}
 	if t.Kind() == reflect.Struct {
-		for i := range t.NumField() {
-			if t.Field(i).Anonymous && mayPromote(t.Field(i).Type) {
+		for f := range t.Fields() {
+			if f.Anonymous && mayPromote(f.Type) {
 				return declaresMarshal(t) || declaresMarshal(reflect.PointerTo(t))
 			}
 		}
