@@ -32,10 +32,11 @@ type leaseRecord struct {
 	Token   string `json:"token"` // tells apart two holders of one name
 }
 
-// Lease is the right to be the cluster's ResourceManager. It renews itself every second, and
-// passes to another 5 s after its holder has died.
+// Lease is the right to be the cluster's ResourceManager, or to upload an object. It renews itself
+// every second, and passes to another 5 s after its holder has died.
 type Lease struct {
 	bucket   jetstream.KeyValue
+	key      string
 	record   []byte
 	revision uint64
 	renewed  atomic.Pointer[time.Time] // when the last renewal that succeeded was sent
@@ -47,6 +48,10 @@ type Lease struct {
 // AcquireLease blocks until the lease is free and taken. A released one is taken at once. The
 // lease outlives ctx.
 func (c *Conn) AcquireLease(ctx context.Context, holder string) (*Lease, error) {
+	return c.acquire(ctx, leaseKey, holder)
+}
+
+func (c *Conn) acquire(ctx context.Context, key, holder string) (*Lease, error) {
 	bucket, err := c.js.KeyValue(ctx, leaseBucket)
 	if err != nil {
 		return nil, explainMissing(leaseBucket, err)
@@ -56,7 +61,7 @@ func (c *Conn) AcquireLease(ctx context.Context, holder string) (*Lease, error) 
 		return nil, err
 	}
 	changed := make(chan struct{}, 1)
-	watch, err := c.subscribe("$KV."+leaseBucket+"."+leaseKey, func(msg *nats.Msg) {
+	watch, err := c.subscribe("$KV."+leaseBucket+"."+key, func(msg *nats.Msg) {
 		if len(msg.Data) == 0 { // a release, not a claim or a renewal
 			select {
 			case changed <- struct{}{}:
@@ -70,22 +75,24 @@ func (c *Conn) AcquireLease(ctx context.Context, holder string) (*Lease, error) 
 	defer func() { _ = watch.Unsubscribe() }()
 	for {
 		sent := time.Now()
-		revision, err := bucket.Create(ctx, leaseKey, record)
+		try, cancel := context.WithTimeout(ctx, answerTimeout)
+		revision, err := bucket.Create(try, key, record)
+		cancel()
 		if err == nil {
 			renewing, stop := context.WithCancel(context.Background())
-			l := &Lease{bucket: bucket, record: record, revision: revision, lost: make(chan struct{}), stop: stop, stopped: make(chan struct{})}
+			l := &Lease{bucket: bucket, key: key, record: record, revision: revision, lost: make(chan struct{}), stop: stop, stopped: make(chan struct{})}
 			l.renewed.Store(&sent)
 			go l.keep(renewing)
 			return l, nil
 		}
 		if c.nats.IsClosed() {
-			return nil, fmt.Errorf("take the leader's lease: %w", err)
+			return nil, fmt.Errorf("take the lease %q: %w", key, err)
 		}
 		select {
 		case <-changed:
 		case <-time.After(leaseRecheck):
 		case <-ctx.Done():
-			return nil, fmt.Errorf("take the leader's lease: %w", ctx.Err())
+			return nil, fmt.Errorf("take the lease %q: %w", key, ctx.Err())
 		}
 	}
 }
@@ -114,10 +121,10 @@ func (l *Lease) keep(ctx context.Context) {
 var errLeaseGone = errors.New("the lease has expired or has another holder")
 
 func (l *Lease) renew(ctx context.Context) error {
-	revision, err := l.bucket.Update(ctx, leaseKey, l.record, l.revision)
+	revision, err := l.bucket.Update(ctx, l.key, l.record, l.revision)
 	if errors.Is(err, jetstream.ErrKeyExists) { // the revision is not the last
 		if err = l.findRevision(ctx); err == nil {
-			revision, err = l.bucket.Update(ctx, leaseKey, l.record, l.revision)
+			revision, err = l.bucket.Update(ctx, l.key, l.record, l.revision)
 		}
 	}
 	if err == nil {
@@ -128,7 +135,7 @@ func (l *Lease) renew(ctx context.Context) error {
 
 // findRevision catches up with a renewal that was stored although its answer was lost.
 func (l *Lease) findRevision(ctx context.Context) error {
-	entry, err := l.bucket.Get(ctx, leaseKey)
+	entry, err := l.bucket.Get(ctx, l.key)
 	if errors.Is(err, jetstream.ErrKeyNotFound) || err == nil && !bytes.Equal(entry.Value(), l.record) {
 		return errLeaseGone
 	}
@@ -154,7 +161,7 @@ func (l *Lease) Release() {
 	<-l.stopped
 	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
 	defer cancel()
-	if entry, err := l.bucket.Get(ctx, leaseKey); err == nil && bytes.Equal(entry.Value(), l.record) {
-		_ = l.bucket.Delete(ctx, leaseKey, jetstream.LastRevision(entry.Revision()))
+	if entry, err := l.bucket.Get(ctx, l.key); err == nil && bytes.Equal(entry.Value(), l.record) {
+		_ = l.bucket.Delete(ctx, l.key, jetstream.LastRevision(entry.Revision()))
 	}
 }

@@ -26,6 +26,10 @@ const (
 	programFreshness = 7 * day
 	// programGrace is how long a program is safe from being removed to make room.
 	programGrace = time.Hour
+	// An upload gets uploadPatience, and more for its size. The client's own limit is 5 s for each
+	// chunk, which a busy server exceeds.
+	uploadPatience   = time.Minute
+	uploadTimePerMiB = time.Second
 	// errCodeStoreFailed is the server's answer to a message that a full stream refuses.
 	errCodeStoreFailed jetstream.ErrorCode = 10077
 )
@@ -75,15 +79,30 @@ func (c *Conn) put(ctx context.Context, path string, nameFor func(sum string) st
 		return File{}, err
 	}
 	digest := jetstream.GetObjectDigestValue(hash)
-	if info, err := store.GetInfo(ctx, file.Object); err == nil && info.Digest == digest &&
-		time.Since(info.ModTime) < programFreshness && c.isWhole(ctx, info) {
+	stored := func() bool {
+		info, err := store.GetInfo(ctx, file.Object)
+		return err == nil && info.Digest == digest && time.Since(info.ModTime) < programFreshness && c.isWhole(ctx, info)
+	}
+	if stored() {
 		return file, nil
 	}
+	limited, cancel := context.WithTimeout(ctx, uploadPatience+time.Duration(size>>20)*uploadTimePerMiB)
+	defer cancel()
+	if strings.HasPrefix(file.Object, programPrefix) { // of many who submit one program at once, one uploads it
+		lease, err := c.acquire(limited, "upload."+sum, c.nats.Opts.Name)
+		if err != nil {
+			return File{}, fmt.Errorf("wait for another upload of %s: %w", path, err)
+		}
+		defer lease.Release()
+		if stored() {
+			return file, nil
+		}
+	}
 	meta := jetstream.ObjectMeta{Name: file.Object, Headers: traceHeader(ctx)}
-	info, err := store.Put(ctx, meta, io.NewSectionReader(source, 0, size))
+	info, err := store.Put(limited, meta, io.NewSectionReader(source, 0, size))
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == errCodeStoreFailed {
 		if err = c.evictPrograms(ctx, store); err == nil {
-			info, err = store.Put(ctx, meta, io.NewSectionReader(source, 0, size))
+			info, err = store.Put(limited, meta, io.NewSectionReader(source, 0, size))
 		}
 	}
 	if err != nil {
