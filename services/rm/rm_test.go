@@ -4,13 +4,18 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"go.opentelemetry.io/otel/trace/noop"
+
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/bus/bustest"
+	"github.com/wick/wick/bus/natsserver"
 )
 
 // RM-1, RM-20: an application goes from its submit event to its end on pushed messages alone. The
@@ -190,6 +195,33 @@ func TestLeaderStandsByAfterLosingTheLease(t *testing.T) {
 		t.Errorf("after orders %d came %+v", before.Seq, orders)
 	}
 	call(c, id.RegisterMasterRoute(), bus.RegisterMaster{Attempt: 1})
+}
+
+// RM-21: after a restart of NATS the same process leads, keeps its containers and takes submissions.
+func TestLeaderOutlastsARestartOfNATS(t *testing.T) {
+	opts := natsserver.Options{Dir: t.TempDir()}
+	nats, err := natsserver.Start(opts)
+	must(t, err)
+	t.Cleanup(func() { nats.Stop() })
+	c := &cluster{t: t, url: nats.URL(), conn: bustest.Connect(t, nats.URL()), tracer: noop.Tracer{}}
+	c.startRM()
+	node := c.addNode("a")
+	id, _ := c.submit(t.Context(), bus.Submission{})
+	node.startNext()
+	c.startExecutor(id, node)
+
+	nats.Stop()
+	opts.Port = int(netip.MustParseAddrPort(strings.TrimPrefix(c.url, "nats://")).Port())
+	nats, err = natsserver.Start(opts)
+	must(t, err)
+	if orders := node.beat(); orders.Afresh || len(orders.Stop) > 0 {
+		t.Errorf("the node was told %+v", orders)
+	}
+	_, reports := c.submit(t.Context(), bus.Submission{})
+	reports.until(inState(bus.AppAccepted))
+	if r := call(c, bus.AppRoute, bus.AppRef{ID: id}); r.State != bus.AppRunning || r.Containers != 2 {
+		t.Errorf("the application is %+v", r)
+	}
 }
 
 // A leader that still believes in its lease can store nothing once another has written, on any key.
