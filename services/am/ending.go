@@ -17,7 +17,7 @@ import (
 // How long a driver gets to finish its output and spans and exit, before it is killed.
 const (
 	exitGrace = 5 * time.Second
-	stopGrace = time.Second // after SIGTERM
+	stopGrace = 2 * time.Second // after SIGTERM; a node that exports no spans kills it sooner
 )
 
 // ending is how an attempt ends.

@@ -45,14 +45,17 @@ type interruption struct{ signal syscall.Signal }
 
 func (i interruption) Error() string { return fmt.Sprintf("stopped by a signal (%v)", i.signal) }
 
-// untilSignal ends at the first SIGINT or SIGTERM. A second one ends the process.
-func untilSignal() context.Context {
+// untilSignal ends at the first SIGINT or SIGTERM. A second one ends the process, unless it is in a
+// container: there one stop may arrive twice, from the node and from the ApplicationMaster.
+func untilSignal(contained bool) context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
 		s, _ := (<-signals).(syscall.Signal)
-		signal.Stop(signals)
+		if !contained {
+			signal.Stop(signals)
+		}
 		cancel(interruption{s})
 	}()
 	return ctx
@@ -71,14 +74,14 @@ var (
 )
 
 func drive(run func(context.Context, *driver.Session) error, own []driver.Setting) error {
-	ctx := untilSignal()
+	_, contained := os.LookupEnv(bus.ContainerFileEnv)
+	ctx := untilSignal(contained)
 	tel, err := telemetry.Start(ctx, "wick-driver")
 	if err != nil {
 		return err
 	}
 	defer tel.Close()
 
-	_, contained := os.LookupEnv(bus.ContainerFileEnv)
 	start := startHere
 	if contained {
 		start = startInContainer
