@@ -18,8 +18,8 @@ import (
 
 const module = "github.com/wick/wick"
 
-// patience bounds the start and the stop of a daemon.
-const patience = 2 * time.Minute
+// patience bounds the start and the stop of a daemon. A JVM on a busy machine takes minutes.
+const patience = 5 * time.Minute
 
 // foreignVariables, by prefix, would point an engine at the user's own cluster, collector or settings.
 var foreignVariables = []string{"WICK_", "OTEL_", "SPARK_", "HADOOP_", "YARN_", "MASTER=", "DEPLOY_MODE=", "TRACEPARENT="}

@@ -146,7 +146,7 @@ func (s *Sitting) weigh(ctx context.Context, e *engines.Engine, at row, rest tim
 	r := run{row: at}
 	r.PeakMiB = e.ResidentMiB()
 	s.runs = append(s.runs, r)
-	fmt.Fprintf(s.Progress, "%-14s %-12s %s\n", at.work, at.engine, mebibytes(r.PeakMiB))
+	fmt.Fprintf(s.Progress, "%-15s %-13s %s\n", at.work, at.engine, mebibytes(r.PeakMiB))
 }
 
 // CheckMemory runs jobs whose data is several times an executor's memory, with no second try for any task.

@@ -47,6 +47,8 @@ func (s *Sitting) Growth(ctx context.Context, studies []Study, jobs []Job) error
 func (s *Sitting) repeatOnWick(ctx context.Context, trials ...trial) error {
 	for range s.Repeats {
 		if err := s.onWick(ctx, s.Wick, func(e *engines.Engine) {
+			// The first application waits for the nodes to fetch the program, which would flatter a ratio.
+			s.measure(ctx, e, trial{job: jobNamed("trivial"), engine: Wick, data: s.Data})
 			for _, t := range trials {
 				t.engine = Wick
 				s.measure(ctx, e, t)

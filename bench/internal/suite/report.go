@@ -69,7 +69,7 @@ func (s *Sitting) speedTarget(job Job, work string) []string {
 	if job.aim > 0 {
 		aim = atLeast(spark/wick, job.aim)
 	} else if job.rival != "" {
-		aim = fmt.Sprintf("%v× %s's %s: %s", job.rivalTimes, job.rival, seconds(rival), verdict(job.rivalTimes*rival-wick))
+		aim = fmt.Sprintf("within %v× %s's time (%s): %s", job.rivalTimes, job.rival, seconds(rival), verdict(job.rivalTimes*rival-wick))
 	}
 	return []string{work, seconds(wick), seconds(spark) + form, times(spark / wick), atLeast(spark/wick, job.must), aim}
 }

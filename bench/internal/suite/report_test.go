@@ -31,10 +31,10 @@ func TestTargetsAreJudgedOnMedians(t *testing.T) {
 | --- | --- | --- | --- | --- | --- |
 | trivial | 800 ms | 20.0 s | 25.0× | 40×: **missed** | 100×: **missed** |
 | trivial again | 200 ms | 20.0 s | 100× | 40×: met | 100×: met |
-| wordcount | 5.00 s | 20.0 s (DataFrame) | 4.00× | 4.5×: **missed** | 1× duckdb's 6.00 s: met |
-| sort | 3.00 s | 21.0 s | 7.00× | 6×: met | 1× duckdb's -: not measured |
-| join | 2.00 s | - | - | 3×: not measured | 1× duckdb's 1.00 s: **missed** |
-| pagerank | 4.00 s | 60.0 s | 15.0× | 12×: met | 1.5× go's 3.00 s: met |
+| wordcount | 5.00 s | 20.0 s (DataFrame) | 4.00× | 4.5×: **missed** | within 1× duckdb's time (6.00 s): met |
+| sort | 3.00 s | 21.0 s | 7.00× | 6×: met | within 1× duckdb's time (-): not measured |
+| join | 2.00 s | - | - | 3×: not measured | within 1× duckdb's time (1.00 s): **missed** |
+| pagerank | 4.00 s | 60.0 s | 15.0× | 12×: met | within 1.5× go's time (3.00 s): met |
 | idle, fresh | 60.0 MiB | 600 MiB | 10.0× | 4×: met | 10×: met |
 | idle, after | 240 MiB | 600 MiB | 2.50× | 3×: **missed** | 10×: **missed** |
 `

@@ -65,7 +65,7 @@ func (s *Sitting) measure(ctx context.Context, e *engines.Engine, t trial) {
 	r, err := s.checked(ctx, e, t)
 	if err != nil {
 		s.failures = append(s.failures, at.work+" on "+at.engine)
-		fmt.Fprintf(s.Progress, "%-14s %-12s FAILED: %v\n", at.work, at.engine, err)
+		fmt.Fprintf(s.Progress, "%-15s %-13s FAILED: %v\n", at.work, at.engine, err)
 		return
 	}
 	s.runs = append(s.runs, run{at, r})
@@ -73,7 +73,7 @@ func (s *Sitting) measure(ctx context.Context, e *engines.Engine, t trial) {
 	if r.Disturbed() {
 		verdict += ", disturbed by " + seconds(r.OtherCPU.Seconds()) + " of other CPU"
 	}
-	fmt.Fprintf(s.Progress, "%-14s %-12s time %-9s wall %-9s CPU %-9s peak %-9s %s\n", at.work, at.engine,
+	fmt.Fprintf(s.Progress, "%-15s %-13s time %-9s wall %-9s CPU %-9s peak %-9s %s\n", at.work, at.engine,
 		seconds(r.Seconds), seconds(r.Wall.Seconds()), seconds(r.CPU.Seconds()), mebibytes(r.PeakMiB), verdict)
 }
 
