@@ -56,9 +56,9 @@ func BroadcastJoin[K comparable, L, R any](n *engine.Node, keepLone bool, large 
 
 	return func(t *engine.Task, partition int, yield func(K, *L, *R)) {
 		table := engine.Derive(t, n, buildShared)
-		held := share{budget: t.Memory}
-		held.force(table.share.held + int64(len(t.Layout(n).Data)))
-		defer held.release()
+		held := t.Memory.NewShare()
+		held.Force(table.share.Held() + int64(len(t.Layout(n).Data)))
+		defer held.Release()
 
 		keys := newKeyer(keyCodec)
 		pairs := func(yield func(K, key, []byte, L)) {
@@ -86,7 +86,7 @@ func gatherSmall(r *engine.Resolver, n *engine.Node, gather engine.RoutineID) ([
 	for wave := max(r.App.Parallelism, 4); len(partitions) > 0; wave *= 4 {
 		now := partitions[:min(wave, len(partitions))]
 		partitions = partitions[len(now):]
-		results, err := r.Run(1, engine.Job{Name: "gather", Routine: gather, Arg: engine.Encode(limit), Partitions: now, Counted: true})
+		results, err := r.Run(1, engine.Job{Name: "gather", Routine: gather, Arg: engine.Encode(limit), Partitions: now, Counted: true, Relied: true})
 		if err != nil {
 			return nil, err
 		}

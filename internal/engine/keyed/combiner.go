@@ -6,13 +6,14 @@ import (
 
 	"github.com/wick/wick/internal/engine"
 	"github.com/wick/wick/internal/engine/codec"
+	"github.com/wick/wick/internal/engine/memory"
 )
 
 // accumulators is a table of live values of type A, one for each key.
 type accumulators[A any] struct {
 	*table[A]
 	codec *codec.Codec[A]
-	share share
+	share memory.Share
 
 	// What the accumulators point to is too costly to measure after each change. It is measured whenever
 	// the values taken in amount to a quarter of the table, and extrapolated from them in between.
@@ -22,7 +23,7 @@ type accumulators[A any] struct {
 }
 
 func newAccumulators[A any](t *engine.Task, c *codec.Codec[A]) *accumulators[A] {
-	return &accumulators[A]{table: newTable[A](), codec: c, share: share{budget: t.Memory}, growth: 1}
+	return &accumulators[A]{table: newTable[A](), codec: c, share: t.Memory.NewShare(), growth: 1}
 }
 
 // fit counts the table against the budget, and reports whether it may stay. One key always may, since
@@ -36,10 +37,10 @@ func (a *accumulators[A]) fit() bool {
 		size += a.measured + int64(a.growth*float64(a.takenIn))
 	}
 	if a.len <= 1 {
-		a.share.force(size)
+		a.share.Force(size)
 		return true
 	}
-	return a.len < maxEntries && a.share.resize(size)
+	return a.len < maxEntries && a.share.Resize(size)
 }
 
 func (a *accumulators[A]) measure() {
@@ -65,7 +66,7 @@ func (a *accumulators[A]) drain(t *engine.Task, write rowFunc) {
 
 func (a *accumulators[A]) release() {
 	a.reset()
-	a.share.release()
+	a.share.Release()
 	a.measured, a.takenIn = 0, 0
 }
 

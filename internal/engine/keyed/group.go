@@ -70,17 +70,17 @@ func Group[K comparable, V any](x *Exchange[K], source Source[K, V]) Source[K, [
 	in := addInput(x, source)
 	return func(t *engine.Task, partition int, yield func(K, []V)) {
 		r := x.router(t)
-		slice := share{budget: t.Memory}
-		defer slice.release()
+		slice := t.Memory.NewShare()
+		defer slice.Release()
 		eachGroup(t, 1, in.open(r, partition).eachRow, func(g group) {
-			slice.force(g.heapSize(unsafe.Sizeof(*new(V)), in.values.PointerFree()))
+			slice.Force(g.heapSize(unsafe.Sizeof(*new(V)), in.values.PointerFree()))
 			values := make([]V, 0, g.count)
 			g.each(func(encoded []byte) bool {
 				values = in.values.DecodeAll(values, encoded)
 				return true
 			})
 			yield(r.unpack(g.key, g.long), values)
-			slice.release()
+			slice.Release()
 		})
 	}
 }
@@ -136,11 +136,11 @@ func CoGroup[K comparable, L, R any](x *Exchange[K], left Source[K, L], right So
 			l.open(keys, partition).eachRow(yield)
 			r.open(keys, partition).eachRow(yield)
 		}
-		slice := share{budget: t.Memory}
-		defer slice.release()
+		slice := t.Memory.NewShare()
+		defer slice.Release()
 		valueSize := max(unsafe.Sizeof(*new(L)), unsafe.Sizeof(*new(R)))
 		eachGroup(t, 1, both, func(g group) {
-			slice.force(g.heapSize(valueSize, l.values.PointerFree() && r.values.PointerFree()))
+			slice.Force(g.heapSize(valueSize, l.values.PointerFree() && r.values.PointerFree()))
 			var lefts []L
 			var rights []R
 			g.each(func(encoded []byte) bool {
@@ -159,7 +159,7 @@ func CoGroup[K comparable, L, R any](x *Exchange[K], left Source[K, L], right So
 				return true
 			})
 			yield(keys.unpack(g.key, g.long), lefts, rights)
-			slice.release()
+			slice.Release()
 		})
 	}
 }

@@ -118,7 +118,12 @@ func TestEqualHashesStayDistinct(t *testing.T) {
 func TestASpillThatCannotBeWrittenNamesThePath(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "missing")
 	task := taskWith(t, 1, missing)
-	if err := task.Run(func() { newSpill(task, 1, key{}, nil) }); err == nil || !strings.Contains(err.Error(), missing) {
+	err := task.Run(func() {
+		s := newSpill(task, 1, key{}, nil)
+		s.write(key{}, nil, []byte("value"))
+		s.finish()
+	})
+	if err == nil || !strings.Contains(err.Error(), missing) {
 		t.Errorf("the task ended with %v", err)
 	}
 }
@@ -128,10 +133,10 @@ func TestSharesLeaveRoomForLaterOperators(t *testing.T) {
 	budget := memory.NewBudget(limit, "")
 	var got []int64
 	for range 4 {
-		s := share{budget: budget}
-		for s.resize(s.held + step) {
+		s := budget.NewShare()
+		for s.Resize(s.Held() + step) {
 		}
-		got = append(got, s.held/step)
+		got = append(got, s.Held()/step)
 	}
 	if want := []int64{48, 16, 9, 9}; !slices.Equal(got, want) {
 		t.Errorf("operators got %v MiB, want %v", got, want)

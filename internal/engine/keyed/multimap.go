@@ -18,7 +18,7 @@ const maxValueBytes = 1 << 31
 // cache miss for every value that a linked list would cost each time it is read.
 type multimap struct {
 	*table[run]
-	share share
+	share memory.Share
 	batch batch
 
 	pending    logPage // its ids are not yet known
@@ -45,7 +45,7 @@ type logRow struct{ id, size uint32 }
 const logRowBytes = 8
 
 func newMultimap(budget *memory.Budget) *multimap {
-	return &multimap{table: newTable[run](), share: share{budget: budget}}
+	return &multimap{table: newTable[run](), share: budget.NewShare()}
 }
 
 // add takes a row, and reports whether it ended a batch.
@@ -83,10 +83,10 @@ func (m *multimap) flush() {
 func (m *multimap) fit() bool {
 	size := m.bytes() + int64(m.rows)*logRowBytes + 2*m.valueBytes
 	if m.rows <= 1 {
-		m.share.force(size)
+		m.share.Force(size)
 		return true
 	}
-	return m.len < maxEntries && m.valueBytes < maxValueBytes && m.share.resize(size)
+	return m.len < maxEntries && m.valueBytes < maxValueBytes && m.share.Resize(size)
 }
 
 // load takes in all the rows and seals the multimap. If they do not fit, it is left empty, and they are
@@ -165,7 +165,7 @@ func (m *multimap) seal() {
 	}
 	m.makeRoom(batchSize) // now, so that probes never change the table
 	m.sealed, m.log, m.pending = sealed, nil, logPage{}
-	m.share.force(m.bytes() + m.valueBytes)
+	m.share.Force(m.bytes() + m.valueBytes)
 }
 
 func (m *multimap) values(r *run) []byte { return m.sealed[r.end-r.size : r.end] }
@@ -186,6 +186,6 @@ func (m *multimap) lookUp(b *batch) {
 
 func (m *multimap) release() {
 	m.reset()
-	m.share.release()
+	m.share.Release()
 	m.log, m.sealed, m.pending, m.rows, m.valueBytes = nil, nil, logPage{}, 0, 0
 }

@@ -2,10 +2,9 @@ package keyed
 
 import (
 	"bytes"
-	"fmt"
-	"os"
 
 	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/engine/memory"
 )
 
 const (
@@ -18,38 +17,29 @@ const (
 )
 
 // spill is rows on disk, dealt into parts by key. A part keeps the order in which its rows were written.
-// The file is the parts' chunks as they filled, and only memory says whose each is.
 type spill struct {
 	task      *engine.Task
 	level     int // from 1: how many spills these rows have been through
 	heavy     key
 	heavyLong []byte
-	file      *os.File
-	size      int64
+	file      *memory.Spill
 	chunkSize int
-	buffers   share
+	buffers   memory.Share
 	parts     [spillParts]part
 }
 
 type part struct {
 	buf     []byte
-	extents []extent
+	extents []memory.Extent
 	rows    int
 	bytes   int64
 }
 
-type extent struct {
-	offset int64
-	length int
-}
-
 // newSpill starts a spill in which the heavy key has heavyPart to itself. The caller defers close.
 func newSpill(t *engine.Task, level int, heavy key, heavyLong []byte) *spill {
-	file, err := t.Memory.CreateSpill()
-	t.Must(err)
-	s := &spill{task: t, level: level, heavy: heavy, heavyLong: bytes.Clone(heavyLong), file: file, buffers: share{budget: t.Memory}}
-	s.chunkSize = int(min(s.buffers.floor()/2/spillParts, maxSpillChunk))
-	s.buffers.force(int64(s.chunkSize) * spillParts)
+	s := &spill{task: t, level: level, heavy: heavy, heavyLong: bytes.Clone(heavyLong), file: t.Memory.NewSpill(), buffers: t.Memory.NewShare()}
+	s.chunkSize = int(min(s.buffers.Floor()/2/spillParts, maxSpillChunk))
+	s.buffers.Force(int64(s.chunkSize) * spillParts)
 	return s
 }
 
@@ -81,15 +71,11 @@ func (s *spill) flush(p *part) {
 		return
 	}
 	s.task.Check()
-	if _, err := s.file.Write(p.buf); err != nil {
-		s.task.Fail(fmt.Errorf("spill to disk: %w", err))
-	}
-	n := int64(len(p.buf))
-	p.extents = append(p.extents, extent{s.size, len(p.buf)})
+	extent, err := s.file.Append(p.buf)
+	s.task.Must(err)
+	p.extents = append(p.extents, extent)
+	p.bytes += int64(len(p.buf))
 	p.buf = p.buf[:0]
-	p.bytes += n
-	s.size += n
-	s.task.Memory.Spilled += n
 }
 
 // finish ends the writing.
@@ -98,7 +84,7 @@ func (s *spill) finish() {
 		s.flush(&s.parts[i])
 		s.parts[i].buf = nil
 	}
-	s.buffers.release()
+	s.buffers.Release()
 }
 
 // read returns a part of a finished spill, which can be read any number of times.
@@ -111,20 +97,17 @@ func (s *spill) read(part int) chunks {
 }
 
 // chunk reads into fresh memory.
-func (s *spill) chunk(e extent) []byte {
+func (s *spill) chunk(e memory.Extent) []byte {
 	s.task.Check()
-	chunk := make([]byte, e.length)
-	if _, err := s.file.ReadAt(chunk, e.offset); err != nil {
-		s.task.Fail(fmt.Errorf("read back what was spilled to %s: %w", s.file.Name(), err))
-	}
+	chunk, err := s.file.Read(e)
+	s.task.Must(err)
 	return chunk
 }
 
 // close frees the disk before the task ends, when the budget would. s may be nil.
 func (s *spill) close() {
 	if s != nil {
-		s.buffers.release()
-		_ = s.file.Close()
-		_ = os.Remove(s.file.Name())
+		s.buffers.Release()
+		s.file.Close()
 	}
 }
