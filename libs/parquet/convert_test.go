@@ -175,6 +175,16 @@ func TestNamesMatchLooselyUnlessThatIsAmbiguous(t *testing.T) {
 	fails(t, reading[struct{ X int }](s, path), path, `"x" or "_X"`)
 }
 
+func TestDeltasOfInt32ThatWrapRound(t *testing.T) {
+	type deltas struct {
+		V int32  `parquet:",delta"`
+		U uint32 `parquet:",delta"`
+	}
+	type wanted struct{ V, U int64 }
+	path := foreign(t, []deltas{{math.MinInt32, math.MaxUint32}, {math.MaxInt32, 0}, {-1, 1 << 31}}, pq.MaxRowsPerRowGroup(2))
+	equal(t, collect(t, reading[wanted](rddtest.Session(t), path)), []wanted{{math.MinInt32, math.MaxUint32}, {math.MaxInt32, 0}, {-1, 1 << 31}})
+}
+
 func TestLayoutsOfOlderWriters(t *testing.T) {
 	type stored struct {
 		At     deprecated.Int96

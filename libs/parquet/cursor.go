@@ -28,9 +28,9 @@ type cursor struct {
 	reserved int64
 }
 
-func (c *cursor) open(group pq.RowGroup) {
+func (c *cursor) open(pages pq.Pages) {
 	c.close()
-	c.pages = group.ColumnChunks()[c.column.Index()].Pages()
+	c.pages = pages
 }
 
 func (c *cursor) close() {

@@ -38,6 +38,8 @@ type file struct {
 	task   *engine.Task
 	stored storage.File
 	parsed *pq.File
+	// buffer is the size of each column's read buffer.
+	buffer int
 	// err is a failure of the store. Unlike damage, a retry may mend it.
 	err error
 }
@@ -58,13 +60,17 @@ func (f *file) readBuffer(columns int) int {
 	return 1 << (bits.Len64(uint64(size)) - 1)
 }
 
-func (f *file) readFooter(buffer int) error {
-	err := guarded(func() (err error) {
-		f.parsed, err = pq.OpenFile(f, f.Size, pq.ReadBufferSize(buffer),
-			pq.SkipMagicBytes(true), pq.SkipPageIndex(true), pq.SkipBloomFilters(true))
+// openFooter reads nothing but the footer.
+func openFooter(r io.ReaderAt, size int64, buffer int) (parsed *pq.File, err error) {
+	err = guarded(func() (err error) {
+		parsed, err = pq.OpenFile(r, size, pq.ReadBufferSize(buffer), pq.SkipMagicBytes(true), pq.SkipPageIndex(true), pq.SkipBloomFilters(true))
 		return err
 	})
-	if err == nil {
+	return parsed, err
+}
+
+func (f *file) readFooter() (err error) {
+	if f.parsed, err = openFooter(f, f.Size, f.buffer); err == nil {
 		return nil
 	}
 	head, tail := f.markAt(0), f.markAt(f.Size-int64(len(magic)))

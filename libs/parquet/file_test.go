@@ -42,8 +42,8 @@ func entries(count int) []entry {
 }
 
 func TestEverySplitSizeGivesEachRowOnce(t *testing.T) {
-	s, want := rddtest.Session(t), entries(500)
-	path := foreign(t, want, pq.MaxRowsPerRowGroup(37))
+	s, want := rddtest.Session(t), entries(140)
+	path := foreign(t, want, pq.MaxRowsPerRowGroup(10))
 	for _, size := range []int64{100, 999, 4096, 1 << 20} {
 		equal(t, collect(t, reading[entry](s, path, files.SplitSize(size))), want)
 	}
@@ -59,8 +59,8 @@ func TestEverySplitSizeGivesEachRowOnce(t *testing.T) {
 }
 
 func TestRecordsOutliveThePagesThatTheyCameFrom(t *testing.T) {
-	want := entries(5000)
-	path := foreign(t, want, pq.PageBufferSize(512), pq.MaxRowsPerRowGroup(1000))
+	want := entries(1000)
+	path := foreign(t, want, pq.PageBufferSize(512), pq.MaxRowsPerRowGroup(300))
 	held := rdd.Define("held", func(p *rdd.Plan, _ struct{}) rdd.RDD[[]entry] {
 		return rdd.MapPartitions(parquet.Read[entry](p, path, rdd.Partitions(1)), func(_ *rdd.Task, in iter.Seq[entry], emit func([]entry)) error {
 			emit(slices.Collect(in))

@@ -16,8 +16,8 @@ func readSplit[T any](t *engine.Task, split fileio.Split, record *shape, emit fu
 	}
 	defer stored.Close()
 	f := &file{File: split.File, task: t, stored: stored}
-	buffer := f.readBuffer(record.leaves())
-	if err := f.readFooter(buffer); err != nil {
+	f.buffer = f.readBuffer(record.leaves())
+	if err := f.readFooter(); err != nil {
 		return err
 	}
 	a := &assembler{file: f}
@@ -25,7 +25,7 @@ func readSplit[T any](t *engine.Task, split fileio.Split, record *shape, emit fu
 	if err != nil {
 		return engine.Final(fmt.Errorf("%s: %w", f.Path, err))
 	}
-	buffers := int64(buffer * len(a.cursors))
+	buffers := int64(f.buffer * len(a.cursors))
 	t.Memory.Force(buffers)
 	defer func() {
 		t.Memory.Free(buffers)
@@ -37,7 +37,7 @@ func readSplit[T any](t *engine.Task, split fileio.Split, record *shape, emit fu
 
 	var v, zero T
 	dst := reflect.ValueOf(&v).Elem()
-	for i, group := range f.parsed.RowGroups() {
+	for i := range f.parsed.RowGroups() {
 		described := &f.parsed.Metadata().RowGroups[i]
 		if middle := f.middle(described); middle < split.Start || middle >= split.End || described.NumRows == 0 {
 			a.row += described.NumRows
@@ -46,8 +46,8 @@ func readSplit[T any](t *engine.Task, split fileio.Split, record *shape, emit fu
 		if err := f.checkGroup(described, a.cursors); err != nil {
 			return err
 		}
-		for _, c := range a.cursors {
-			c.open(group)
+		if err := f.openGroup(i, a.cursors); err != nil {
+			return err
 		}
 		for range described.NumRows {
 			t.Check()

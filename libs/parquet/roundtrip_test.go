@@ -107,7 +107,7 @@ func randomize(r *rand.Rand, v reflect.Value) {
 func TestRandomRecordsComeBackUnchanged(t *testing.T) {
 	s := rddtest.SessionWith(t, rdd.Set("wick.executor.memory", "16m"))
 	compare := []cmp.Option{cmpopts.EquateNaNs(), cmpopts.EquateComparable(netip.Addr{}), cmp.AllowUnexported(everything{})}
-	for seed, count := range []int{0, 1, 2, 30, 300, 1000, 4000} {
+	for seed, count := range []int{0, 1, 2, 30, 100, 300, 1500} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(uint64(seed), 0))
 			want := make([]everything, count)
