@@ -7,7 +7,7 @@ COMMANDS := ./cmd/natsctl $(addprefix ./,$(wildcard services/*/cmd/wick-*))
 # ./... stops at a module's edge, so some tools are given each module's folder.
 MODULES = $(shell $(GO) list -m -f '{{.Dir}}')
 
-.PHONY: build install test lint tidy demo bench clean
+.PHONY: build install test interop lint tidy demo bench clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/ $(COMMANDS)
@@ -20,9 +20,24 @@ install:
 test:
 	$(GO) test -count=1 work
 
+# Tests against other programs, which come from conda-forge. The folder's name changes with the versions.
+DUCKDB_VERSION := 1.5.1
+SEAWEEDFS_VERSION := 4.18
+INTEROP_TOOLS := .tools/duckdb-$(DUCKDB_VERSION)-seaweedfs-$(SEAWEEDFS_VERSION)
+
+interop: $(INTEROP_TOOLS)/installed
+	PATH="$$PWD/$(INTEROP_TOOLS)/bin:$$PATH" $(GO) test -count=1 -tags interop ./internal/interop
+
+$(INTEROP_TOOLS)/installed:
+	@command -v micromamba >/dev/null || { echo "make interop installs DuckDB and SeaweedFS with micromamba; install that first" >&2; exit 1; }
+	rm -rf $(INTEROP_TOOLS)
+	micromamba create --quiet --yes --prefix "$$PWD/$(INTEROP_TOOLS)" --channel conda-forge \
+		duckdb-cli=$(DUCKDB_VERSION) seaweedfs=$(SEAWEEDFS_VERSION)
+	touch $@
+
 lint:
 	$(GOLANGCI_LINT) run $(addsuffix /...,$(MODULES))
-	$(GO) vet work
+	$(GO) vet -tags interop work
 
 tidy:
 	for module in $(MODULES); do $(GO) -C $$module mod tidy || exit; done
