@@ -15,6 +15,13 @@ type DriverState struct {
 	// Silent lists executors that the driver has written off, until their exits arrive. The
 	// ApplicationMaster stops and replaces them.
 	Silent []ExecutorID `json:"silent,omitempty"`
+	// Leaving lists executors that are being decommissioned, until their exits arrive. They exit by
+	// themselves, and no longer count towards the target.
+	Leaving []ExecutorID `json:"leaving,omitempty"`
+	// Target is the number of executors wanted, once dynamic allocation has changed it.
+	Target *int `json:"target,omitempty"`
+	// ExcludedNodes are those on which no executor should be started.
+	ExcludedNodes []NodeID `json:"excludedNodes,omitempty"`
 	// WorkerCrashes counts the workers that have crashed, each of which is an executor failure.
 	WorkerCrashes int    `json:"workerCrashes,omitempty"`
 	LastCrash     string `json:"lastCrash,omitempty"`
@@ -38,6 +45,10 @@ type MasterState struct {
 	LastExecutor ExecutorID `json:"lastExecutor,omitempty"`
 	// Exits repeats each executor's exit until the driver acknowledges it.
 	Exits []ExecutorExit `json:"exits,omitempty"`
+	// Reclaimed lists the executors that the driver should decommission, until they exit.
+	Reclaimed []Reclaimed `json:"reclaimed,omitempty"`
+	// Unserved lists decommissioned executors whose node has since gone, and their files with it.
+	Unserved []ExecutorID `json:"unserved,omitempty"`
 	// Waiting says why executors that were asked for have not come.
 	Waiting string `json:"waiting,omitempty"`
 	// Failure says why the attempt is ending against the driver's will.
@@ -49,6 +60,12 @@ type MasterState struct {
 type ExecutorPlan struct {
 	Count     int       `json:"count"`
 	Resources Resources `json:"resources"` // of each
+}
+
+// Reclaimed is an executor whose node is being drained, or whose container is to be preempted.
+type Reclaimed struct {
+	Executor ExecutorID `json:"executor"`
+	Reason   string     `json:"reason"`
 }
 
 // ExecutorExit tells the driver why an executor ended.

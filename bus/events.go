@@ -60,6 +60,7 @@ type JobInfo struct {
 	CallSite    string `json:"callSite"`
 	Group       string `json:"group,omitempty"`
 	Description string `json:"description,omitempty"`
+	Pool        string `json:"pool,omitempty"`
 	// Stages, at the start, lists every stage, including those that will be skipped.
 	Stages []StageInfo `json:"stages,omitempty"`
 	// Skipped, at the end, lists the stages whose output was there already.

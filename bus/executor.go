@@ -66,6 +66,9 @@ const (
 	FrameToWorker     FrameKind = 3 // relayed: stages, arguments, map locations, releases
 	FrameStopExecutor FrameKind = 4 // an expected end: exit 0
 	FrameWrittenOff   FrameKind = 5 // exit 1; the body is the reason
+	// FrameDecommissionExecutor says that no more tasks will come; the body is the reason. A worker that
+	// is lost is not replaced, and FrameStopExecutor follows the outcome of the last task.
+	FrameDecommissionExecutor FrameKind = 6
 )
 
 // From the executor to its worker.

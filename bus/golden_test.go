@@ -123,6 +123,7 @@ func TestGoldenFrames(t *testing.T) {
 		{"Configure", FrameConfigure}, {"Shutdown", FrameShutdown},
 		{"LaunchedExecutor", FrameLaunchedExecutor}, {"StatusUpdate", FrameStatusUpdate}, {"ToDriver", FrameToDriver},
 		{"Heartbeat", FrameHeartbeat}, {"StuckTask", FrameStuckTask}, {"WorkerLost", FrameWorkerLost},
+		{"DecommissionExecutor", FrameDecommissionExecutor},
 	} {
 		near, far := net.Pipe()
 		pipe := NewPipe(near)

@@ -45,7 +45,11 @@ type Job struct {
 	Partitions []int // nil means all
 	// Counted adds the job's counters to the action's. It is set where the job is the user's own pass
 	// over the data, such as a write, and not where the data will be computed again.
+	// All such jobs of an action see one version of the data, or it fails.
 	Counted bool
+	// Relied says that the node's records are right only for data that gives these results. The driver
+	// runs the job again, and compares, if the input may have changed.
+	Relied bool
 }
 
 // Resolved is a node as the driver runs it.
@@ -184,6 +188,7 @@ func (r *Resolver) Shuffle(input, reducers int, write RoutineID) *scheduler.Shuf
 func (r *Resolver) Cache() {
 	r.graph.Cached = true
 	r.store = r.driver.NewShuffle(r.node.ID, RoutineID{})
+	r.graph.Store = r.store
 }
 
 // OrderSensitive says that the node's output depends on the order of its input.

@@ -11,7 +11,7 @@ import (
 	"github.com/wick/wick/internal/engine/shuffle"
 )
 
-// Task is one attempt at one partition. Apart from Kill, it is used on one goroutine.
+// Task is one attempt at one partition. Apart from Kill and Poll, it is used on one goroutine.
 type Task struct {
 	Ctx       context.Context // carries the task's span, and is cancelled by a kill
 	ID        scheduler.TaskID
@@ -26,10 +26,18 @@ type Task struct {
 	Output *shuffle.Writer
 	Worker Worker
 
-	stopped   atomic.Bool // killed or failed
+	// Polled is called on the task's goroutine, soon after each Poll.
+	Polled func()
+
+	attention atomic.Uint32 // the bits stopped and polled, which one load tests together
 	failure   error
 	unwinding *signal
 }
+
+const (
+	stopped = 1 << iota // killed or failed
+	polled
+)
 
 // Worker is what a task needs from its surroundings. A method that cannot do its work fails the task.
 type Worker interface {
@@ -78,26 +86,33 @@ func (t *Task) Must(err error) {
 // Check unwinds the task if it has been killed, has failed, or was already unwinding. It costs about a
 // nanosecond.
 func (t *Task) Check() {
-	if t.unwinding != nil || t.stopped.Load() {
-		t.resume()
+	if t.unwinding != nil || t.attention.Load() != 0 {
+		t.attend()
 	}
 }
 
-func (t *Task) resume() {
-	if t.stopped.Load() {
+func (t *Task) attend() {
+	switch {
+	case t.attention.And(^uint32(polled))&stopped != 0:
 		t.Fail(ErrKilled) // an earlier failure stands
+	case t.unwinding != nil:
+		panic(t.unwinding)
 	}
-	panic(t.unwinding)
+	t.Polled()
 }
+
+// Poll makes the next Check call Polled, which can then read the metrics without a lock or an atomic
+// for each record. Any goroutine may call it.
+func (t *Task) Poll() { t.attention.Or(polled) }
 
 // Kill makes the next Check unwind. Any goroutine may call it.
-func (t *Task) Kill() { t.stopped.Store(true) }
+func (t *Task) Kill() { t.attention.Or(stopped) }
 
 func (t *Task) record(err error) {
 	if t.failure == nil {
 		t.failure = err
 	}
-	t.stopped.Store(true)
+	t.attention.Or(stopped)
 }
 
 func (t *Task) unwind(s *signal) {

@@ -92,6 +92,17 @@ func IntKey(name, fallback string, least int, doc string) Key[int] {
 	})
 }
 
+// FloatKey declares a number from least to most.
+func FloatKey(name, fallback string, least, most float64, doc string) Key[float64] {
+	return declare(Description{name, "number", fallback, doc}, func(text string) (float64, error) {
+		x, err := strconv.ParseFloat(text, 64)
+		if err != nil || math.IsNaN(x) || x < least || x > most {
+			return 0, fmt.Errorf("%q is not a number from %v to %v", text, least, most)
+		}
+		return x, nil
+	})
+}
+
 // BoolKey declares a switch.
 func BoolKey(name, fallback, doc string) Key[bool] {
 	return declare(Description{name, "boolean", fallback, doc}, func(text string) (bool, error) {

@@ -13,6 +13,6 @@ var (
 		"Memory of each executor's whole container. Unset, it is 1g a core, or as much of that as fits.")
 	ExecutorCores = IntKey("wick.executor.cores", "1", 1,
 		"Cores of each executor. Unset, it is chosen so that every core of the cluster is used.")
-	ExecutorInstances = IntKey("wick.executor.instances", "2", 1,
+	ExecutorInstances = IntKey("wick.executor.instances", "2", 0,
 		"Executors to ask for. Unset, it is as many as the cluster holds.")
 )

@@ -4,8 +4,7 @@ import "time"
 
 // Scheduling and running tasks.
 var (
-	SchedulerMode = StringKey("wick.scheduler.mode", "FIFO", "The order in which concurrent jobs get slots.", "FIFO")
-	TaskCPUs      = IntKey("wick.task.cpus", "1", 1, "Cores that each task takes.")
+	TaskCPUs = IntKey("wick.task.cpus", "1", 1, "Cores that each task takes.")
 
 	TaskMaxFailures = IntKey("wick.task.maxFailures", "4", 1,
 		"Failures of one partition that fail its job. A local master has its own count: local[N,F].")

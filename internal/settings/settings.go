@@ -58,7 +58,7 @@ func Normalize(raw map[string]string) (s Settings, warnings []string, err error)
 		}
 	}
 	if len(problems) == 0 {
-		problems = []error{s.checkSlots(), s.checkHeartbeat()}
+		problems = []error{s.checkSlots(), s.checkHeartbeat(), s.checkExecutorCount(), s.checkExclusion()}
 	}
 	if err := errors.Join(problems...); err != nil {
 		return nil, warnings, err

@@ -60,7 +60,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"wick.network.timeout":      {"0"},
 		"wick.driver.maxResultSize": {"lots"},
 		"wick.shuffle.compress":     {"maybe"},
-		"wick.scheduler.mode":       {"FAIR", "LIFO"},
+		"wick.scheduler.mode":       {"LIFO"},
 		"wick.submit.deployMode":    {"server"},
 		"wick.master":               {"mesos://a"},
 	} {

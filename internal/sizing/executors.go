@@ -13,11 +13,16 @@ import (
 //
 // What the settings name is kept, even a count that the cluster cannot hold yet. The rest is chosen
 // so that, in order of importance: the named count fits; the most cores are used; each core has up
-// to 1 GiB; and there are few processes.
+// to 1 GiB; and there are few processes. Under dynamic allocation the count is the most that can
+// run at once, and only sets the default parallelism.
 func Executors(s settings.Settings, master bus.Resources, reports []bus.NodeReport) (bus.ExecutorPlan, error) {
 	f := fitting{nodes: running(reports), master: master}
 	cpus := settings.TaskCPUs.Get(s)
 	count, countNamed := settings.ExecutorInstances.Lookup(s)
+	dynamic := settings.DynamicAllocation.Get(s)
+	if dynamic {
+		count, countNamed = max(count, 1), false
+	}
 	cores, coresNamed := settings.ExecutorCores.Lookup(s)
 	memory, memoryNamed := settings.ExecutorMemory.Lookup(s)
 	smallest := bus.Resources{MemoryMiB: roundUp(memory), Cores: max(cores, cpus)}
@@ -49,6 +54,9 @@ func Executors(s settings.Settings, master bus.Resources, reports []bus.NodeRepo
 	}
 	if !countNamed {
 		count = max(f.fit(best), 1)
+	}
+	if dynamic {
+		count = min(count, settings.MaxExecutors.Get(s))
 	}
 	return bus.ExecutorPlan{Count: count, Resources: best}, nil
 }

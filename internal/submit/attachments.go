@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,6 +38,22 @@ func Attachments(s settings.Settings) ([]bus.File, error) {
 		}
 	}
 	return files, nil
+}
+
+// PoolsAlias is the name under which a cluster-mode driver finds the submitter's file of pools.
+const PoolsAlias = "wick-pools.xml"
+
+// attachPools checks the file of pools, and sends it along with a driver that will run elsewhere.
+func attachPools(files []bus.File, req Request, workDir string) ([]bus.File, error) {
+	if req.Mode != bus.ClusterMode || settings.PoolsFile.Get(req.Settings) == "" {
+		return files, nil
+	}
+	if slices.ContainsFunc(files, func(f bus.File) bool { return f.Alias == PoolsAlias }) {
+		return nil, fmt.Errorf("the name %q is taken by %s; rename your file with PATH#ALIAS", PoolsAlias, settings.PoolsFile.Name())
+	}
+	path := settings.PoolsPath(req.Settings, workDir)
+	_, err := settings.ReadPools(path)
+	return append(files, bus.File{Path: path, Alias: PoolsAlias}), err
 }
 
 func parseAttachment(entry string) (bus.File, error) {

@@ -56,6 +56,9 @@ func Submit(ctx context.Context, conn *bus.Conn, req Request) (bus.AppID, error)
 	if err != nil {
 		return "", err
 	}
+	if attachments, err = attachPools(attachments, req, workDir); err != nil {
+		return "", err
+	}
 	app, err := Ask(ctx, conn, bus.NewAppRoute, bus.Empty{})
 	if err != nil {
 		return "", err

@@ -84,10 +84,13 @@ func Watch(ctx context.Context, conn *bus.Conn, app bus.AppID, changed func(bus.
 var liveStates = []bus.AppState{bus.AppNew, bus.AppNewSaving, bus.AppSubmitted, bus.AppAccepted, bus.AppRunning}
 
 // olderThan recognises a pushed report that an answer has overtaken. Within an attempt, the state
-// only moves forward.
+// only moves forward until the attempt fails, when the application waits for the next.
 func olderThan(a, b bus.AppReport) bool {
-	return !a.State.Ended() && cmp.Or(
-		cmp.Compare(len(a.Attempts), len(b.Attempts)),
-		cmp.Compare(slices.Index(liveStates, a.State), slices.Index(liveStates, b.State)),
-	) < 0
+	stage := func(r bus.AppReport) int {
+		if n := len(r.Attempts); n > 0 && r.Attempts[n-1].Diagnostics != "" {
+			return len(liveStates)
+		}
+		return slices.Index(liveStates, r.State)
+	}
+	return !a.State.Ended() && cmp.Or(cmp.Compare(len(a.Attempts), len(b.Attempts)), cmp.Compare(stage(a), stage(b))) < 0
 }

@@ -91,7 +91,8 @@ func (d Dataset[T]) Collect(ctx context.Context) ([]T, error) {
 }
 
 // Take returns the first n records, or all if there are fewer. It computes as few partitions as it can,
-// and stops each when it has enough. For n ≤ 0 it runs no job.
+// and stops each when it has enough. For n ≤ 0 it runs no job. All that its jobs bring to the driver
+// counts towards wick.driver.maxResultSize.
 func (d Dataset[T]) Take(ctx context.Context, n int) ([]T, error) {
 	if n <= 0 {
 		return nil, nil
@@ -135,6 +136,7 @@ func (d Dataset[T]) All(ctx context.Context) iter.Seq2[T, error] {
 		for partition := 0; err == nil && partition < f.Partitions(); partition++ {
 			var records []T
 			records, err = f.appendTo(ctx, nil, nil, []int{partition})
+			f.LetGo()
 			for _, record := range records {
 				if !yield(record, nil) {
 					f.Finish()

@@ -46,6 +46,8 @@ type Job struct {
 	Name        string // replaces the action's name
 	Group       string // for [Session.CancelGroup]
 	Description string
+	// Pool names its share of the slots when wick.scheduler.mode is FAIR. Empty means "default".
+	Pool string
 }
 
 // WithJob labels the jobs of every action that is given the result.

@@ -123,7 +123,7 @@ func ZipWithIndex[T any](r RDD[T]) RDD[Pair[T, int64]] {
 	n.Resolve = orderSensitive(func(r *engine.Resolver) (engine.Layout, error) {
 		starts := []int64{0}
 		if last := r.Input(0).Partitions - 1; last > 0 {
-			counts, err := r.Run(0, engine.Job{Name: "count", Routine: count, Partitions: consecutive(0, last)})
+			counts, err := r.Run(0, engine.Job{Name: "count", Routine: count, Partitions: consecutive(0, last), Relied: true})
 			if err != nil {
 				return engine.Layout{}, err
 			}

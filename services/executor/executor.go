@@ -44,6 +44,8 @@ type executor struct {
 	// worker is the newest generation. It is replaced before the driver hears of a loss, so a frame
 	// is never addressed to a generation that does not exist yet.
 	worker atomic.Pointer[worker]
+	// leaving says that it is being decommissioned, so that another worker would get no task.
+	leaving atomic.Bool
 }
 
 // Run serves the container's driver. It returns nil when the driver stops it or ctx ends, and by

@@ -152,6 +152,31 @@ func TestWorkerWithAStuckTaskIsReplacedWithoutBlame(t *testing.T) {
 	r.expectExit(1, "written this executor off: it was too slow")
 }
 
+// EXE-7: a decommissioned executor goes on relaying, however often it is told, and exits 0 when it is
+// stopped or loses its worker.
+func TestDecommissioning(t *testing.T) {
+	for name, end := range map[string]func(*rig){
+		"stopped": func(r *rig) { r.send(bus.FrameStopExecutor, 1, "") },
+		"worker lost": func(r *rig) {
+			r.send(bus.FrameKillTask, 1, "stuck")
+			r.expectLoss(1)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.accept()
+			r.expectLaunch(1)
+			r.send(bus.FrameDecommissionExecutor, 1, "node a is being drained")
+			r.send(bus.FrameDecommissionExecutor, 1, "again")
+			r.send(bus.FrameToWorker, 1, "an answer")
+			r.expect(bus.FrameToDriver, 1)
+			end(r)
+			r.expectClose()
+			r.expectExit(0, "node a is being drained")
+		})
+	}
+}
+
 // EXE-8: a worker that stops its heartbeats is killed and replaced.
 func TestSilentWorkerIsReplaced(t *testing.T) {
 	r := newRig(t)

@@ -28,7 +28,11 @@ func (e *executor) relayToWorkers(pacing context.Context) error {
 		}
 		w := e.worker.Load()
 		for _, f := range frames {
-			if err := w.accept(f); err != nil {
+			if f.Kind == bus.FrameDecommissionExecutor {
+				if !e.leaving.Swap(true) {
+					slog.Info("decommissioned: finishing the running tasks", "reason", fmt.Sprintf("%.*s", maxReason, f.Body))
+				}
+			} else if err := w.accept(f); err != nil {
 				return err
 			}
 		}

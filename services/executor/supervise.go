@@ -37,6 +37,15 @@ func (e *executor) supervise(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
+		body, err := json.Marshal(lost)
+		if err != nil {
+			return err
+		}
+		report := bus.Frame{Kind: bus.FrameWorkerLost, Generation: w.generation, Body: body}
+		if e.leaving.Load() {
+			e.driver.Send(report)
+			return errStopRequested
+		}
 		slog.Warn("restarting the worker", "generation", w.generation, "crashed", lost.Crashed, "state", w.cmd.ProcessState.String())
 
 		next, err := newWorker(e.container, w.generation+1)
@@ -49,11 +58,7 @@ func (e *executor) supervise(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		body, err := json.Marshal(lost)
-		if err != nil {
-			return err
-		}
-		e.driver.Send(bus.Frame{Kind: bus.FrameWorkerLost, Generation: w.generation, Body: body})
+		e.driver.Send(report)
 
 		if !sleep(ctx, backoff.next(lost.Crashed, time.Since(w.started))) {
 			return context.Cause(ctx)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/wick/wick/bus"
@@ -16,7 +17,7 @@ import (
 )
 
 // Labels are what a program says about the jobs that it starts under a context.
-type Labels struct{ Name, Group, Description string }
+type Labels struct{ Name, Group, Description, Pool string }
 
 type labelsKey struct{}
 
@@ -34,6 +35,10 @@ type Action struct {
 	mu      sync.Mutex
 	totals  map[engine.CounterID]int64
 	counted map[protocol.Work]bool
+
+	// These are used on the action's goroutine:
+	readings  []scheduler.Reading // of its counted jobs, one for each node
+	heldBytes int64               // of results
 }
 
 // Start resolves the Dataset, which may run jobs: writes, and samples for sorts.
@@ -57,8 +62,15 @@ func (a *Action) Partitions() int { return a.root.Partitions }
 // Results runs one of the result node's routines on some partitions, or on all if they are nil.
 func (a *Action) Results(ctx context.Context, routine int, arg []byte, partitions []int) ([][]byte, error) {
 	id := engine.RoutineID{Node: a.dataset.lineage.plan.Result.ID, Index: routine}
-	return a.Run(ctx, a.root, engine.Job{Name: a.name, Site: a.site, Routine: id, Arg: arg, Partitions: partitions, Counted: true})
+	results, err := a.Run(ctx, a.root, engine.Job{Name: a.name, Site: a.site, Routine: id, Arg: arg, Partitions: partitions, Counted: true})
+	for _, result := range results {
+		a.heldBytes += int64(len(result))
+	}
+	return results, err
 }
+
+// LetGo says that the results so far are no longer held, and do not count towards wick.driver.maxResultSize.
+func (a *Action) LetGo() { a.heldBytes = 0 }
 
 // Finish makes the action's counters the Dataset's.
 func (a *Action) Finish() {
@@ -114,12 +126,25 @@ func (a *Action) OnDrop(owner engine.NodeID, cleanUp func()) {
 	l.cleanUps = append(l.cleanUps, cleanUp)
 }
 
-// Run implements [engine.Driver]. A cancelled job returns without waiting for its tasks to die.
+// Run implements [engine.Driver].
 func (a *Action) Run(ctx context.Context, over *scheduler.Node, spec engine.Job) ([][]byte, error) {
-	s := a.dataset.session
-	if ctx.Err() != nil {
-		return nil, s.explain(spec, fmt.Errorf("%s at %s was cancelled: %w", spec.Name, spec.Site, cancellation(ctx)))
+	j := a.newJob(ctx, over, spec)
+	if spec.Counted {
+		j.follows, j.heldBytes = a.readings, a.heldBytes
 	}
+	if err := a.await(j); err != nil {
+		return nil, err
+	}
+	if spec.Counted && !slices.ContainsFunc(a.readings, func(r scheduler.Reading) bool { return r.Over == over }) {
+		a.readings = append(a.readings, j.reading())
+	}
+	if spec.Relied {
+		a.dataset.session.datasets.rely(j)
+	}
+	return j.results, nil
+}
+
+func (a *Action) newJob(ctx context.Context, over *scheduler.Node, spec engine.Job) *job {
 	if spec.Partitions == nil {
 		spec.Partitions = make([]int, over.Partitions)
 		for i := range spec.Partitions {
@@ -127,15 +152,25 @@ func (a *Action) Run(ctx context.Context, over *scheduler.Node, spec engine.Job)
 		}
 	}
 	labels, _ := ctx.Value(labelsKey{}).(Labels)
-	j := &job{
-		Job:     spec,
-		action:  a,
-		root:    over,
-		ctx:     ctx,
-		info:    bus.JobInfo{Name: cmp.Or(labels.Name, spec.Name), CallSite: spec.Site, Group: labels.Group, Description: labels.Description},
-		limit:   settings.MaxResultSize.Get(s.app.Settings),
+	return &job{
+		Job:    spec,
+		action: a,
+		root:   over,
+		ctx:    ctx,
+		info: bus.JobInfo{
+			Name: cmp.Or(labels.Name, spec.Name), CallSite: spec.Site, Group: labels.Group, Description: labels.Description, Pool: labels.Pool,
+		},
+		limit:   settings.MaxResultSize.Get(a.dataset.session.app.Settings),
 		results: make([][]byte, len(spec.Partitions)),
 		done:    make(chan error, 1),
+	}
+}
+
+// await runs a job. A cancelled one returns without waiting for its tasks to die.
+func (a *Action) await(j *job) error {
+	s, ctx := a.dataset.session, j.ctx
+	if ctx.Err() != nil {
+		return s.explain(j.Job, fmt.Errorf("%s at %s was cancelled: %w", j.Name, j.Site, cancellation(ctx)))
 	}
 	s.loop.post(func() { s.loop.submit(j) })
 	defer context.AfterFunc(ctx, func() {
@@ -145,11 +180,11 @@ func (a *Action) Run(ctx context.Context, over *scheduler.Node, spec engine.Job)
 	select {
 	case err := <-j.done:
 		if err != nil {
-			return nil, s.explain(spec, err)
+			return s.explain(j.Job, err)
 		}
-		return j.results, nil
+		return a.confirm(ctx, j)
 	case <-s.loop.ended:
-		return nil, s.explain(spec, context.Cause(s.ctx))
+		return s.explain(j.Job, context.Cause(s.ctx))
 	}
 }
 

@@ -39,13 +39,17 @@ type cluster struct {
 // StartUnderMaster starts a cluster-mode driver. It returns once the ApplicationMaster has asked for
 // executors.
 func StartUnderMaster(ctx context.Context, cfg Config, c bus.Container) (*Session, error) {
+	rules, err := clusterRules(cfg)
+	if err != nil {
+		return nil, err
+	}
 	conn, err := bus.Connect(ctx, c.NATSURL, "wick-driver")
 	if err != nil {
 		return nil, err
 	}
 	ctx, span := cfg.Telemetry.Tracer().Start(telemetry.WithTraceParent(ctx, c.TraceParent), "start driver")
 	b := &cluster{conn: conn}
-	err = b.attach(ctx, cfg, c.App, c.Attempt)
+	err = b.attach(ctx, cfg, rules, c.App, c.Attempt)
 	if err == nil {
 		err = b.awaitAllocator(ctx)
 	}
@@ -55,6 +59,10 @@ func StartUnderMaster(ctx context.Context, cfg Config, c bus.Container) (*Sessio
 // StartAsClient submits the running program, and starts its driver here. It returns once the
 // ApplicationMaster has asked for executors.
 func StartAsClient(ctx context.Context, cfg Config, masterURL string, req submit.Request) (*Session, error) {
+	rules, err := clusterRules(cfg)
+	if err != nil {
+		return nil, err
+	}
 	conn, err := submit.Connect(ctx, masterURL)
 	if err != nil {
 		return nil, err
@@ -64,7 +72,7 @@ func StartAsClient(ctx context.Context, cfg Config, masterURL string, req submit
 	id, err := submit.Submit(ctx, conn, req)
 	if err == nil {
 		announce(string(id))
-		err = b.attach(ctx, cfg, id, 0)
+		err = b.attach(ctx, cfg, rules, id, 0)
 	}
 	if err == nil {
 		b.watch(masterURL, id)
@@ -93,17 +101,14 @@ func (b *cluster) started(span trace.Span, err error) (*Session, error) {
 	return nil, err
 }
 
-func (b *cluster) attach(ctx context.Context, cfg Config, id bus.AppID, driver int) error {
+func (b *cluster) attach(ctx context.Context, cfg Config, rules scheduler.Config, id bus.AppID, driver int) error {
 	trace.SpanFromContext(ctx).SetAttributes(attribute.String("wick.app.id", string(id)))
 	events, err := b.conn.OpenEventLog(ctx, id)
 	if err != nil {
 		return err
 	}
 	b.instances = map[bus.ExecutorID]uint64{}
-	b.session = newSession(ctx, cfg, id, driver, events, scheduler.Config{
-		MaxTaskFailures:   settings.TaskMaxFailures.Get(cfg.Settings),
-		StarvationTimeout: settings.StarvationTimeout.Get(cfg.Settings),
-	})
+	b.session = newSession(ctx, cfg, id, driver, events, rules)
 	b.session.backend = b
 	b.master = newMasterLink(ctx, b.session, b.conn, driver)
 	if b.registration, err = id.RegisterExecutorRoute(driver).Serve(b.conn, b.register); err != nil {
@@ -147,6 +152,10 @@ func (b *cluster) admit(ctx context.Context, req bus.RegisterExecutor) error {
 	if s.loop.quit || b.master.hasExited(req.Executor) {
 		return bus.Errorf(bus.CodeRefused, "executor %d has been written off", req.Executor)
 	}
+	if s.loop.scheduler.Excluded(req.Node) {
+		s.loop.writeOff(req.Executor)
+		return bus.Errorf(bus.CodeRefused, "node %s is excluded, because tasks have failed there", req.Node)
+	}
 	toExecutor, toDriver := s.app.ID.ExecutorLink(req.Executor)
 	link, err := b.conn.OpenLink(ctx, bus.LinkConfig{
 		Send: toExecutor, Receive: toDriver, Instance: req.Instance,
@@ -158,6 +167,7 @@ func (b *cluster) admit(ctx context.Context, req bus.RegisterExecutor) error {
 	b.instances[req.Executor] = req.Instance
 	b.master.heardOf(req.Executor)
 	s.loop.addExecutor(req, bus.NewPipe(link))
+	b.master.decommissionReclaimed()
 	return nil
 }
 

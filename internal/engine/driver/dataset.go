@@ -40,9 +40,10 @@ type lineage struct {
 	counters   map[string]bool // its own names, and those of the Datasets that it reads
 
 	// Guarded by datasets.mu:
-	shuffles []scheduler.ShuffleID
-	cleanUps []func()
-	inUse    bool // tasks may have left something of it on the executors
+	shuffles  []scheduler.ShuffleID
+	cleanUps  []func()
+	reliances []*reliance
+	inUse     bool // tasks may have left something of it on the executors
 }
 
 // datasets is the session's registry.

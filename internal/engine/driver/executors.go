@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/engine/protocol"
@@ -17,17 +18,13 @@ type executor struct {
 	info bus.RegisterExecutor
 	pipe *bus.Pipe
 	open bool // its pipe is being read
+	// leaving says why it is being decommissioned, if it is.
+	leaving string
 
 	// Of its current worker:
 	generation uint32
 	ready      bool
 	has        map[protocol.Key]bool // the items that it was sent and has not been told to forget
-}
-
-// trouble is what the ApplicationMaster must hear about an executor.
-type trouble struct {
-	executor bus.ExecutorID
-	crash    string // empty if the executor has gone silent
 }
 
 // send ignores an executor that has been removed, about which the scheduler is yet to be told.
@@ -84,6 +81,9 @@ func (l *loop) receiveFrame(e *executor, f bus.Frame) error {
 		e.generation, e.ready, e.has = f.Generation, true, map[protocol.Key]bool{}
 		slots := worker.Divide(e.info.Resources, l.session.app.Settings).Slots
 		l.tell(scheduler.ExecutorReady{Executor: id, Node: e.info.Node, Rack: e.info.Rack, Slots: slots})
+		if e.leaving != "" { // it was reclaimed before the scheduler knew of it
+			l.tell(scheduler.ExecutorLeaving{Executor: id, Reason: e.leaving})
+		}
 	case bus.FrameStatusUpdate:
 		status, _, err := protocol.Statuses.Decode(f.Body)
 		if err != nil {
@@ -93,7 +93,8 @@ func (l *loop) receiveFrame(e *executor, f bus.Frame) error {
 	case bus.FrameHeartbeat:
 		progress, _, err := protocol.Beats.Decode(f.Body)
 		for _, running := range progress.Running {
-			l.tell(scheduler.TaskRunning{Task: running.Task})
+			m := running.Metrics
+			l.tell(scheduler.TaskProgressed{Task: running.Task, Records: m.InputRecords + m.ShuffleReadRecords, RunTime: m.RunTime})
 		}
 		return err
 	case bus.FrameToDriver:
@@ -111,7 +112,7 @@ func (l *loop) receiveFrame(e *executor, f bus.Frame) error {
 		l.tell(scheduler.WorkerLost{Executor: id, WorkerLost: lost})
 		l.step() // while the frames that it causes still go to the old generation
 		if lost.Crashed {
-			l.onTrouble(trouble{executor: id, crash: lost.Reason})
+			l.tellMaster(func(s *bus.DriverState) { s.WorkerCrashes, s.LastCrash = s.WorkerCrashes+1, lost.Reason })
 		}
 	case bus.FrameStuckTask: // only where no executor stands in between to restart the worker
 		warn(string(f.Body))
@@ -151,9 +152,26 @@ func (l *loop) pipeEnded(e *executor, cause error) {
 	l.tell(scheduler.ExecutorSilent{Executor: e.info.Executor})
 	if l.stopping == nil && !errors.Is(cause, io.EOF) { // one that said goodbye is exiting anyway
 		warn(fmt.Sprintf("executor %d on %s is being replaced: %v", e.info.Executor, e.info.Node, cause))
-		l.onTrouble(trouble{executor: e.info.Executor})
+		l.writeOff(e.info.Executor)
 	}
 	l.noteIfStopped()
+}
+
+// writeOff has the ApplicationMaster stop and replace an executor, without counting a failure.
+func (l *loop) writeOff(id bus.ExecutorID) {
+	l.tellMaster(func(s *bus.DriverState) {
+		if !slices.Contains(s.Silent, id) {
+			s.Silent = append(s.Silent, id)
+		}
+	})
+}
+
+func (l *loop) decommission(id bus.ExecutorID, reason string) {
+	if e := l.executors[id]; e != nil {
+		e.leaving = reason
+		e.send(bus.FrameDecommissionExecutor, []byte(reason))
+		l.tellMaster(func(s *bus.DriverState) { s.Leaving = append(s.Leaving, id) })
+	}
 }
 
 func (l *loop) removeExecutor(exit bus.ExecutorExit, nodeLost bool) {
@@ -162,6 +180,9 @@ func (l *loop) removeExecutor(exit bus.ExecutorExit, nodeLost bool) {
 		return
 	}
 	delete(l.executors, exit.Executor)
+	if e.leaving != "" && exit.Status == 0 {
+		exit.Reason = "decommissioned: " + e.leaving
+	}
 	e.open = false
 	e.pipe.Close()
 	l.tell(scheduler.ExecutorLost{ExecutorExit: exit, NodeLost: nodeLost})

@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"slices"
+
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/engine"
 	"github.com/wick/wick/internal/engine/protocol"
@@ -138,10 +140,11 @@ func (l *loop) answer(e *executor, key protocol.Key) {
 		}
 	case protocol.HoldersItem:
 		for _, id := range l.scheduler.CacheLocations(scheduler.Block{Node: key.Node(), Partition: key.C}) {
-			if holder := l.executors[id]; holder != nil && holder != e {
-				sources = append(sources, shuffle.Source{Task: protocol.CacheFile(id, key.C), Node: holder.info.Node, Address: holder.info.BlockAddress})
+			if node := l.scheduler.NodeOf(id); id != e.info.Executor {
+				sources = append(sources, shuffle.Source{Task: protocol.CacheFile(id, key.C), Node: node, Address: l.addresses[node]})
 			}
 		}
+		slices.Reverse(sources) // the newest copy is the likeliest to be on a node that is still there
 	default:
 		if body := l.lasting(key, bus.MaxFrameBody); body != nil && e.ready {
 			e.provide(key, body)

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/wick/wick/bus"
-	"github.com/wick/wick/internal/engine/scheduler"
 	"github.com/wick/wick/internal/engine/worker"
 	"github.com/wick/wick/internal/settings"
 )
@@ -38,6 +37,11 @@ func StartLocal(ctx context.Context, cfg Config, master settings.MasterURL) (*Se
 	if cpus := settings.TaskCPUs.Get(cfg.Settings); cpus > size.Cores {
 		return nil, fmt.Errorf("%s is %d and the master has %d cores, so no task could run", settings.TaskCPUs.Name(), cpus, size.Cores)
 	}
+	rules, err := schedulingRules(cfg)
+	if err != nil {
+		return nil, err
+	}
+	rules.MaxTaskFailures = master.MaxFailures
 	dir, err := newLocalDir()
 	if err != nil {
 		return nil, fmt.Errorf("making a folder for shuffle files (set TMPDIR to choose where): %w", err)
@@ -53,7 +57,7 @@ func StartLocal(ctx context.Context, cfg Config, master settings.MasterURL) (*Se
 	ctx, span := cfg.Telemetry.Tracer().Start(ctx, "start driver")
 	defer span.End()
 	b := &local{dir: dir}
-	s := newSession(ctx, cfg, id, 0, bus.NewLocalEventLog(), scheduler.Config{MaxTaskFailures: master.MaxFailures})
+	s := newSession(ctx, cfg, id, 0, bus.NewLocalEventLog(), rules)
 	s.backend = b
 	s.begin(bus.ExecutorPlan{Count: 1, Resources: size}, 1)
 

@@ -40,8 +40,8 @@ type loop struct {
 	addresses map[bus.NodeID]string // of the nodes' block servers
 	// stopping is set once executors are being stopped, and closed when the last pipe has ended.
 	stopping chan struct{}
-	// onTrouble hears of an executor that went silent, or whose worker crashed.
-	onTrouble func(trouble)
+	// tellMaster changes what the ApplicationMaster is told, if there is one.
+	tellMaster func(change func(*bus.DriverState))
 
 	shuffleBytes atomic.Int64 // written since the last sweep; any goroutine may use it
 }
@@ -58,20 +58,29 @@ type job struct {
 	span    trace.Span
 	results [][]byte
 	done    chan error
+
+	// Of the earlier jobs of its action:
+	follows   []scheduler.Reading
+	heldBytes int64
+	// Once it has succeeded:
+	version int
+	doubted []*reliance
 }
+
+func (j *job) reading() scheduler.Reading { return scheduler.Reading{Over: j.root, Version: j.version} }
 
 func startLoop(s *Session, rules scheduler.Config) *loop {
 	l := &loop{
-		session:   s,
-		scheduler: scheduler.New(rules),
-		inbox:     make(chan func(), inboxSize),
-		ended:     make(chan struct{}),
-		jobs:      map[scheduler.JobID]*job{},
-		sets:      map[*scheduler.StageAttempt]*taskSet{},
-		stages:    map[stageAttempt]trace.Span{},
-		executors: map[bus.ExecutorID]*executor{},
-		addresses: map[bus.NodeID]string{},
-		onTrouble: func(trouble) {},
+		session:    s,
+		scheduler:  scheduler.New(rules),
+		inbox:      make(chan func(), inboxSize),
+		ended:      make(chan struct{}),
+		jobs:       map[scheduler.JobID]*job{},
+		sets:       map[*scheduler.StageAttempt]*taskSet{},
+		stages:     map[stageAttempt]trace.Span{},
+		executors:  map[bus.ExecutorID]*executor{},
+		addresses:  map[bus.NodeID]string{},
+		tellMaster: func(func(*bus.DriverState)) {},
 	}
 	go l.run()
 	return l
@@ -160,11 +169,22 @@ func (l *loop) act(action scheduler.Action) {
 		j := l.jobs[a.Job]
 		delete(l.jobs, a.Job)
 		endSpan(j.span, a.Err)
+		if j.version = a.Version; a.Err == nil {
+			j.doubted = l.doubted(j)
+		}
 		j.done <- a.Err
 	case scheduler.SetEnded:
 		l.endSet(a.Set)
 	case scheduler.Free:
 		l.free(a)
+	case scheduler.Decommission:
+		l.decommission(a.Executor, a.Reason)
+	case scheduler.Dismiss:
+		l.executors[a.Executor].stop()
+	case scheduler.WantExecutors:
+		l.tellMaster(func(s *bus.DriverState) { s.Target = &a.Count })
+	case scheduler.AvoidNodes:
+		l.tellMaster(func(s *bus.DriverState) { s.ExcludedNodes = a.Nodes })
 	case scheduler.Emit:
 		l.traceStage(a.Event)
 		l.session.events.Post(a.Event)
@@ -179,7 +199,10 @@ func (l *loop) submit(j *job) {
 	j.info.ID = int(j.id)
 	l.jobs[j.id] = j
 	l.traceJob(j)
-	l.tell(scheduler.JobSubmitted{Job: j.id, Final: j.root, Partitions: j.Partitions, Info: j.info, MaxResultBytes: j.limit})
+	l.tell(scheduler.JobSubmitted{
+		Job: j.id, Final: j.root, Partitions: j.Partitions, Info: j.info,
+		MaxResultBytes: j.limit, HeldResultBytes: j.heldBytes, Follows: j.follows,
+	})
 }
 
 // abort ends the session's context and fails its jobs. The first cause stands.
@@ -196,21 +219,29 @@ func (l *loop) cancelGroup(group string) {
 	}
 }
 
-// free has one executor on each node remove that node's map outputs, and all drop cached blocks.
+// free has one executor on each node remove that node's files, and all drop cached blocks.
 func (l *loop) free(a scheduler.Free) {
 	byNode := map[bus.NodeID]map[scheduler.ShuffleID][]int64{}
+	remove := func(node bus.NodeID, id scheduler.ShuffleID, file int64) {
+		if byNode[node] == nil {
+			byNode[node] = map[scheduler.ShuffleID][]int64{}
+		}
+		byNode[node][id] = append(byNode[node][id], file)
+	}
 	for id, outputs := range a.Outputs {
 		for _, o := range outputs {
-			if byNode[o.Node] == nil {
-				byNode[o.Node] = map[scheduler.ShuffleID][]int64{}
-			}
-			byNode[o.Node][id] = append(byNode[o.Node][id], int64(o.Task))
+			remove(o.Node, id, int64(o.Task))
 		}
+	}
+	for _, o := range a.Orphans {
+		remove(o.Node, o.Store, protocol.CacheFile(o.Executor, o.Partition))
 	}
 	for _, e := range l.executors {
 		if outputs := byNode[e.info.Node]; e.ready && (outputs != nil || len(a.Cached) > 0) {
 			e.order(protocol.ToWorker{RemoveOutputs: outputs, DropCached: a.Cached})
-			delete(byNode, e.info.Node)
+			if e.leaving == "" { // or else it may be stopping, and another should try too
+				delete(byNode, e.info.Node)
+			}
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/engine/scheduler"
+	"github.com/wick/wick/internal/engine/worker"
 	"github.com/wick/wick/internal/settings"
 )
 
@@ -54,7 +56,7 @@ func newMasterLink(ctx context.Context, s *Session, conn *bus.Conn, driver int) 
 
 func (m *masterLink) start() (err error) {
 	l := m.session.loop
-	l.post(func() { l.onTrouble = m.report })
+	l.post(func() { l.tellMaster = m.update })
 	m.states, err = m.session.app.ID.MasterStateTopic().Subscribe(m.conn, func(_ context.Context, state bus.MasterState) {
 		switch {
 		case !m.hasOutcome(): // with one, the loop has ended
@@ -154,6 +156,7 @@ func (m *masterLink) receive(state bus.MasterState) {
 			m.remove(bus.ExecutorExit{Executor: id, Status: bus.ExitStoppedByRM, Reason: "its ApplicationMaster was replaced"})
 		}
 	}
+	knownUnserved := m.last.Unserved
 	m.last, m.lastHeard = state, time.Now()
 
 	if state.Failure != "" {
@@ -161,6 +164,7 @@ func (m *masterLink) receive(state bus.MasterState) {
 		m.end()
 	}
 	if state.Executors != nil {
+		l.tell(scheduler.ExecutorsPlanned{Slots: worker.Divide(state.Executors.Resources, m.session.app.Settings).Slots})
 		select {
 		case m.planned <- *state.Executors:
 		default:
@@ -172,9 +176,27 @@ func (m *masterLink) receive(state bus.MasterState) {
 		m.remove(exit)
 		seen = append(seen, exit.Executor)
 	}
+	m.decommissionReclaimed()
+	for _, id := range state.Unserved {
+		if m.exited[id] && !slices.Contains(knownUnserved, id) {
+			l.tell(scheduler.ExecutorLost{ExecutorExit: bus.ExecutorExit{Executor: id}, NodeLost: true})
+		}
+	}
 	m.heardOf(state.LastExecutor)
 	if newAttempt || seen != nil {
 		m.update(func(s *bus.DriverState) { s.ExitsSeen = seen })
+	}
+}
+
+// decommissionReclaimed runs on the loop.
+func (m *masterLink) decommissionReclaimed() {
+	l := m.session.loop
+	for _, r := range m.last.Reclaimed {
+		if e := l.executors[r.Executor]; e != nil && e.leaving == "" {
+			e.leaving = cmp.Or(r.Reason, "the cluster wants it back")
+			announce(fmt.Sprintf("wick: executor %d on %s is being decommissioned: %s", r.Executor, e.info.Node, e.leaving))
+			l.tell(scheduler.ExecutorLeaving{Executor: r.Executor, Reason: e.leaving})
+		}
 	}
 }
 
@@ -187,9 +209,11 @@ func (m *masterLink) remove(exit bus.ExecutorExit) {
 	m.mu.Lock()
 	silent := slices.Contains(m.state.Silent, exit.Executor)
 	m.state.Silent = slices.DeleteFunc(m.state.Silent, func(id bus.ExecutorID) bool { return id == exit.Executor })
+	left := slices.Contains(m.state.Leaving, exit.Executor) && exit.Status == 0
+	m.state.Leaving = slices.DeleteFunc(m.state.Leaving, func(id bus.ExecutorID) bool { return id == exit.Executor })
 	stopping := m.state.Stopping
 	m.mu.Unlock()
-	if !stopping && !silent {
+	if !stopping && !silent && !left {
 		warn(fmt.Sprintf("executor %d was lost: %s", exit.Executor, exit.Reason))
 	}
 	// A container that nobody asked to stop is aborted only with its node.
@@ -202,14 +226,4 @@ func (m *masterLink) heardOf(id bus.ExecutorID) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.state.LastExecutor = max(m.state.LastExecutor, id)
-}
-
-func (m *masterLink) report(t trouble) {
-	m.update(func(s *bus.DriverState) {
-		if t.crash == "" {
-			s.Silent = append(s.Silent, t.executor)
-		} else {
-			s.WorkerCrashes, s.LastCrash = s.WorkerCrashes+1, t.crash
-		}
-	})
 }

@@ -53,6 +53,8 @@ type Config struct {
 	Settings  settings.Settings
 	WorkDir   string
 	Telemetry *telemetry.Provider
+	// PoolsFile is a copy to read in place of the file of pools that the settings name.
+	PoolsFile string
 }
 
 // Setting is a key and a value that the program itself sets.
@@ -110,9 +112,6 @@ func newSession(ctx context.Context, cfg Config, id bus.AppID, attempt int, even
 	start.Settings = cfg.Settings.Redacted()
 	events.Post(bus.Event{Type: bus.ApplicationStart, Application: &start})
 
-	rules.LocalityWait = settings.LocalityWait.Get(cfg.Settings)
-	rules.LossReasonTimeout = settings.NetworkTimeout.Get(cfg.Settings)
-	rules.Seed = uint64(time.Now().UnixNano())
 	s.loop = startLoop(s, rules)
 	return s
 }

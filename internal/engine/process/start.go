@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/container"
@@ -29,7 +30,12 @@ func startInContainer(ctx context.Context, tel *telemetry.Provider, own []driver
 	if _, named := settings.AppName.Lookup(s); !named {
 		s[settings.AppName.Name()] = c.Submission.Name
 	}
-	return driver.StartUnderMaster(ctx, driver.Config{Settings: s, WorkDir: c.Submission.WorkDir, Telemetry: tel}, c)
+	cfg := driver.Config{Settings: s, WorkDir: c.Submission.WorkDir, Telemetry: tel}
+	staged := slices.ContainsFunc(c.Submission.Files, func(f bus.File) bool { return f.Alias == submit.PoolsAlias })
+	if named := settings.PoolsFile.Get(s); staged && named != "" && named == settings.PoolsFile.Get(c.Submission.Settings) {
+		cfg.PoolsFile = submit.PoolsAlias
+	}
+	return driver.StartUnderMaster(ctx, cfg, c)
 }
 
 func startHere(ctx context.Context, tel *telemetry.Provider, own []driver.Setting) (*driver.Session, error) {

@@ -71,6 +71,8 @@ type CountUpdates struct {
 type JobEnded struct {
 	Job JobID
 	Err error
+	// Version is that of the data which it saw. See [Reading].
+	Version int
 }
 
 // SetEnded says that a task set's last task has ended, so that workers can forget its stage.
@@ -80,7 +82,31 @@ type SetEnded struct{ Set *StageAttempt }
 type Free struct {
 	Outputs map[ShuffleID][]MapOutput
 	Cached  []NodeID
+	Orphans []Orphan
 }
+
+// Orphan is the file of a cached partition whose executor was decommissioned, and cannot delete it.
+type Orphan struct {
+	Store     ShuffleID
+	Partition int
+	Executor  bus.ExecutorID
+	Node      bus.NodeID
+}
+
+// Decommission says that an executor gets no more tasks, and no longer counts as one of the application's.
+type Decommission struct {
+	Executor bus.ExecutorID
+	Reason   string
+}
+
+// Dismiss stops a decommissioned executor, now that the outcome of its last task is in.
+type Dismiss struct{ Executor bus.ExecutorID }
+
+// WantExecutors gives dynamic allocation's new target.
+type WantExecutors struct{ Count int }
+
+// AvoidNodes lists all the nodes on which a new executor would be excluded.
+type AvoidNodes struct{ Nodes []bus.NodeID }
 
 // MapOutput says where one map task's file is. The task's id names the file.
 type MapOutput struct {
@@ -95,15 +121,19 @@ type Emit struct{ Event bus.Event }
 // Warn is a line for the user.
 type Warn struct{ Message string }
 
-func (Launch) action()       {}
-func (Kill) action()         {}
-func (FetchResult) action()  {}
-func (DropResult) action()   {}
-func (AnswerCommit) action() {}
-func (Deliver) action()      {}
-func (CountUpdates) action() {}
-func (JobEnded) action()     {}
-func (SetEnded) action()     {}
-func (Free) action()         {}
-func (Emit) action()         {}
-func (Warn) action()         {}
+func (Launch) action()        {}
+func (Kill) action()          {}
+func (FetchResult) action()   {}
+func (DropResult) action()    {}
+func (AnswerCommit) action()  {}
+func (Deliver) action()       {}
+func (CountUpdates) action()  {}
+func (JobEnded) action()      {}
+func (SetEnded) action()      {}
+func (Free) action()          {}
+func (Decommission) action()  {}
+func (Dismiss) action()       {}
+func (WantExecutors) action() {}
+func (AvoidNodes) action()    {}
+func (Emit) action()          {}
+func (Warn) action()          {}

@@ -22,7 +22,7 @@ type attempt struct {
 
 // wants reports whether a task's output would be used.
 func (a *attempt) wants(t *task) bool {
-	return !a.superseded && a.stage.state != dropped && !a.stage.has(t.part.index)
+	return !a.superseded && !t.beaten && a.stage.state != dropped && !a.stage.has(t.part.index)
 }
 
 func (a *attempt) cacheChanged(t *task, stored, evicted []Block) {

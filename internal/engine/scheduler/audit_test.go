@@ -18,13 +18,14 @@ type audited struct {
 	sets      map[*StageAttempt]bool // false once ended
 	owed      map[JobID]map[int]bool // results not yet delivered, of active jobs
 	endEvents map[JobID]bool
+	leaving   map[bus.ExecutorID]bool
 }
 
 func newAudited(t testing.TB, cfg Config) *audited {
 	return &audited{
 		Scheduler: New(cfg), t: t, now: time.Unix(1e9, 0),
 		started: map[int64]bool{}, stages: map[int]int{}, sets: map[*StageAttempt]bool{},
-		owed: map[JobID]map[int]bool{}, endEvents: map[JobID]bool{},
+		owed: map[JobID]map[int]bool{}, endEvents: map[JobID]bool{}, leaving: map[bus.ExecutorID]bool{},
 	}
 }
 
@@ -51,7 +52,14 @@ func (a *audited) send(events ...Event) []Action {
 			live, known := a.sets[action.Set]
 			attempt, open := a.stages[int(action.Set.Stage)]
 			a.require((live || !known) && open && attempt == action.Set.Attempt, "only a live attempt launches", action)
+			a.require(!a.leaving[action.Executor], "an executor that is leaving gets no task", action)
 			a.sets[action.Set] = true
+		case Decommission:
+			a.require(!a.leaving[action.Executor], "an executor is decommissioned once", action)
+			a.leaving[action.Executor] = true
+		case WantExecutors:
+			rules := a.tasks.cfg.Elasticity
+			a.require(rules.Min <= action.Count && action.Count <= rules.Max, "the target is within its bounds", action)
 		case SetEnded:
 			live, known := a.sets[action.Set]
 			a.require(live || !known, "a set ends once", action.Set)
@@ -68,6 +76,9 @@ func (a *audited) send(events ...Event) []Action {
 		case Emit:
 			a.auditEvent(action.Event)
 		}
+	}
+	for _, t := range a.tasks.tasks {
+		a.require(t.part.inFlight <= 2, "a partition has at most two copies in a set", t.info())
 	}
 	due, ok := a.Deadline()
 	a.require(!ok || due.After(a.now), "a deadline lies ahead", due)

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/wick/wick/bus"
@@ -54,6 +55,34 @@ func (c *cacheTracker) forgetExecutor(executor bus.ExecutorID) {
 			n.drop(partition, executor)
 		}
 	}
+}
+
+func (c *cacheTracker) holdsAny(e *executor) bool {
+	for _, n := range c.nodes {
+		for _, holders := range n.holders {
+			if slices.Contains(holders, e.id) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// dropCached forgets a node's blocks, and adds to free what the workers must delete.
+func (d *dag) dropCached(id NodeID, free *Free) {
+	free.Cached = append(free.Cached, id)
+	n := d.cache.nodes[id]
+	if n == nil {
+		return
+	}
+	for _, partition := range slices.Sorted(maps.Keys(n.holders)) {
+		for _, holder := range n.holders[partition] {
+			if e := d.tasks.executors[holder]; e.leaving && n.node != nil {
+				free.Orphans = append(free.Orphans, Orphan{n.node.Store, partition, e.id, e.node})
+			}
+		}
+	}
+	clear(n.holders)
 }
 
 func (c *cacheTracker) locations(b Block) []bus.ExecutorID {

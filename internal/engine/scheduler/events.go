@@ -1,6 +1,10 @@
 package scheduler
 
-import "github.com/wick/wick/bus"
+import (
+	"time"
+
+	"github.com/wick/wick/bus"
+)
 
 // JobID counts an application's jobs from 0. The driver gives them out.
 type JobID int
@@ -19,10 +23,13 @@ type JobSubmitted struct {
 	Job        JobID
 	Final      *Node
 	Partitions []int // distinct, and all exist
-	// Info has the job's name, call site, group and description.
+	// Info has the job's name, call site, group, description and pool.
 	Info bus.JobInfo
-	// MaxResultBytes bounds the sum of its tasks' results. Zero is no bound.
-	MaxResultBytes int64
+	// MaxResultBytes bounds the sum of its tasks' results and HeldResultBytes, which earlier jobs of
+	// its action have brought. Zero is no bound.
+	MaxResultBytes, HeldResultBytes int64
+	// Follows has what the earlier jobs of its action saw. It fails rather than see another version.
+	Follows []Reading
 }
 
 // JobCancelled fails a job with Cause, if it is still active.
@@ -62,11 +69,29 @@ type ExecutorLost struct {
 	NodeLost bool
 }
 
+// ExecutorLeaving decommissions an executor that has been ready. Its node goes on serving its map
+// outputs and cached partitions.
+type ExecutorLeaving struct {
+	Executor bus.ExecutorID
+	Reason   string
+}
+
+// ExecutorsPlanned says how many slots each executor will have, before any is ready.
+type ExecutorsPlanned struct{ Slots int }
+
 // ExecutorsAwaited gives the reason that a starvation warning quotes. Empty means none is known.
 type ExecutorsAwaited struct{ Reason string }
 
 // TaskRunning reports that a task has left its worker's queue and started.
 type TaskRunning struct{ Task TaskID }
+
+// TaskProgressed reports how many records a running task had read after some time. Zero
+// records say only that it is running.
+type TaskProgressed struct {
+	Task    TaskID
+	Records int64
+	RunTime time.Duration
+}
 
 // TaskEnded reports the end of a task.
 type TaskEnded struct {
@@ -134,6 +159,9 @@ func (ExecutorSilent) event()   {}
 func (ExecutorLost) event()     {}
 func (ExecutorsAwaited) event() {}
 func (TaskRunning) event()      {}
+func (ExecutorLeaving) event()  {}
+func (ExecutorsPlanned) event() {}
+func (TaskProgressed) event()   {}
 func (TaskEnded) event()        {}
 func (CommitAsked) event()      {}
 func (Released) event()         {}

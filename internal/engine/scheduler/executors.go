@@ -12,7 +12,7 @@ type executorState uint8
 
 const (
 	restarting executorState = iota // it has no worker
-	offering
+	up
 	silent // written off, for a cause not yet known
 	removed
 )
@@ -23,6 +23,12 @@ type executor struct {
 	rack  string
 	slots int
 	state executorState
+	// offers says that it takes tasks: it is up, not leaving, and not excluded from the application.
+	offers bool
+	// leaving says that it is being decommissioned, and dismissed that its last task has ended.
+	leaving, dismissed bool
+	// With dynamic allocation, releaseAt is when to look at one that has had no task since idleSince.
+	idleSince, releaseAt time.Time
 	// giveUpAt is when a silent executor is removed, whether or not the cause is known.
 	giveUpAt time.Time
 	// nodeLost says that its map outputs were forgotten when a neighbour reported their node lost.
@@ -37,6 +43,10 @@ type executor struct {
 }
 
 func (e *executor) String() string { return fmt.Sprintf("executor %d of node %s", e.id, e.node) }
+
+func (e *executor) staying() bool { return e.state < silent && !e.leaving }
+
+func (e *executor) busy() bool { return e.load > 0 || len(e.holding) > 0 }
 
 func (e *executor) push(t *task) {
 	if t.older = e.newest; e.newest != nil {
@@ -72,7 +82,7 @@ type cluster struct {
 	rackOf    map[bus.NodeID]string
 	inRack    map[string][]bus.NodeID
 
-	// Of the executors that are offering.
+	// Of the executors that offer slots.
 	onNode map[bus.NodeID][]*executor
 	racks  map[string]int
 	slots  int
@@ -90,19 +100,34 @@ func (c *cluster) reach(node bus.NodeID) locality {
 }
 
 func (s *taskScheduler) setState(e *executor, state executorState) {
-	if e.state == offering {
+	e.state = state
+	s.refresh(e)
+}
+
+func (s *taskScheduler) refreshAll() {
+	for _, e := range s.present {
+		s.refresh(e)
+	}
+}
+
+// refresh starts or stops offering an executor's slots.
+func (s *taskScheduler) refresh(e *executor) {
+	offers := e.state == up && !e.leaving && !s.bans.cover(e)
+	if offers == e.offers {
+		return
+	}
+	if e.offers = offers; offers {
+		s.onNode[e.node] = append(s.onNode[e.node], e)
+		s.racks[e.rack]++
+		s.slots += e.slots
+	} else {
 		s.onNode[e.node] = without(s.onNode[e.node], e)
 		s.racks[e.rack]--
 		s.slots -= e.slots
 	}
-	if e.state = state; state == offering {
-		s.onNode[e.node] = append(s.onNode[e.node], e)
-		s.racks[e.rack]++
-		s.slots += e.slots
-	}
 	for _, set := range s.sets {
 		set.outdated = set.preferences != nil
-		if state != offering {
+		if !offers {
 			set.forgetCacheOf(e.id)
 		}
 	}
@@ -121,7 +146,7 @@ func (s *taskScheduler) executorReady(ev ExecutorReady) {
 	}
 	if e.state == restarting {
 		e.slots = ev.Slots
-		s.setState(e, offering)
+		s.setState(e, up)
 	}
 }
 
@@ -130,7 +155,7 @@ func (s *taskScheduler) workerLost(ev WorkerLost) {
 	if e == nil || e.state == removed {
 		return
 	}
-	if e.state == offering {
+	if e.state == up {
 		s.setState(e, restarting)
 	}
 	if !ev.Crashed {
@@ -141,6 +166,31 @@ func (s *taskScheduler) workerLost(ev WorkerLost) {
 		s.markStarted(t)
 	}
 	s.endTasksOf(e, fmt.Errorf("the program crashed: %s", ev.Reason), true)
+}
+
+// decommission lets an executor finish what it has started, and gives it nothing more.
+func (s *taskScheduler) decommission(e *executor, reason string) {
+	if e != nil && e.staying() {
+		e.leaving = true
+		s.refresh(e)
+		s.recall(e, e.load, "its executor is being decommissioned", func(*task) bool { return true })
+		s.do(Decommission{Executor: e.id, Reason: reason})
+	}
+}
+
+func (s *taskScheduler) dismissFinished() {
+	for _, e := range s.present {
+		if e.leaving && !e.dismissed && !e.busy() {
+			e.dismissed = true
+			s.do(Dismiss{e.id})
+		}
+	}
+}
+
+// decommissioned reports whether an executor is leaving, or has left, by plan.
+func (c *cluster) decommissioned(id bus.ExecutorID) bool {
+	e := c.executors[id]
+	return e != nil && e.leaving
 }
 
 func (s *taskScheduler) executorSilent(id bus.ExecutorID) {
@@ -166,7 +216,7 @@ func (s *taskScheduler) executorLost(exit bus.ExecutorExit) {
 	case e.state != removed:
 		s.setState(e, removed)
 		s.present = without(s.present, e)
-		s.endTasksOf(e, fmt.Errorf("its executor was lost: %s", exit.Reason), exit.AppsFault)
+		s.endTasksOf(e, fmt.Errorf("its executor was lost: %s", exit.Reason), exit.AppsFault && !e.leaving)
 	}
 }
 

@@ -17,6 +17,8 @@ type Node struct {
 	Shuffles   []*Shuffle
 	// Cached says that tasks report the partitions of this node that they store.
 	Cached bool
+	// Store names the files of its cached partitions.
+	Store ShuffleID
 	// OrderSensitive says that its output depends on the order of its input.
 	OrderSensitive bool
 	// Preferred, if set, gives the hosts near a partition's data. A panic in it fails the job.

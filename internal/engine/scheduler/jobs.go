@@ -22,6 +22,9 @@ type dag struct {
 	attempts  []*attempt // whose task sets have not ended
 	nextStage StageID
 	stopped   error
+	// version counts rollbacks, and rolledBack has its value after each shuffle's latest.
+	version    int
+	rolledBack map[ShuffleID]int
 
 	unplanned []*stage // to be planned again
 	ready     []*stage // planned, with no parent to wait for
@@ -34,7 +37,7 @@ type dag struct {
 }
 
 func newDAG(st *step, tasks *taskScheduler, outputs *outputTracker, cache *cacheTracker) *dag {
-	return &dag{step: st, tasks: tasks, outputs: outputs, cache: cache, mapStages: map[ShuffleID]*stage{}}
+	return &dag{step: st, tasks: tasks, outputs: outputs, cache: cache, mapStages: map[ShuffleID]*stage{}, rolledBack: map[ShuffleID]int{}}
 }
 
 type job struct {
@@ -53,10 +56,11 @@ func (j *job) name() string { return j.Info.Name + " at " + j.Info.CallSite }
 
 func (d *dag) submitJob(ev JobSubmitted) {
 	j := &job{JobSubmitted: ev, delivered: make([]bool, len(ev.Partitions)), undelivered: len(ev.Partitions)}
-	j.Info.ID = int(ev.Job)
+	j.Info.ID, j.resultBytes = int(ev.Job), ev.HeldResultBytes
+	changed := d.conflict(j)
 	at, _ := slices.BinarySearchFunc(d.jobs, j.Job, func(j *job, id JobID) int { return cmp.Compare(j.Job, id) })
 	d.jobs = slices.Insert(d.jobs, at, j)
-	if d.stopped == nil && j.undelivered > 0 {
+	if d.stopped == nil && changed == nil && j.undelivered > 0 {
 		j.result = &stage{id: noStage, name: j.name(), node: j.Final, job: j}
 		enlist(j, j.result)
 		d.plan(j.result)
@@ -72,6 +76,8 @@ func (d *dag) submitJob(ev JobSubmitted) {
 	switch {
 	case d.stopped != nil:
 		d.cancelJob(j.Job, d.stopped)
+	case changed != nil:
+		d.failJob(j, errMixedVersions(changed))
 	case j.undelivered == 0:
 		d.endJob(j, bus.StatusSucceeded, nil)
 	}
@@ -96,8 +102,12 @@ func (d *dag) stop(cause error) {
 func (d *dag) abortStage(st *stage, cause error) {
 	d.endAttempt(st, cause)
 	for _, m := range slices.Clone(st.members) {
-		d.endJob(m.job, bus.StatusFailed, fmt.Errorf("%s failed: %w", m.job.name(), cause))
+		d.failJob(m.job, cause)
 	}
+}
+
+func (d *dag) failJob(j *job, cause error) {
+	d.endJob(j, bus.StatusFailed, fmt.Errorf("%s failed: %w", j.name(), cause))
 }
 
 // endJob ends a job, and the stages that no other job needs. It does not wait for their tasks.
@@ -119,7 +129,7 @@ func (d *dag) endJob(j *job, status bus.FinalStatus, err error) {
 	}
 	slices.Sort(info.Skipped)
 	d.emit(bus.Event{Type: bus.JobEnd, Job: &info})
-	d.do(JobEnded{Job: j.Job, Err: err})
+	d.do(JobEnded{Job: j.Job, Err: err, Version: d.version})
 	d.freeReleased()
 }
 
@@ -156,8 +166,8 @@ func (d *dag) freeReleased() {
 		if needed[id] {
 			return false
 		}
+		d.dropCached(id, &free)
 		delete(d.cache.nodes, id)
-		free.Cached = append(free.Cached, id)
 		return true
 	})
 	if len(free.Outputs)+len(free.Cached) > 0 {

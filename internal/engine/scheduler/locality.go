@@ -42,7 +42,9 @@ type placement struct {
 
 	best  locality // that any part could get when the stacks were built
 	level locality // the worst that it takes now
-	since time.Time
+	// launched is the best level at which it has launched a task in this round, or localities.
+	launched locality
+	since    time.Time
 	// declining says that it passed over a slot in the last round, and declined that it has done so
 	// since the wait last restarted.
 	declining, declined bool
@@ -57,13 +59,20 @@ func pushTo[K comparable](stacks map[K]*stack, key K, i int) {
 	*stacks[key] = append(*stacks[key], int32(i))
 }
 
-// pop returns a pending part from s, which may be nil.
-func (set *taskSet) pop(s *stack) (int, bool) {
-	for s != nil && len(*s) > 0 {
-		i := (*s)[len(*s)-1]
-		*s = (*s)[:len(*s)-1]
-		if set.parts[i].pending {
-			return int(i), true
+// pop takes from s, which may be nil, a pending part that is not excluded from an executor.
+func (set *taskSet) pop(s *stack, e *executor) (int, bool) {
+	if s == nil {
+		return 0, false
+	}
+	for at := len(*s) - 1; at >= 0; at-- {
+		i := int((*s)[at])
+		pending := set.parts[i].pending
+		if pending && set.faults.barPart(i, e) {
+			continue
+		}
+		*s = append((*s)[:at], (*s)[at+1:]...)
+		if pending {
+			return i, true
 		}
 	}
 	return 0, false
@@ -80,7 +89,7 @@ func (set *taskSet) preference(i int) preference {
 func (set *taskSet) file(i int) {
 	pref, reach := set.preference(i), anywhere
 	for _, id := range pref.executors {
-		if set.cluster.executors[id].state == offering {
+		if set.cluster.executors[id].offers {
 			pushTo(set.byExecutor, id, i)
 			reach = processLocal
 		}
@@ -165,10 +174,10 @@ func (set *taskSet) lowerLevel(now time.Time, configured time.Duration) {
 	}
 }
 
-// endRound restarts the wait if the set is getting all the slots that it could use. launched is
-// the best level at which it launched a task, or localities if it launched none.
-func (set *taskSet) endRound(now time.Time, launched locality, slotsLeft, fullOffer bool) {
-	set.declining = slotsLeft && set.pending > 0
+// endRound restarts the wait if the set is getting all the slots that it could use.
+func (set *taskSet) endRound(now time.Time, declining, fullOffer bool) {
+	launched := set.launched
+	set.launched, set.declining = localities, declining
 	switch {
 	case set.declining:
 		set.declined = true
@@ -188,42 +197,67 @@ func (set *taskSet) endRound(now time.Time, launched locality, slotsLeft, fullOf
 func (set *taskSet) take(e *executor, level locality) (i int, got locality, ok bool) {
 	switch level {
 	case processLocal:
-		i, ok = set.pop(set.byExecutor[e.id])
+		i, ok = set.pop(set.byExecutor[e.id], e)
 	case nodeLocal:
-		if i, ok = set.pop(set.byNode[e.node]); !ok && set.level >= nodeLocal {
-			i, ok = set.takeCachedOn(e.node)
+		if i, ok = set.pop(set.byNode[e.node], e); !ok && set.level >= nodeLocal {
+			i, ok = set.takeCachedOn(e.node, e)
 		}
 	case noPreference:
-		if i, ok = set.pop(&set.unbound); ok && !set.preference(i).none() {
+		if i, ok = set.pop(&set.unbound, e); ok && !set.preference(i).none() {
 			level = anywhere
 		}
 	case rackLocal:
 		if set.level >= rackLocal {
-			i, ok = set.takeInRack(e.rack)
+			i, ok = set.takeInRack(e)
 		}
 	default:
 		if set.level == anywhere {
-			i, ok = set.pop(&set.bound)
+			i, ok = set.pop(&set.bound, e)
 		}
 	}
 	return i, level, ok
 }
 
-func (set *taskSet) takeCachedOn(node bus.NodeID) (int, bool) {
+// accepts is take for one given part: it says whether the set would let it run on an executor now.
+func (set *taskSet) accepts(i int, e *executor) (got locality, ok bool) {
+	pref := set.preference(i)
+	if got = anywhere; pref.none() {
+		got = noPreference
+	}
+	near := func(node bus.NodeID) {
+		if node == e.node {
+			got = min(got, nodeLocal)
+		} else if rack, known := set.cluster.rackOf[node]; known && rack == e.rack {
+			got = min(got, rackLocal)
+		}
+	}
+	for _, id := range pref.executors {
+		if near(set.cluster.executors[id].node); id == e.id {
+			got = processLocal
+		}
+	}
+	for _, node := range pref.nodes {
+		near(node)
+	}
+	holdsOut := set.pending > 0 && got > set.level && got != noPreference && !pref.slight
+	return got, !holdsOut && !set.faults.barSet(e) && !set.faults.barPart(i, e)
+}
+
+func (set *taskSet) takeCachedOn(node bus.NodeID, e *executor) (int, bool) {
 	for _, holder := range set.cluster.onNode[node] {
-		if i, ok := set.pop(set.byExecutor[holder.id]); ok {
+		if i, ok := set.pop(set.byExecutor[holder.id], e); ok {
 			return i, true
 		}
 	}
 	return 0, false
 }
 
-func (set *taskSet) takeInRack(rack string) (int, bool) {
-	for _, node := range set.cluster.inRack[rack] {
-		if i, ok := set.pop(set.byNode[node]); ok {
+func (set *taskSet) takeInRack(e *executor) (int, bool) {
+	for _, node := range set.cluster.inRack[e.rack] {
+		if i, ok := set.pop(set.byNode[node], e); ok {
 			return i, true
 		}
-		if i, ok := set.takeCachedOn(node); ok {
+		if i, ok := set.takeCachedOn(node, e); ok {
 			return i, true
 		}
 	}

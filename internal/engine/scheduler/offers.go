@@ -1,7 +1,7 @@
 package scheduler
 
 import (
-	"fmt"
+	"math"
 	"slices"
 	"time"
 )
@@ -18,31 +18,60 @@ const (
 func (s *taskScheduler) offer(epoch int) {
 	s.epoch = epoch
 	s.findRoom(1, nil)
+	s.fillFreeSlots()
 	var next *taskSet // the first that is left wanting
 	for _, set := range s.sets {
-		if set.retired {
-			continue
-		}
-		if set.outdated {
-			set.refile(s.now)
-		}
-		launched := s.fill(set, 1)
-		set.endRound(s.now, launched, len(s.candidates) > 0, s.fullOffer)
-		if next == nil && set.wantsSlot() {
+		if set.wantsSlot() && (next == nil || inTurn(set, next) < 0) {
 			next = set
 		}
 	}
 	if len(s.candidates) > 0 {
 		s.recallForIdleSlots()
 	} else if next != nil {
-		s.recallYoungerThan(next)
-		if depth := s.queueDepth(next); depth > 1 {
+		s.recallAheadOf(next)
+		// A queue would give a set slots that are owed to another.
+		if depth := s.queueDepth(next); depth > 1 && !s.contested(next) {
 			s.findRoom(depth, next)
-			next.endRound(s.now, s.fill(next, depth), false, s.fullOffer)
+			s.fill(next, depth, math.MaxInt)
+			next.endRound(s.now, false, s.fullOffer)
 		}
 	}
 	s.fullOffer = false
 	s.warnOfStarvation()
+}
+
+// fillFreeSlots serves the sets in turn. A set takes all that it can, or one slot at a time if that may
+// change whose turn it is.
+func (s *taskScheduler) fillFreeSlots() {
+	s.line = s.line[:0]
+	for _, set := range s.sets {
+		if !set.retired {
+			s.line = append(s.line, set)
+			if set.outdated {
+				set.refile(s.now)
+			}
+		}
+	}
+	for line := s.line; len(line) > 0; {
+		limit := math.MaxInt
+		if s.cfg.Fair && len(s.candidates) > 0 {
+			slices.SortFunc(line, inTurn)
+			if s.contested(line[0]) {
+				limit = 1
+			}
+		}
+		set := line[0]
+		if s.fill(set, 1, limit) == limit {
+			continue
+		}
+		line = line[1:]
+		if b := set.blocked; b != nil && !b.abortAt.IsZero() && set.launched < localities {
+			b.abortAt = s.now.Add(s.cfg.Exclusion.BlockedTimeout)
+		}
+		s.launchCopies(set)
+		set.endRound(s.now, slices.ContainsFunc(s.candidates, set.couldUse), s.fullOffer)
+	}
+	clear(s.line)
 }
 
 // findRoom lists, in random order, the executors with fewer than depth tasks for each slot. If behind
@@ -50,39 +79,45 @@ func (s *taskScheduler) offer(epoch int) {
 func (s *taskScheduler) findRoom(depth int, behind *taskSet) {
 	s.candidates = s.candidates[:0]
 	for _, e := range s.present {
-		if e.state == offering && e.load < e.slots*depth && (behind == nil || e.newest.set == behind) {
+		if e.offers && e.load < e.slots*depth && (behind == nil || e.newest.set == behind) {
 			s.candidates = append(s.candidates, e)
 		}
 	}
 	s.shuffle(len(s.candidates), func(i, j int) { s.candidates[i], s.candidates[j] = s.candidates[j], s.candidates[i] })
 }
 
-// fill launches a set's tasks on the candidates, level by level and one on each in a pass, and
-// leaves those that still have room. It returns the best level used, or localities if none was.
-func (s *taskScheduler) fill(set *taskSet, depth int) locality {
-	best := localities
+// fill launches up to limit of a set's tasks on the candidates, level by level and one on each in a
+// pass, and leaves those that still have room. It returns how many it launched.
+func (s *taskScheduler) fill(set *taskSet, depth, limit int) (launched int) {
 	full := func(e *executor) bool { return e.load >= e.slots*depth }
-	for level := processLocal; level < localities && len(s.candidates) > 0; level++ {
+	var last *executor
+	for level := processLocal; level < localities && len(s.candidates) > 0 && launched < limit; level++ {
 		if set.preferences == nil && level != noPreference {
 			continue
 		}
 		set.lowerLevel(s.now, s.cfg.LocalityWait)
 		for s.pass = append(s.pass[:0], s.candidates...); len(s.pass) > 0 && set.pending > 0; {
 			s.pass = slices.DeleteFunc(s.pass, func(e *executor) bool {
+				if launched == limit || set.faults.barSet(e) {
+					return true
+				}
 				i, got, ok := set.take(e, level)
 				if ok {
 					s.launch(set, i, e, got)
-					best = min(best, level)
+					set.launched, launched, last = min(set.launched, level), launched+1, e
 				}
 				return !ok || full(e)
 			})
 		}
 		s.candidates = slices.DeleteFunc(s.candidates, full)
 	}
-	return best
+	if launched == limit && !full(last) { // the next turn goes on with the pass
+		s.candidates = append(without(s.candidates, last), last)
+	}
+	return launched
 }
 
-func (s *taskScheduler) launch(set *taskSet, i int, e *executor, got locality) {
+func (s *taskScheduler) launch(set *taskSet, i int, e *executor, got locality) *task {
 	p := &set.parts[i]
 	t := &task{id: s.nextTask, set: set, part: p, place: i, executor: e, attempt: int(set.launches[p.index]), locality: got}
 	s.nextTask++
@@ -90,12 +125,17 @@ func (s *taskScheduler) launch(set *taskSet, i int, e *executor, got locality) {
 	e.push(t)
 	set.unqueue(i)
 	set.launches[p.index]++
+	set.pool.inFlight++
 	set.inFlight++
 	p.inFlight++
+	if set.race != nil {
+		set.race.runners[i] = append(set.race.runners[i], &runner{task: t})
+	}
 	s.do(Launch{
 		Executor: e.id, Task: t.id, Set: set.id, Partition: p.partition,
 		Attempt: t.attempt, Locality: localityNames[got], Epoch: s.epoch,
 	})
+	return t
 }
 
 // queueDepth says how many of a set's tasks each slot may hold, the running one included. It grows
@@ -127,7 +167,7 @@ func (s *taskScheduler) recallForIdleSlots() {
 	idle := 0
 	var longest *executor
 	for _, e := range s.present {
-		if e.state == offering {
+		if e.offers {
 			idle += max(e.slots-e.load, 0) - e.recalled
 			if longest == nil || e.queued() > longest.queued() {
 				longest = e
@@ -140,56 +180,14 @@ func (s *taskScheduler) recallForIdleSlots() {
 	}
 }
 
-// recallYoungerThan takes back the queued tasks of later jobs, which would otherwise start first.
-func (s *taskScheduler) recallYoungerThan(set *taskSet) {
-	younger := func(t *task) bool { return t.set.id.Job > set.id.Job }
+// recallAheadOf takes back the queued tasks that would otherwise start out of turn, before a set's.
+func (s *taskScheduler) recallAheadOf(set *taskSet) {
+	later := func(t *task) bool { return t.set.id.Job > set.id.Job || t.set.sharesWith(set) }
 	for _, e := range s.present {
-		if e.state == offering && e.queued() > 0 && younger(e.newest) {
-			s.recall(e, e.load, "an older job needs the slot", younger)
+		if e.offers && e.queued() > 0 && later(e.newest) {
+			s.recall(e, e.load, "another job is owed the slot", later)
 		}
 	}
-}
-
-// warnOfStarvation says, once for each job and interval, why a job has no task on any executor.
-func (s *taskScheduler) warnOfStarvation() {
-	if s.cfg.StarvationTimeout == 0 {
-		return
-	}
-	for sets := s.sets; len(sets) > 0; {
-		n, served := 0, false
-		for ; n < len(sets) && sets[n].id.Job == sets[0].id.Job; n++ {
-			served = served || sets[n].inFlight > 0
-		}
-		for _, set := range sets[:n] {
-			was := set.starved
-			if set.starved = !served && set.wantsSlot(); !set.starved {
-				continue
-			}
-			served = true // one set speaks for its job
-			if was && s.now.Before(set.warnAt) {
-				continue
-			}
-			if was {
-				s.do(Warn{fmt.Sprintf("%s is waiting to run %s: %s", set.jobName, set.label, s.whyStarved(set))})
-			}
-			set.warnAt = s.now.Add(s.cfg.StarvationTimeout)
-		}
-		sets = sets[n:]
-	}
-}
-
-func (s *taskScheduler) whyStarved(set *taskSet) string {
-	why := "every slot is busy with other jobs"
-	switch {
-	case set.declining:
-		return "the executors near its data are busy (see wick.locality.wait)"
-	case s.slots == 0:
-		why = "no executor is ready"
-	}
-	if s.awaited != "" {
-		why += "; " + s.awaited
-	}
-	return why
 }
 
 func (s *taskScheduler) deadlines(next *earliest) {
@@ -205,5 +203,14 @@ func (s *taskScheduler) deadlines(next *earliest) {
 		if set.wantsSlot() && set.declining {
 			next.consider(set.since.Add(set.wait(s.cfg.LocalityWait)))
 		}
+		if byMedian, byThreshold := s.watched(set); byMedian || byThreshold {
+			next.consider(s.speculateAt)
+		}
+	}
+	if s.cfg.Exclusion != nil {
+		s.exclusionDeadlines(next)
+	}
+	if s.cfg.Elasticity != nil {
+		s.elasticityDeadlines(next)
 	}
 }

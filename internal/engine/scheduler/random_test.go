@@ -15,15 +15,23 @@ import (
 
 // TestRandomFaults runs random jobs on a simulated cluster that keeps breaking. It proves the three
 // invariants: no job mixes two runs of an indeterminate shuffle (DAG-33), every job ends once the
-// faults stop, and nothing is left over.
+// faults stop, and nothing is left over. Each seed turns on its own choice of pools, exclusion,
+// speculation and dynamic allocation, and some jobs go on from where an earlier one ended.
 func TestRandomFaults(t *testing.T) {
 	succeeded, failed := 0, 0
+	seen := map[string]int{}
 	for seed := range uint64(400) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			w := newWorld(t, seed)
+			w.seen = seen
 			w.run()
 			succeeded, failed = succeeded+w.succeeded, failed+w.failed
 		})
+	}
+	for _, rare := range []string{"a copy", "a dismissal", "an excluded node", "a new target", "a job that follows"} {
+		if seen[rare] == 0 && succeeded > 100 { // with one seed, it need not
+			t.Errorf("no run had %s", rare)
+		}
 	}
 	if succeeded < failed {
 		t.Errorf("only %d jobs succeeded and %d failed, so the runs prove little", succeeded, failed)
@@ -50,7 +58,11 @@ type world struct {
 	jobs     []*worldJob
 	inbox    []Event // on their way to the scheduler
 
+	departed []*worker // whose cached blocks their nodes still serve
+	target   int       // of workers that are not leaving
+
 	succeeded, failed int
+	seen              map[string]int
 }
 
 type file struct {
@@ -60,8 +72,9 @@ type file struct {
 
 type worldJob struct {
 	JobSubmitted
-	seen      origin
+	own, seen origin // what it was given, and that with what the job that it follows was
 	cancelled bool
+	reading   *Reading // once it has succeeded
 }
 
 type worker struct {
@@ -70,19 +83,39 @@ type worker struct {
 	running []*workerTask
 	cache   map[Block]origin
 	evicted []Block // not yet reported
+	leaving bool
+	faulty  bool // fails every other task
 }
 
 type workerTask struct {
 	Launch
-	end    TaskEnded
-	data   origin
-	stores map[Block]origin
+	end       TaskEnded
+	data      origin
+	stores    map[Block]origin
+	slowUntil time.Time
+}
+
+func randomConfig(seed uint64) Config {
+	cfg := Config{MaxTaskFailures: 4, LocalityWait: time.Second, StarvationTimeout: 15 * time.Second, LossReasonTimeout: 2 * time.Second, Seed: seed}
+	if seed&1 != 0 {
+		cfg.Fair, cfg.Pools = true, map[string]Pool{"a": {MinShare: 2, Weight: 1}, "b": {Weight: 3, Fair: true}}
+	}
+	if seed&2 != 0 {
+		cfg.Exclusion = &Exclusion{Timeout: 5 * time.Second, BlockedTimeout: 3 * time.Second}
+	}
+	if seed&4 != 0 {
+		cfg.Speculation = &Speculation{Quantile: 0.5, Multiplier: 1.5, SmallSetThreshold: 300 * time.Millisecond}
+	}
+	if seed&8 != 0 {
+		cfg.Elasticity = &Elasticity{Initial: 3, Max: 5, Backlog: 200 * time.Millisecond, Idle: time.Second, CachedIdle: 2 * time.Second}
+	}
+	return cfg
 }
 
 func newWorld(t *testing.T, seed uint64) *world {
 	w := &world{
-		audited: newAudited(t, Config{4, time.Second, 15 * time.Second, 2 * time.Second, seed}),
-		rand:    rand.New(rand.NewPCG(seed, 1)), files: map[TaskID]file{}, results: map[TaskID]origin{},
+		audited: newAudited(t, randomConfig(seed)), target: 3,
+		rand: rand.New(rand.NewPCG(seed, 1)), files: map[TaskID]file{}, results: map[TaskID]origin{},
 	}
 	size := 1 + w.rand.IntN(12)
 	for i := range 3 + w.rand.IntN(6) {
@@ -99,9 +132,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 		}
 		w.nodes = append(w.nodes, n)
 	}
-	for range 3 {
-		w.addWorker()
-	}
+	w.allocate()
 	return w
 }
 
@@ -110,11 +141,24 @@ func pick[T any](w *world, from []T) T { return from[w.rand.IntN(len(from))] }
 func (w *world) oneIn(n int) bool      { return w.rand.IntN(n) == 0 }
 func (w *world) post(ev Event)         { w.inbox = append(w.inbox, ev) }
 
+// allocate is the ApplicationMaster.
+func (w *world) allocate() {
+	missing := w.target
+	for _, e := range w.workers {
+		if !e.leaving {
+			missing--
+		}
+	}
+	for range missing {
+		w.addWorker()
+	}
+}
+
 func (w *world) addWorker() {
 	w.executor++
 	node := w.rand.IntN(4)
 	ready := ExecutorReady{w.executor, host(node), strconv.Itoa(node / 2), 1 + w.rand.IntN(2)}
-	w.workers = append(w.workers, &worker{ExecutorReady: ready, cache: map[Block]origin{}})
+	w.workers = append(w.workers, &worker{ExecutorReady: ready, cache: map[Block]origin{}, faulty: w.oneIn(6)})
 	w.post(ready)
 }
 
@@ -123,7 +167,7 @@ func (w *world) run() {
 		if w.oneIn(60) {
 			w.submit()
 		}
-		if w.oneIn(20) {
+		if w.oneIn(20) && len(w.workers) > 0 {
 			w.fault()
 		}
 		w.advance(true)
@@ -132,7 +176,10 @@ func (w *world) run() {
 		w.require(steps < 50_000, "every job ends", w.owed)
 		w.advance(false)
 	}
-	w.now = w.now.Add(time.Minute)
+	for range 3 { // exclusions lapse, and idle executors go
+		w.now = w.now.Add(time.Minute)
+		w.flush()
+	}
 	all := Released{}
 	for _, n := range w.nodes {
 		all.Cached = append(all.Cached, n.ID)
@@ -151,18 +198,33 @@ func (w *world) submit() {
 	if w.oneIn(4) {
 		ev.Partitions = ev.Partitions[:w.rand.IntN(final.Partitions)]
 	}
-	w.jobs = append(w.jobs, &worldJob{JobSubmitted: ev, seen: origin{}})
+	ev.Info.Pool = pick(w, []string{"", "a", "b", "c"})
+	seen := origin{}
+	if len(w.jobs) > 0 {
+		if before := pick(w, w.jobs); before.reading != nil {
+			ev.Follows, seen = []Reading{*before.reading}, maps.Clone(before.own)
+			w.seen["a job that follows"]++
+		}
+	}
+	w.jobs = append(w.jobs, &worldJob{JobSubmitted: ev, own: origin{}, seen: seen})
 	w.post(ev)
 }
 
 // advance lets one worker start or end a task, and now and then lets the scheduler hear the news.
 func (w *world) advance(faults bool) {
 	w.now = w.now.Add(20 * time.Millisecond)
-	switch e := pick(w, w.workers); {
+	w.allocate()
+	e := &worker{}
+	if len(w.workers) > 0 {
+		e = pick(w, w.workers)
+	}
+	switch {
 	case len(e.queue) > 0 && len(e.running) < e.Slots:
 		w.start(e)
 	case len(e.running) > 0:
-		w.end(e, pick(w, e.running), faults && w.oneIn(30))
+		if t := pick(w, e.running); w.now.After(t.slowUntil) || t.end.Reason == Killed {
+			w.end(e, t, faults && (w.oneIn(30) || e.faulty && w.oneIn(2)))
+		}
 	}
 	if w.oneIn(2) {
 		w.flush()
@@ -183,7 +245,7 @@ func (w *world) flush() {
 }
 
 func (w *world) fault() {
-	switch e, n := pick(w, w.workers), pick(w, w.nodes); w.rand.IntN(8) {
+	switch e, n := pick(w, w.workers), pick(w, w.nodes); w.rand.IntN(9) {
 	case 0:
 		e.queue, e.running = nil, nil
 		clear(e.cache)
@@ -195,6 +257,7 @@ func (w *world) fault() {
 		w.replace(e, ExecutorLost{ExecutorExit: bus.ExecutorExit{Executor: e.Executor, AppsFault: w.oneIn(2)}})
 	case 3, 4: // the node's files go, and the driver may not be told
 		maps.DeleteFunc(w.files, func(_ TaskID, f file) bool { return f.node == e.Node })
+		w.departed = slices.DeleteFunc(w.departed, func(gone *worker) bool { return gone.Node == e.Node })
 		if w.oneIn(2) {
 			w.replace(e, ExecutorLost{bus.ExecutorExit{Executor: e.Executor}, true})
 		}
@@ -211,6 +274,8 @@ func (w *world) fault() {
 			ev.Cached = []NodeID{n.ID}
 		}
 		w.post(ev)
+	case 8:
+		w.post(ExecutorLeaving{e.Executor, "drained"})
 	case 7:
 		if len(w.jobs) > 0 {
 			j := pick(w, w.jobs)
@@ -223,7 +288,6 @@ func (w *world) fault() {
 func (w *world) replace(e *worker, news Event) {
 	w.workers = without(w.workers, e)
 	w.post(news)
-	w.addWorker()
 }
 
 func (w *world) start(e *worker) {
@@ -236,6 +300,9 @@ func (w *world) start(e *worker) {
 		node = t.Set.Shuffle.Parent
 	}
 	t.data = w.compute(e, t, node)
+	if w.oneIn(20) {
+		t.slowUntil = w.now.Add(time.Second)
+	}
 	if w.oneIn(2) {
 		w.post(TaskRunning{t.Task})
 	}
@@ -244,7 +311,7 @@ func (w *world) start(e *worker) {
 // compute reads a partition as a worker would: from a cache if it can, or else from the parents.
 func (w *world) compute(e *worker, t *workerTask, n *Node) origin {
 	block := Block{n.ID, t.Partition}
-	for _, holder := range w.workers {
+	for _, holder := range slices.Concat(w.workers, w.departed) {
 		if data, ok := holder.cache[block]; ok && (holder == e || slices.Contains(w.CacheLocations(block), holder.Executor)) {
 			return data
 		}
@@ -341,13 +408,34 @@ func (w *world) act(action Action) {
 		}
 	case Deliver:
 		seen := w.jobs[a.Job].seen
-		mix(seen, w.results[TaskID(must(strconv.Atoi(string(a.Result))))])
+		result := w.results[TaskID(must(strconv.Atoi(string(a.Result))))]
+		mix(w.jobs[a.Job].own, result)
+		mix(seen, result)
 		_, wrong := seen[mixed]
 		w.require(!wrong, "a job sees one run of each indeterminate map task", a)
+	case Decommission:
+		w.worker(a.Executor).leaving = true
+	case Dismiss:
+		if e := w.worker(a.Executor); e.Executor != 0 {
+			w.require(len(e.queue)+len(e.running) == 0, "an executor is dismissed only when it has no task", a)
+			w.departed = append(w.departed, e)
+			w.replace(e, ExecutorLost{ExecutorExit: bus.ExecutorExit{Executor: e.Executor}})
+			w.seen["a dismissal"]++
+		}
+	case WantExecutors:
+		w.target = a.Count
+		w.seen["a new target"]++
+	case AvoidNodes:
+		w.seen["an excluded node"]++
+	case Emit:
+		if a.Event.Task != nil && a.Event.Task.Speculative {
+			w.seen["a copy"]++
+		}
 	case JobEnded:
 		switch {
 		case a.Err == nil:
 			w.succeeded++
+			w.jobs[a.Job].reading = &Reading{w.jobs[a.Job].Final, a.Version}
 		case !w.jobs[a.Job].cancelled || !errors.Is(a.Err, errBoom):
 			w.failed++
 		}

@@ -25,11 +25,21 @@ func (a *attempt) fetchFailed(t *task, ev *TaskEnded) {
 		return
 	}
 	cacheMiss := st.uncover(ev.Fetch.Shuffle)
+	// Only an output that is still registered tells of a new loss. So repeated reports of one
+	// loss cannot remove what has been made since.
+	var writers []bus.ExecutorID
+	if o := d.outputs.shuffles[ev.Fetch.Shuffle]; o != nil && ev.Fetch.Map >= 0 && ev.Fetch.Map < len(o.outputs) {
+		if out := o.outputs[ev.Fetch.Map]; out.Task == ev.Fetch.Task {
+			writers = append(writers, out.Executor)
+		}
+	}
+	planned := d.wasDecommissioned(ev.Fetch)
 	if st.state == running {
-		if cacheMiss {
+		switch {
+		case cacheMiss:
 			// The plan was at fault, not the cluster, and it can be so only once for each shuffle.
 			st.tries--
-		} else {
+		case !planned:
 			st.fetchFailures++
 		}
 		if st.fetchFailures >= maxFetchFailedAttempts {
@@ -42,13 +52,23 @@ func (a *attempt) fetchFailed(t *task, ev *TaskEnded) {
 			d.resting = append(d.resting, st)
 		}
 	}
-	// Only an output that is still registered tells of a new loss. So repeated reports of one
-	// loss cannot remove what has been made since.
-	if o := d.outputs.shuffles[ev.Fetch.Shuffle]; o != nil && ev.Fetch.Map >= 0 && ev.Fetch.Map < len(o.outputs) {
-		if out := o.outputs[ev.Fetch.Map]; out.Task == ev.Fetch.Task {
-			d.forgetOutputsOf([]bus.ExecutorID{out.Executor})
+	if writers != nil {
+		if planned {
+			d.cache.forgetExecutor(writers[0])
 		}
+		d.forgetOutputsOf(writers)
 	}
+}
+
+// wasDecommissioned reports whether the output that could not be read is a decommissioned executor's,
+// whose node is expected to go.
+func (d *dag) wasDecommissioned(f FetchFailure) bool {
+	o := d.outputs.shuffles[f.Shuffle]
+	if o == nil || f.Map < 0 {
+		return false
+	}
+	wrote := func(out MapOutput) bool { return out.Task == f.Task && d.tasks.decommissioned(out.Executor) }
+	return f.Map < len(o.outputs) && wrote(o.outputs[f.Map]) || slices.ContainsFunc(o.unused, wrote)
 }
 
 // uncover makes a shuffle a parent of the stage from now on, if a cached node had hidden it. It is
@@ -132,6 +152,8 @@ func (d *dag) clearForRerun(st *stage) bool {
 // rollBackReaders discards all that derives from a shuffle: map outputs, cached partitions and
 // running tasks. That includes what no active job needs, since a later job could mix it in.
 func (d *dag) rollBackReaders(dep *Shuffle) {
+	d.version++
+	d.rolledBack[dep.ID] = d.version
 	derived := downstreamOf(dep.ID, d.nodesInUse())
 	for id, o := range d.outputs.shuffles {
 		if derived[o.shuffle.Parent] {
@@ -150,10 +172,8 @@ func (d *dag) rollBackReaders(dep *Shuffle) {
 	for _, st := range d.activeStages() {
 		switch {
 		case !derived[st.node] || st.state == dropped:
-		case st.job != nil && (st.missing() < st.size() || len(st.committers) > 0):
-			d.abortStage(st, fmt.Errorf("the output of %s was lost after part of the result was final, "+
-				"and computing it again could put records in other partitions; run the action again, or "+
-				"checkpoint the data before the repartition by writing it to files", dep.Name))
+		case st.job != nil && (st.missing() < st.size() || len(st.committers) > 0 || d.conflict(st.job) != nil):
+			d.abortStage(st, errMixedVersions(dep))
 		case st.state == running || st.state == waiting:
 			d.endAttempt(st, errors.New("its input is being computed again"))
 			d.replan(st)
@@ -201,13 +221,12 @@ func (d *dag) cachedAmong(nodes map[*Node]bool) []NodeID {
 }
 
 func (d *dag) purgeCached(ids []NodeID) {
+	var free Free
 	for _, id := range ids {
-		if c := d.cache.nodes[id]; c != nil {
-			clear(c.holders)
-		}
+		d.dropCached(id, &free)
 	}
 	if len(ids) > 0 {
-		d.do(Free{Cached: ids})
+		d.do(free)
 	}
 }
 

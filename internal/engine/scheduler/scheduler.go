@@ -26,6 +26,14 @@ type Config struct {
 	LossReasonTimeout time.Duration
 	// Seed fixes the random order in which executors are offered.
 	Seed uint64
+
+	// Fair shares the slots among Pools. Otherwise the oldest job comes first.
+	Fair  bool
+	Pools map[string]Pool
+	// Each of these is off if it is nil.
+	Exclusion   *Exclusion
+	Speculation *Speculation
+	Elasticity  *Elasticity
 }
 
 // Scheduler schedules one application. It is not safe for concurrent use.
@@ -73,7 +81,20 @@ func (s *Scheduler) Step(now time.Time, events ...Event) []Action {
 	}
 	s.dag.wakeRested()
 	s.dag.settle()
+	cfg := &s.tasks.cfg
+	if cfg.Exclusion != nil {
+		s.tasks.reviewExclusions()
+		s.dag.settle()
+		s.tasks.announceExcludedNodes()
+	}
+	if cfg.Speculation != nil {
+		s.tasks.findSlowTasks()
+	}
 	s.tasks.offer(s.dag.outputs.epoch)
+	if cfg.Elasticity != nil {
+		s.tasks.resize(s.dag.cache.holdsAny)
+	}
+	s.tasks.dismissFinished()
 	return s.step.actions
 }
 
@@ -81,6 +102,8 @@ func (s *Scheduler) apply(ev Event) {
 	switch ev := ev.(type) {
 	case TaskRunning:
 		s.tasks.taskRunning(ev.Task)
+	case TaskProgressed:
+		s.tasks.taskProgressed(ev)
 	case TaskEnded:
 		s.tasks.taskEnded(&ev)
 	case CommitAsked:
@@ -98,19 +121,34 @@ func (s *Scheduler) apply(ev Event) {
 	case WorkerLost:
 		s.dag.cache.forgetExecutor(ev.Executor)
 		s.tasks.workerLost(ev)
+	case ExecutorLeaving:
+		s.tasks.decommission(s.tasks.executors[ev.Executor], ev.Reason)
 	case ExecutorSilent:
-		s.dag.cache.forgetExecutor(ev.Executor)
+		s.forgetCacheUnlessLeft(ev.Executor)
 		s.tasks.executorSilent(ev.Executor)
 	case ExecutorLost:
-		s.dag.cache.forgetExecutor(ev.Executor)
+		s.forgetCacheUnlessLeft(ev.Executor)
 		s.tasks.executorLost(ev.ExecutorExit)
 		if ev.NodeLost {
-			s.dag.forgetOutputsOf(s.tasks.lostWithNode(ev.Executor))
+			lost := s.tasks.lostWithNode(ev.Executor)
+			for _, id := range lost {
+				s.dag.cache.forgetExecutor(id)
+			}
+			s.dag.forgetOutputsOf(lost)
 		}
+	case ExecutorsPlanned:
+		s.tasks.demand.slotsEach = ev.Slots
 	case ExecutorsAwaited:
 		s.tasks.awaited = ev.Reason
 	case Tick:
 		s.tasks.fullOffer = true
+	}
+}
+
+// forgetCacheUnlessLeft spares the blocks of a decommissioned executor, which others copy from its node.
+func (s *Scheduler) forgetCacheUnlessLeft(id bus.ExecutorID) {
+	if !s.tasks.decommissioned(id) {
+		s.dag.cache.forgetExecutor(id)
 	}
 }
 
@@ -150,8 +188,17 @@ func (s *Scheduler) Complete(id ShuffleID) bool {
 	return o != nil && o.missing == 0
 }
 
-// CacheLocations returns the executors that hold a block.
+// CacheLocations returns the executors that hold a block, or that left it on their node.
 func (s *Scheduler) CacheLocations(b Block) []bus.ExecutorID { return s.dag.cache.locations(b) }
+
+// NodeOf returns the node of an executor that has been ready, even if it has gone.
+func (s *Scheduler) NodeOf(id bus.ExecutorID) bus.NodeID { return s.tasks.executors[id].node }
+
+// Excluded reports whether the whole application avoids a node.
+func (s *Scheduler) Excluded(node bus.NodeID) bool {
+	_, banned := s.tasks.bans.nodes[node]
+	return banned
+}
 
 // Stored reports whether every partition of a node is cached.
 func (s *Scheduler) Stored(n *Node) bool { return s.dag.cache.stored(n) }

@@ -44,6 +44,7 @@ type script struct {
 	shuffles []*Shuffle // by id, from 1
 	finals   map[JobID]*Node
 	errs     map[JobID]error
+	versions map[JobID]int
 	tasks    []*scriptTask // by id
 }
 
@@ -57,7 +58,7 @@ func newScript(t *testing.T) *script {
 	s := &script{
 		audited: newAudited(t, Config{MaxTaskFailures: 4, LocalityWait: 3 * time.Second, LossReasonTimeout: 10 * time.Second}),
 		shown:   map[string]bool{}, nodes: map[string]*Node{}, names: map[NodeID]string{},
-		finals: map[JobID]*Node{}, errs: map[JobID]error{},
+		finals: map[JobID]*Node{}, errs: map[JobID]error{}, versions: map[JobID]int{},
 	}
 	s.Scheduler.tasks.shuffle = func(int, func(i, j int)) {}
 	return s
@@ -85,6 +86,7 @@ func (s *script) play(file string, lines []string) {
 	for _, e := range slices.Clone(s.Scheduler.tasks.present) {
 		s.send(ExecutorLost{ExecutorExit: bus.ExecutorExit{Executor: e.id}})
 	}
+	s.wait(2 * time.Hour) // for exclusions to lapse
 	s.requireIdle()
 }
 
@@ -148,6 +150,8 @@ func (s *script) run(c command) []string {
 		cfg.MaxTaskFailures = c.option("failures", cfg.MaxTaskFailures)
 		cfg.LocalityWait = c.duration("wait", cfg.LocalityWait)
 		cfg.StarvationTimeout = c.duration("starvation", cfg.StarvationTimeout)
+	case "enable", "pool":
+		s.enable(c)
 	case "rdd":
 		s.declare(c)
 	case "wait":
@@ -158,6 +162,29 @@ func (s *script) run(c command) []string {
 		return s.describe(s.send(s.events(c)...))
 	}
 	return nil
+}
+
+func (s *script) enable(c command) {
+	cfg := &s.Scheduler.tasks.cfg
+	switch name := c.words[0]; {
+	case c.verb == "pool":
+		cfg.Pools[name] = Pool{MinShare: c.option("min", 0), Weight: c.option("weight", 1), Fair: c.has("fair")}
+	case name == "pools":
+		cfg.Fair, cfg.Pools = true, map[string]Pool{}
+	case name == "exclusion":
+		cfg.Exclusion = &Exclusion{Timeout: time.Hour, BlockedTimeout: c.duration("blocked", 2*time.Minute)}
+	case name == "speculation":
+		cfg.Speculation = &Speculation{Quantile: 0.75, Multiplier: 1.5, SmallSetThreshold: c.duration("threshold", 0)}
+	case name == "dynamic":
+		cfg.Elasticity = &Elasticity{
+			Min: c.option("min", 0), Initial: c.option("initial", 0), Max: c.option("max", 100),
+			Backlog: time.Second, Idle: time.Minute, CachedIdle: c.duration("cached", 0),
+		}
+		s.Scheduler.tasks.demand = newDemand(cfg.Elasticity)
+		s.send(ExecutorsPlanned{c.option("slots", 1)})
+	default:
+		s.t.Fatalf("unknown feature %q", name)
+	}
 }
 
 // wait moves the clock, and sends Tick only when the scheduler has asked for one.
@@ -236,6 +263,8 @@ func (s *script) events(c command) []Event {
 	switch c.verb {
 	case "executor":
 		return []Event{ExecutorReady{executor(), bus.NodeID(c.words[1]), cmp.Or(c.options["rack"], "r1"), c.option("slots", 1)}}
+	case "drain":
+		return []Event{ExecutorLeaving{executor(), "drained"}}
 	case "silent":
 		return []Event{ExecutorSilent{executor()}}
 	case "lose":
@@ -270,7 +299,11 @@ func (s *script) events(c command) []Event {
 func (s *script) job(c command) JobSubmitted {
 	ev := JobSubmitted{
 		Job: JobID(c.number(0)), Final: s.nodes[c.words[1]], MaxResultBytes: int64(c.option("limit", 0)),
-		Info: bus.JobInfo{Name: "Collect", CallSite: "main.go:7"},
+		Info: bus.JobInfo{Name: "Collect", CallSite: "main.go:7", Pool: c.options["pool"]}, HeldResultBytes: int64(c.option("held", 0)),
+	}
+	for _, job := range c.list("follows") {
+		id := JobID(must(strconv.Atoi(job)))
+		ev.Follows = append(ev.Follows, Reading{s.finals[id], s.versions[id]})
 	}
 	for _, p := range c.list("parts") {
 		ev.Partitions = append(ev.Partitions, must(strconv.Atoi(p)))
@@ -287,10 +320,13 @@ func (s *script) taskEvent(c command, t *scriptTask) Event {
 	switch c.verb {
 	case "start":
 		return TaskRunning{t.Task}
+	case "progress":
+		return TaskProgressed{t.Task, int64(c.option("records", 0)), c.duration("took", time.Second)}
 	case "commit":
 		return CommitAsked{t.Task}
 	case "done":
 		ev.Reason, ev.Metrics.RunTime = Success, c.duration("took", time.Minute)
+		ev.Metrics.InputRecords = int64(c.option("records", 0))
 		ev.Result = make([]byte, c.option("bytes", 1))
 		for _, n := range c.list("sizes") {
 			ev.ReducerBytes = append(ev.ReducerBytes, int64(must(strconv.Atoi(n))))
@@ -373,10 +409,18 @@ func (s *script) describe(actions []Action) (out []string) {
 		case CountUpdates:
 			say("count %s for job %d%s", a.Counters, a.Job, map[bool]string{true: " (map)"}[a.Map])
 		case JobEnded:
-			s.errs[a.Job] = a.Err
+			s.errs[a.Job], s.versions[a.Job] = a.Err, a.Version
 			say("job %d %s", a.Job, map[bool]string{false: "failed", true: "ok"}[a.Err == nil])
 		case Free:
 			out = append(out, s.freed(a)...)
+		case Decommission:
+			say("decommission %d", a.Executor)
+		case Dismiss:
+			say("dismiss %d", a.Executor)
+		case WantExecutors:
+			say("want %d", a.Count)
+		case AvoidNodes:
+			say("avoid %v", a.Nodes)
 		case Warn:
 			say("warn %s", a.Message)
 		case Deliver:
@@ -425,13 +469,16 @@ func (s *script) freed(a Free) (out []string) {
 	for _, id := range a.Cached {
 		out = append(out, "uncache "+s.names[id])
 	}
+	for _, o := range a.Orphans {
+		out = append(out, fmt.Sprintf("delete %d@%d on %s", o.Partition, o.Executor, o.Node))
+	}
 	return out
 }
 
 func (s *script) event(e bus.Event) string {
 	switch {
 	case e.Task != nil && s.shown["tasks"]:
-		return strings.TrimSpace(s.taskName(TaskID(e.Task.ID)) + " " + e.Task.Reason)
+		return strings.TrimSpace(s.taskName(TaskID(e.Task.ID)) + " " + map[bool]string{true: "copy "}[e.Task.Speculative] + e.Task.Reason)
 	case e.Stage != nil && s.shown["stages"]:
 		return fmt.Sprintf("%d.%d%s", e.Stage.ID, e.Stage.Attempt, map[bool]string{true: " failed"}[e.Stage.Error != ""])
 	case e.Type == bus.JobStart && s.shown["jobs"]:

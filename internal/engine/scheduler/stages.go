@@ -304,7 +304,7 @@ func (d *dag) startAttempt(st *stage, parts []part, preferences []preference) {
 	d.attempts = append(d.attempts, a)
 	info := a.info
 	d.emit(bus.Event{Type: bus.StageSubmitted, Stage: &info})
-	d.tasks.submit(a.set)
+	d.tasks.submit(a.set, st.members[0].job.Info.Pool)
 }
 
 // endAttempt ends a stage's live attempt, if it has one. Its running tasks may still finish.

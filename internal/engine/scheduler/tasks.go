@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/wick/wick/bus"
 )
@@ -15,22 +16,31 @@ type taskScheduler struct {
 	*step
 	cfg Config
 	cluster
-	sets     []*taskSet // in the order in which they get slots
+	sets     []*taskSet // oldest job first
 	tasks    map[TaskID]*task
 	nextTask TaskID
 	awaited  string // why executors have not come
+
+	pools       map[string]*pool
+	bans        bans
+	avoided     []bus.NodeID // as last announced
+	demand      demand
+	speculateAt time.Time
 
 	// Of the coming round.
 	fullOffer  bool
 	epoch      int
 	shuffle    func(n int, swap func(i, j int))
+	line       []*taskSet
 	candidates []*executor
 	pass       []*executor
 }
 
 func newTaskScheduler(cfg Config, st *step) *taskScheduler {
 	return &taskScheduler{
-		step: st, cfg: cfg, tasks: map[TaskID]*task{},
+		step: st, cfg: cfg, tasks: map[TaskID]*task{}, pools: map[string]*pool{},
+		bans:    bans{strikes: map[*executor][]time.Time{}, executors: map[*executor]time.Time{}, nodes: map[bus.NodeID]time.Time{}},
+		demand:  newDemand(cfg.Elasticity),
 		shuffle: rand.New(rand.NewPCG(cfg.Seed, 0)).Shuffle,
 		cluster: cluster{
 			executors: map[bus.ExecutorID]*executor{},
@@ -53,7 +63,9 @@ type task struct {
 	locality locality
 
 	started, killed, recalled bool
-	older, newer              *task // on its executor
+	// speculative says that it is a copy of a slow task, and beaten that another copy has won.
+	speculative, beaten bool
+	older, newer        *task // on its executor
 	// report is its report of success, while the result is being fetched.
 	report *TaskEnded
 }
@@ -62,7 +74,7 @@ func (t *task) info() bus.TaskInfo {
 	return bus.TaskInfo{
 		ID: int64(t.id), Stage: int(t.set.id.Stage), StageAttempt: t.set.id.Attempt,
 		Partition: t.part.partition, Attempt: t.attempt,
-		Executor: t.executor.id, Node: t.executor.node, Locality: localityNames[t.locality],
+		Executor: t.executor.id, Node: t.executor.node, Locality: localityNames[t.locality], Speculative: t.speculative,
 	}
 }
 
@@ -73,12 +85,16 @@ func (t *task) forgetRecall() {
 	}
 }
 
-func (s *taskScheduler) submit(set *taskSet) {
+func (s *taskScheduler) submit(set *taskSet, pool string) {
+	set.pool = s.poolNamed(pool)
+	if s.cfg.Speculation != nil {
+		set.race = &race{runners: map[int][]*runner{}, tried: map[int][]bus.NodeID{}}
+	}
 	for i := range set.parts {
 		set.parts[i].pending = true
 	}
 	set.pending, set.undone = len(set.parts), len(set.parts)
-	set.cluster, set.best = &s.cluster, localities
+	set.cluster, set.best, set.launched = &s.cluster, localities, localities
 	set.refile(s.now)
 	at, _ := slices.BinarySearchFunc(s.sets, set, firstInFirstOut)
 	s.sets = slices.Insert(s.sets, at, set)
@@ -88,6 +104,9 @@ func (s *taskScheduler) submit(set *taskSet) {
 // retire stops a set from launching, and takes back what it has queued.
 func (s *taskScheduler) retire(set *taskSet) {
 	set.retired = true
+	if set.faults != nil && set.undone == 0 {
+		s.blameExecutors(set.faults)
+	}
 	if set.inFlight > 0 {
 		for _, e := range s.present {
 			s.recall(e, e.load, "its stage attempt has ended", func(t *task) bool { return t.set == set })
@@ -127,6 +146,9 @@ func (s *taskScheduler) markStarted(t *task) {
 	if !t.started {
 		t.started = true
 		t.forgetRecall()
+		if t.set.race != nil {
+			t.set.race.runner(t).since = s.now
+		}
 		info := t.info()
 		s.emit(bus.Event{Type: bus.TaskStart, Task: &info})
 	}
@@ -208,6 +230,10 @@ func (s *taskScheduler) finish(t *task, ev *TaskEnded, counted bool) {
 	delete(s.tasks, t.id)
 	t.part.inFlight--
 	set.inFlight--
+	set.pool.inFlight--
+	if set.race != nil {
+		s.leaveRace(t, ev)
+	}
 	if ev.Reason == Success {
 		set.owner.count(t, ev.Counters)
 	} else if ev.Err == nil {
@@ -219,6 +245,9 @@ func (s *taskScheduler) finish(t *task, ev *TaskEnded, counted bool) {
 	switch {
 	case ev.Reason == Success:
 		set.owner.succeeded(t, ev)
+		if t.beaten {
+			set.requeue(t.place) // if the winner's output has been lost since
+		}
 	case ev.Reason == FetchFailed:
 		set.owner.fetchFailed(t, ev)
 	case set.retired || t.part.done:
@@ -227,6 +256,8 @@ func (s *taskScheduler) finish(t *task, ev *TaskEnded, counted bool) {
 	case counted || ev.Final:
 		if t.part.failures++; ev.Final || int(t.part.failures) >= s.cfg.MaxTaskFailures {
 			set.owner.aborted(taskFailure(t, ev))
+		} else {
+			s.noteFailure(t, ev)
 		}
 		set.requeue(t.place)
 	default:
@@ -236,7 +267,12 @@ func (s *taskScheduler) finish(t *task, ev *TaskEnded, counted bool) {
 	s.removeIfDrained(set)
 }
 
+var errBeaten = errors.New("another copy of it has succeeded")
+
 func (s *taskScheduler) emitEnd(t *task, ev *TaskEnded) {
+	if t.beaten && ev.Reason == Success {
+		ev = &TaskEnded{Reason: Killed, Err: errBeaten, Metrics: ev.Metrics}
+	}
 	end := &struct { // one allocation for both
 		info    bus.TaskInfo
 		metrics bus.TaskMetrics
@@ -263,7 +299,10 @@ func taskFailure(t *task, ev *TaskEnded) error {
 }
 
 func (s *taskScheduler) idle() bool {
-	return len(s.sets)+len(s.tasks) == 0 && !slices.ContainsFunc(s.present, func(e *executor) bool {
-		return e.load != 0 || e.recalled != 0 || len(e.holding) != 0
-	})
+	for _, p := range s.pools {
+		if p.inFlight != 0 {
+			return false
+		}
+	}
+	return len(s.sets)+len(s.tasks) == 0 && !slices.ContainsFunc(s.present, func(e *executor) bool { return e.busy() || e.recalled != 0 })
 }

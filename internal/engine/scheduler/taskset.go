@@ -34,6 +34,7 @@ type taskSet struct {
 	owner   setOwner
 	label   string // of its stage, for errors
 	jobName string
+	pool    *pool
 
 	parts    []part  // by rising partition
 	launches []int32 // by part.index; shared by all attempts at the stage
@@ -50,6 +51,10 @@ type taskSet struct {
 	// warnAt is when to warn that it gets no slot, if it is starved.
 	starved bool
 	warnAt  time.Time
+
+	faults  *faults   // nil until a task fails with exclusion on
+	blocked *blockage // nil unless a pending part is excluded from every executor
+	race    *race     // nil unless speculation is on
 }
 
 // part is one partition of a task set.
@@ -61,12 +66,6 @@ type part struct {
 	pending   bool
 	done      bool
 	reach     locality // the best that a live executor offers it, while it is pending
-}
-
-// firstInFirstOut is the order in which sets get slots.
-func firstInFirstOut(a, b *taskSet) int {
-	return cmp.Or(cmp.Compare(a.id.Job, b.id.Job), cmp.Compare(a.id.Stage, b.id.Stage),
-		cmp.Compare(a.id.Attempt, b.id.Attempt))
 }
 
 func (set *taskSet) wantsSlot() bool { return !set.retired && set.pending > 0 }

@@ -114,12 +114,14 @@ func (q *queue) close(reason error) {
 	q.arrived.Broadcast()
 }
 
-// progress gives only the time that each task has run: its other metrics are its own goroutine's.
+// progress gives only the time that each task has run. Its other metrics are its own goroutine's, so it
+// is asked to report those itself, which a task that is stuck never does.
 func (q *queue) progress() protocol.Progress {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	var p protocol.Progress
 	for id, a := range q.running {
+		a.task.Poll()
 		p.Running = append(p.Running, protocol.RunningTask{Task: id, Metrics: bus.TaskMetrics{RunTime: time.Since(a.started)}})
 	}
 	return p

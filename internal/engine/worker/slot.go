@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/engine"
 	"github.com/wick/wick/internal/engine/memory"
 	"github.com/wick/wick/internal/engine/protocol"
@@ -22,8 +23,9 @@ const (
 // slot runs one task at a time, with its own build of each graph.
 type slot struct {
 	*worker
-	index int
-	tally engine.Tally
+	index  int
+	tally  engine.Tally
+	polled func() // reportProgress, bound once and not for each task
 
 	// Of the running task:
 	attempt *attempt
@@ -34,6 +36,7 @@ type slot struct {
 }
 
 func (s *slot) serve() {
+	s.polled = s.reportProgress
 	for a := s.queue.take(); a != nil; a = s.queue.take() {
 		s.run(a)
 	}
@@ -46,7 +49,7 @@ func (s *slot) run(a *attempt) {
 	s.attempt, s.stage, s.end, s.read, s.counts = a, nil, protocol.End{}, shuffle.ReadStats{}, nil
 	t := &a.task
 	t.Ctx, t.ID, t.Partition, t.Attempt, t.Host = a.ctx, a.Task, a.Partition, a.Attempt, s.cfg.Node
-	t.Memory, t.Worker = memory.NewBudget(s.shares.Task, s.cfg.ScratchDir), s
+	t.Memory, t.Worker, t.Polled = memory.NewBudget(s.shares.Task, s.cfg.ScratchDir), s, s.polled
 
 	var span taskSpan
 	err := errGoexit
@@ -67,6 +70,14 @@ func (s *slot) run(a *attempt) {
 			s.commitOutput(t)
 		}
 	})
+}
+
+// reportProgress runs on the task's goroutine, which owns its metrics.
+func (s *slot) reportProgress() {
+	a := s.attempt
+	m := a.task.Metrics
+	m.RunTime, m.ShuffleReadRecords = time.Since(a.started), s.read.Records
+	s.send(bus.FrameHeartbeat, protocol.Beats.Encode(protocol.Progress{Running: []protocol.RunningTask{{Task: a.Task, Metrics: m}}}))
 }
 
 func (s *slot) newWriter(t *engine.Task, id scheduler.ShuffleID, file int64, reducers int, compress bool) *shuffle.Writer {

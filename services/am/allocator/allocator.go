@@ -29,8 +29,15 @@ type Allocator struct {
 	slots int                   // of each executor
 	racks map[bus.NodeID]string // of the running nodes
 
+	target   int
 	pending  map[bus.NodeID]int // waiting tasks, by the node that they prefer
+	excluded []bus.NodeID
 	stopping bool
+
+	decommission bool
+	draining     map[bus.NodeID]bool
+	leftOn       map[bus.NodeID]bus.ExecutorID // the last to be decommissioned on each node
+	unserved     []bus.ExecutorID
 
 	executors    map[bus.ContainerID]*executor // from the grant to the exit
 	lastExecutor bus.ExecutorID
@@ -52,8 +59,13 @@ type Allocator struct {
 type executor struct {
 	id         bus.ExecutorID
 	node       bus.NodeID
-	writtenOff bool // by the driver: it is being stopped, and no longer counts towards the target
+	writtenOff bool   // by the driver: it is being stopped
+	leaving    bool   // it is being decommissioned
+	reclaimed  string // why, if that is the cluster's wish
 }
+
+// counts reports whether it counts towards the target, and so whether its end can be a failure.
+func (e *executor) counts() bool { return !e.writtenOff && !e.leaving }
 
 // New makes the allocator of an attempt that has just registered. The first state of the driver
 // gives the settings and, if it has outlived an attempt, the ids and crashes that are in the past.
@@ -65,6 +77,14 @@ func New(now time.Time, plan bus.ExecutorPlan, nodes []bus.NodeReport, first bus
 		executors:   map[bus.ContainerID]*executor{},
 		failures:    newFailures(s, plan.Count),
 		crashesSeen: first.WorkerCrashes,
+
+		target:       plan.Count,
+		decommission: settings.Decommission.Get(s),
+		draining:     map[bus.NodeID]bool{},
+		leftOn:       map[bus.NodeID]bus.ExecutorID{},
+	}
+	if settings.DynamicAllocation.Get(s) {
+		a.target = s.FirstTarget()
 	}
 	a.Registered(nodes)
 	a.Driver(now, first)
@@ -95,7 +115,13 @@ func (a *Allocator) Wake() { a.woken = true }
 
 // Driver takes the driver's latest state. Taking one twice changes nothing.
 func (a *Allocator) Driver(now time.Time, state bus.DriverState) {
-	a.pending = maps.Clone(state.PendingByNode)
+	a.pending, a.excluded = maps.Clone(state.PendingByNode), slices.Clone(state.ExcludedNodes)
+	if state.Target != nil {
+		a.target = *state.Target
+	}
+	for _, id := range state.Leaving {
+		a.leave(id)
+	}
 	a.stopping = a.stopping || state.Stopping || state.Outcome != nil
 	a.lastExecutor = max(a.lastExecutor, state.LastExecutor)
 	for _, id := range state.Silent {
@@ -114,7 +140,8 @@ func (a *Allocator) Due() (time.Time, bool) {
 	switch {
 	case a.inFlight:
 		return time.Time{}, false
-	case a.woken || len(a.launch)+len(a.release) > 0 || !reflect.DeepEqual(a.asks(), a.last.Asks):
+	case a.woken || len(a.launch)+len(a.release) > 0 || !reflect.DeepEqual(a.asks(), a.last.Asks) ||
+		!slices.Equal(a.excluded, a.last.ExcludedNodes):
 		return time.Time{}, true
 	}
 	return a.nextBeat, true
@@ -133,7 +160,7 @@ func (a *Allocator) Call() bus.Allocate {
 	if len(asks) == 0 {
 		a.interval = heartbeat
 	}
-	a.last = bus.Allocate{Number: a.last.Number + 1, Asks: asks, Launch: a.launch, Release: a.release}
+	a.last = bus.Allocate{Number: a.last.Number + 1, Asks: asks, Launch: a.launch, Release: a.release, ExcludedNodes: a.excluded}
 	a.launch, a.release, a.inFlight, a.woken = nil, nil, true, false
 	return a.last
 }
@@ -147,7 +174,8 @@ func (a *Allocator) Reply(now time.Time, reply bus.Allocation) {
 	for _, exit := range reply.Exited {
 		a.exited(now, exit)
 	}
-	a.match(slices.DeleteFunc(slices.Clone(reply.Granted), func(g bus.Grant) bool {
+	a.reclaim(reply.Preempting)
+	a.match(reply.Preempting, slices.DeleteFunc(slices.Clone(reply.Granted), func(g bus.Grant) bool {
 		ended := slices.ContainsFunc(reply.Exited, func(e bus.ContainerExit) bool { return e.ID == g.Container })
 		return ended || a.executors[g.Container] != nil
 	}))
@@ -157,7 +185,7 @@ func (a *Allocator) Reply(now time.Time, reply bus.Allocation) {
 // is nil until the first request has been answered. Failure is set, for good, once too many
 // executors have failed.
 func (a *Allocator) Status() bus.MasterState {
-	state := bus.MasterState{LastExecutor: a.lastExecutor, Failure: a.failures.verdict}
+	state := bus.MasterState{LastExecutor: a.lastExecutor, Failure: a.failures.verdict, Reclaimed: a.reclaimed(), Unserved: slices.Clone(a.unserved)}
 	if a.started {
 		state.Executors = new(a.plan)
 	}
@@ -168,14 +196,4 @@ func (a *Allocator) Status() bus.MasterState {
 		state.Waiting = a.waiting
 	}
 	return state
-}
-
-func (a *Allocator) updateNodes(nodes []bus.NodeReport) {
-	for _, node := range nodes {
-		if node.State == bus.NodeRunning {
-			a.racks[node.ID] = node.Rack
-		} else {
-			delete(a.racks, node.ID)
-		}
-	}
 }

@@ -42,11 +42,17 @@ func (a *Allocator) exited(now time.Time, exit bus.ContainerExit) {
 	}
 	delete(a.executors, exit.ID)
 	what, atFault := a.explain(exit.Status)
+	if e.leaving {
+		a.leftOn[e.node] = e.id
+		if exit.Status == 0 {
+			what = "was decommissioned"
+		}
+	}
 	reason := fmt.Sprintf("executor %d on %s (%s) %s", e.id, e.node, exit.ID, what)
 	if exit.Diagnostics != "" {
 		reason += ": " + shorten(exit.Diagnostics)
 	}
-	atFault = atFault && !e.writtenOff && !a.stopping
+	atFault = atFault && e.counts() && !a.stopping
 	a.exits = append(a.exits, bus.ExecutorExit{Executor: e.id, Status: exit.Status, Reason: reason, AppsFault: atFault})
 	if atFault {
 		a.failures.add(now, 1, reason)
@@ -97,6 +103,9 @@ type failure struct {
 
 func newFailures(s settings.Settings, executors int) failures {
 	limit, named := settings.ExecutorMaxFailures.Lookup(s)
+	if most, bounded := settings.MaxExecutors.Lookup(s); bounded && settings.DynamicAllocation.Get(s) {
+		executors = most
+	}
 	if !named {
 		limit = max(3, 2*executors)
 	}

@@ -18,9 +18,9 @@ func (a *Allocator) missing() int {
 	if a.stopping || a.failures.verdict != "" {
 		return 0
 	}
-	n := a.plan.Count
+	n := a.target
 	for _, e := range a.executors {
-		if !e.writtenOff {
+		if e.counts() {
 			n--
 		}
 	}
@@ -55,7 +55,7 @@ func (a *Allocator) asks() []bus.Ask {
 func (a *Allocator) spread(n int) map[bus.NodeID]int {
 	has := map[bus.NodeID]int{}
 	for _, e := range a.executors {
-		if !e.writtenOff {
+		if e.counts() {
 			has[e.node]++
 		}
 	}
@@ -67,7 +67,7 @@ func (a *Allocator) spread(n int) map[bus.NodeID]int {
 		for _, node := range nodes {
 			_, running := a.racks[node]
 			claim := float64(a.pending[node]) / float64(2*has[node]+1)
-			if running && has[node]*a.slots < a.pending[node] && claim > bestClaim {
+			if running && !slices.Contains(a.excluded, node) && has[node]*a.slots < a.pending[node] && claim > bestClaim {
 				best, bestClaim = node, claim
 			}
 		}
@@ -82,7 +82,7 @@ func (a *Allocator) spread(n int) map[bus.NodeID]int {
 
 // match pairs grants with open requests in full passes, best place first, so that an early grant
 // in a poor place cannot take the request that a later one meets exactly. The rest are released.
-func (a *Allocator) match(grants []bus.Grant) {
+func (a *Allocator) match(preempting []bus.ContainerID, grants []bus.Grant) {
 	open := a.asks()
 	passes := []func(bus.Ask, bus.Grant) bool{
 		func(ask bus.Ask, g bus.Grant) bool { return slices.Contains(ask.Nodes, g.Node) },
@@ -95,7 +95,7 @@ func (a *Allocator) match(grants []bus.Grant) {
 			i := slices.IndexFunc(open, func(ask bus.Ask) bool {
 				return ask.Count > 0 && g.Resources.MemoryMiB >= ask.Resources.MemoryMiB && g.Resources.Cores >= ask.Resources.Cores && suits(ask, g)
 			})
-			if i < 0 {
+			if i < 0 || a.unwanted(g, preempting) {
 				unmatched = append(unmatched, g)
 				continue
 			}

@@ -2,6 +2,7 @@ package allocator
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,14 +14,16 @@ import (
 // A script is lines of "event => what follows". Nodes a1 and a2 are on rack a, b1 and b2 on rack b.
 //
 //	start N [DRIVER…]   the allocator is made, with a target of N executors of 2 cores and 1024 MiB
-//	driver DRIVER…      a state: a1=TASKS, silent=ID, seen=ID, crashes=N, last=ID, stopping, wick.KEY=VALUE
-//	reply [NEWS…]       the call in flight is answered: CONTAINER@NODE[/MiB], CONTAINER=STATUS, lost=NODE, waiting=WHY
+//	driver DRIVER…      a state: a1=TASKS, silent=ID, seen=ID, crashes=N, last=ID, stopping, wick.KEY=VALUE,
+//	                    target=N, leaving=ID, exclude=NODE
+//	reply [NEWS…]       the call in flight is answered: CONTAINER@NODE[/MiB], CONTAINER=STATUS, lost=NODE, waiting=WHY,
+//	                    drain=NODE, preempt=CONTAINER
 //	wake, restart, wait DURATION
 //
 // What follows is what the driver is newly told, and then the call, if one is due:
 //
-//	resume, exit ID [fault], waiting WHY, give up
-//	#NUMBER [ask PLACE×COUNT…] [launch ID=CONTAINER…] [release CONTAINER…]
+//	resume, exit ID [fault], reclaim ID, unserved ID, waiting WHY, give up
+//	#NUMBER [ask PLACE×COUNT…] [launch ID=CONTAINER…] [release CONTAINER…] [exclude NODE…]
 type script struct {
 	t    *testing.T
 	now  time.Time
@@ -100,6 +103,12 @@ func (s *script) driverState(words []string) bus.DriverState {
 			state.WorkerCrashes, state.LastCrash = s.number(value), "crash "+value
 		case key == "last":
 			state.LastExecutor = bus.ExecutorID(s.number(value))
+		case key == "target":
+			state.Target = new(s.number(value))
+		case key == "leaving":
+			state.Leaving = append(state.Leaving, bus.ExecutorID(s.number(value)))
+		case key == "exclude":
+			state.ExcludedNodes = append(state.ExcludedNodes, bus.NodeID(value))
 		case key == "stopping":
 			state.Stopping = true
 		case strings.HasPrefix(key, "wick."):
@@ -124,6 +133,10 @@ func (s *script) allocation(words []string) (reply bus.Allocation) {
 			reply.Granted = append(reply.Granted, grant)
 		case key == "lost":
 			reply.Nodes = append(reply.Nodes, report(value, bus.NodeLost))
+		case key == "drain":
+			reply.Nodes = append(reply.Nodes, report(value, bus.NodeDecommissioning))
+		case key == "preempt":
+			reply.Preempting = append(reply.Preempting, bus.ContainerID(value))
 		case key == "waiting":
 			reply.Waiting = value
 		default:
@@ -151,6 +164,14 @@ func (s *script) news() (news []string) {
 			news = append(news, fmt.Sprintf("exit %d", exit.Executor))
 		}
 	}
+	for _, r := range state.Reclaimed {
+		if !slices.Contains(s.told.Reclaimed, r) {
+			news = append(news, fmt.Sprintf("reclaim %d", r.Executor))
+		}
+	}
+	for _, id := range state.Unserved[len(s.told.Unserved):] {
+		news = append(news, fmt.Sprintf("unserved %d", id))
+	}
 	if state.Waiting != s.told.Waiting {
 		news = append(news, fmt.Sprintf("waiting %q", state.Waiting))
 	}
@@ -175,6 +196,7 @@ func (s *script) call() []string {
 	})
 	text += list(" launch", call.Launch, func(l bus.ExecutorLaunch) string { return fmt.Sprintf("%d=%s", l.Executor, l.Container) })
 	text += list(" release", call.Release, func(id bus.ContainerID) string { return string(id) })
+	text += list(" exclude", call.ExcludedNodes, func(id bus.NodeID) string { return string(id) })
 	return []string{text}
 }
 
