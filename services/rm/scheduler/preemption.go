@@ -203,7 +203,7 @@ func (r *round) findRoom(a *app, ask bus.Ask) (*node, []*container) {
 		if byNode[n] = victims; !enough(n, victims) {
 			continue
 		}
-		for i := len(victims) - 1; i >= 0; i-- { // a large victim may have made smaller ones needless
+		for i := range slices.Backward(victims) { // a large victim may have made smaller ones needless
 			if fewer := slices.Delete(slices.Clone(victims), i, i+1); enough(n, fewer) {
 				victims = fewer
 			}

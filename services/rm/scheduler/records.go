@@ -122,7 +122,7 @@ func (s *Scheduler) restore(stored Snapshot) {
 		s.review(s.nodes.await(r.Node, r.Instance, s.now))
 	}
 	records := slices.SortedFunc(slices.Values(stored.Apps), func(a, b AppRecord) int {
-		return cmp.Or(a.Submitted.Compare(b.Submitted), cmp.Compare(a.Event, b.Event))
+		return cmp.Or(a.Submitted.Compare(b.Submitted), cmp.Compare(a.Event, b.Event), cmp.Compare(a.ID, b.ID))
 	})
 	for _, r := range records {
 		a := s.addApp(r)
