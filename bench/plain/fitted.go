@@ -102,7 +102,7 @@ func wordcount(data, out string) {
 				if s.n != 0 {
 					b := binary.LittleEndian.AppendUint64(w.AvailableBuffer(), s.lo)
 					b = bytes.TrimRight(binary.LittleEndian.AppendUint64(b, s.hi), "\x00")
-					w.Write(append(strconv.AppendInt(append(b, '\t'), int64(s.n), 10), '\n'))
+					_, _ = w.Write(append(strconv.AppendInt(append(b, '\t'), int64(s.n), 10), '\n'))
 				}
 			}
 		})
@@ -126,7 +126,7 @@ func sortRecords(data, out string) {
 	pivot := sample[len(sample)/2]
 	both(func(g int) {
 		mine := make([]entry, 0, rows*6/10)
-		for i := 0; i < rows; i++ {
+		for i := range rows {
 			rec := text[i*size:]
 			if head := binary.BigEndian.Uint64(rec); (head < pivot) == (g == 0) {
 				mine = append(mine, entry{head, binary.BigEndian.Uint16(rec[8:]), uint32(i)})
@@ -140,7 +140,7 @@ func sortRecords(data, out string) {
 		})
 		writePart(out, g, func(w *bufio.Writer) {
 			for _, e := range mine {
-				w.Write(text[int(e.row)*size:][:size])
+				_, _ = w.Write(text[int(e.row)*size:][:size])
 			}
 		})
 	})

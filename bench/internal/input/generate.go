@@ -6,6 +6,8 @@ import (
 	"math/bits"
 )
 
+// A bufio.Writer keeps its first error for Flush, so the writes here are not checked.
+
 // rng is SplitMix64.
 type rng uint64
 
@@ -71,11 +73,11 @@ func corpus(w *bufio.Writer, r *rng, size, distinct int) {
 	for size > 0 {
 		for left := 5 + r.below(16); left > 0; left-- {
 			s := words[r.zipf(distinct, 1)]
-			w.WriteString(s)
+			_, _ = w.WriteString(s)
 			if left > 1 {
-				w.WriteByte(' ')
+				_ = w.WriteByte(' ')
 			} else {
-				w.WriteByte('\n')
+				_ = w.WriteByte('\n')
 			}
 			size -= len(s) + 1
 		}
@@ -87,14 +89,14 @@ func records(w *bufio.Writer, r *rng, n int) {
 	const alphabet = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-_"
 	random := func(count int) {
 		for ; count > 0; count-- {
-			w.WriteByte(alphabet[r.below(len(alphabet))])
+			_ = w.WriteByte(alphabet[r.below(len(alphabet))])
 		}
 	}
 	for i := range n {
 		random(10)
 		fmt.Fprintf(w, " %012d ", i)
 		random(75)
-		w.WriteByte('\n')
+		_ = w.WriteByte('\n')
 	}
 }
 
