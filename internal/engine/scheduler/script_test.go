@@ -379,6 +379,8 @@ func (s *script) ask(c command) (out []string) {
 		out = append(out, fmt.Sprint(s.Stored(s.nodes[c.words[1]])))
 	case "pending":
 		out = append(out, fmt.Sprint(s.PendingByNode()))
+	case "excluded":
+		out = append(out, fmt.Sprint(s.Excluded(bus.NodeID(c.words[1]))))
 	case "idle":
 		out = append(out, fmt.Sprint(s.Idle()))
 	case "error":
