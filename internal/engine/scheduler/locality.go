@@ -64,8 +64,8 @@ func (set *taskSet) pop(s *stack, e *executor) (int, bool) {
 	if s == nil {
 		return 0, false
 	}
-	for at := len(*s) - 1; at >= 0; at-- {
-		i := int((*s)[at])
+	for at, place := range slices.Backward(*s) {
+		i := int(place)
 		pending := set.parts[i].pending
 		if pending && set.faults.barPart(i, e) {
 			continue
