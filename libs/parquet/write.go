@@ -74,7 +74,7 @@ func newWriter[T any](n *engine.Node) (fileio.Writer[T], error) {
 	}, nil
 }
 
-func (o *output) start(t *engine.Task, w io.Writer) *pq.Writer {
+func (o *output) start(t *engine.Task, w io.Writer) *pq.GenericWriter[any] {
 	if o.task != t { // a task that failed has closed nothing
 		o.task, o.open, o.memory = t, 0, min(max(t.Memory.Limit()/4, minGroupMemory), maxGroupMemory)
 	}
@@ -83,15 +83,16 @@ func (o *output) start(t *engine.Task, w io.Writer) *pq.Writer {
 	}
 	// Every column of every open file has a page in the making.
 	pageSize := min(max(int(o.memory)/2/(o.columns*o.maxOpen), minPageSize), maxPageSize)
-	// Plain values in pages of version 1 are what every reader knows.
-	return pq.NewWriter(w, o.schema, pq.Compression(o.codec), pq.PageBufferSize(pageSize),
+	// The writer is given columns, so it has no row type. Plain values in pages of version 1 are what every
+	// reader knows.
+	return pq.NewGenericWriter[any](w, o.schema, pq.Compression(o.codec), pq.PageBufferSize(pageSize),
 		pq.DataPageVersion(1), pq.DataPageStatistics(false), pq.DefaultEncodingFor(pq.ByteArray, &pq.Plain))
 }
 
 // fileWriter writes one file. A row group stays in memory, compressed, until it is complete.
 type fileWriter[T any] struct {
 	*output
-	file  *pq.Writer
+	file  *pq.GenericWriter[any]
 	batch batch
 	// groupStart is where in the file the current row group starts.
 	groupStart int64
