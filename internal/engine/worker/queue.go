@@ -95,9 +95,11 @@ func (q *queue) kill(task scheduler.TaskID, reason error, timeout time.Duration,
 	}
 }
 
+// kill marks the task before it ends its context. The other way round, a function that returns early
+// and without an error when its context ends could pass off part of a partition as the whole.
 func (a *attempt) kill(reason error) {
-	a.cancel(reason)
 	a.task.Kill()
+	a.cancel(reason)
 }
 
 // close kills what is running and starts nothing more.

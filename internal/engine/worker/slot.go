@@ -2,6 +2,7 @@ package worker
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/wick/wick/bus"
@@ -70,6 +71,21 @@ func (s *slot) run(a *attempt) {
 			s.commitOutput(t)
 		}
 	})
+	if err != nil {
+		err = inspectable(err)
+	}
+}
+
+// inspectable replaces an error whose chain panics when it is walked, which would end the whole worker.
+func inspectable(err error) error {
+	walk := func() error {
+		_ = protocol.NewFailure(err)
+		return nil
+	}
+	if engine.Catch(walk) == nil {
+		return err
+	}
+	return fmt.Errorf("%s (the error's methods panic: was a nil pointer returned as an error?)", fmt.Sprint(err))
 }
 
 // reportProgress runs on the task's goroutine, which owns its metrics.
