@@ -71,7 +71,8 @@ type Event struct {
 
 // Listen calls f with each later event, in order, on one goroutine that all listeners share. It has
 // heard them all before Main exits, but may lag behind an action that has just returned. A listener that
-// is slow holds up the application, and must not run actions; one that panics is logged and carries on.
+// is slow holds up the application; one that panics is logged and carries on. It may cancel jobs, but must
+// not run actions or call [Dataset.Release], which may wait for it.
 func (s *Session) Listen(f func(Event)) {
 	s.raw().Listen(func(e bus.Event) {
 		line, _ := json.Marshal(e) // an Event always encodes

@@ -168,7 +168,9 @@ func (a *Action) newJob(ctx context.Context, over *scheduler.Node, spec engine.J
 
 // await runs a job. A cancelled one returns without waiting for its tasks to die.
 func (a *Action) await(j *job) error {
-	s, ctx := a.dataset.session, j.ctx
+	s := a.dataset.session
+	ctx, leave := s.groups.join(j)
+	defer leave()
 	if ctx.Err() != nil {
 		return s.explain(j.Job, fmt.Errorf("%s at %s was cancelled: %w", j.Name, j.Site, cancellation(ctx)))
 	}

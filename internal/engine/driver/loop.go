@@ -2,7 +2,6 @@ package driver
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -209,14 +208,6 @@ func (l *loop) submit(j *job) {
 func (l *loop) abort(cause error) {
 	l.session.stop(cause)
 	l.tell(scheduler.Stopped{Cause: context.Cause(l.session.ctx)})
-}
-
-func (l *loop) cancelGroup(group string) {
-	for id, j := range l.jobs {
-		if j.info.Group == group {
-			l.tell(scheduler.JobCancelled{Job: id, Cause: cancelled{fmt.Errorf("its group %q was cancelled", group), context.Canceled}})
-		}
-	}
 }
 
 // free has one executor on each node remove that node's files, and all drop cached blocks.

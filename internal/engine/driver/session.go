@@ -31,6 +31,7 @@ type Session struct {
 	trace    trace.SpanContext // the parent of a job whose context has no span
 	events   *bus.EventLog
 	datasets *datasets
+	groups   groups
 	loop     *loop
 	backend  backend
 	info     bus.ApplicationInfo
@@ -137,9 +138,6 @@ func (s *Session) ID() bus.AppID { return s.app.ID }
 
 // Listen calls listener with each later event, in order, on a goroutine of the session's.
 func (s *Session) Listen(listener func(bus.Event)) { s.events.Listen(listener) }
-
-// CancelGroup cancels the active jobs of a group.
-func (s *Session) CancelGroup(group string) { s.loop.post(func() { s.loop.cancelGroup(group) }) }
 
 // Abort fails every job, now and later, with cause.
 func (s *Session) Abort(cause error) {
