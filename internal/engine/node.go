@@ -27,6 +27,9 @@ type Node struct {
 	// Pinned keeps a cached node's blocks for as long as any lineage holds it, since nothing can compute
 	// them again.
 	Pinned bool
+	// Skims says that a source heeds [Task.Skim], and PerRecord that what a node yields for a record of its
+	// only input depends on that record alone. Only a chain of such nodes may be skimmed.
+	Skims, PerRecord bool
 	// Detail joins the fingerprint: what, besides types and options, driver and worker must agree on.
 	Detail string
 	// Shared is something typed that other nodes may look up by [Task.Node], such as a partitioner's

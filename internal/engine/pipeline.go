@@ -17,8 +17,8 @@ type Pipeline struct {
 
 var registry = struct {
 	sync.Mutex
-	byName map[string]*Pipeline
-	closed bool
+	byName  map[string]*Pipeline
+	closed  bool
 	relaxed bool
 }{byName: map[string]*Pipeline{}}
 
@@ -133,6 +133,7 @@ func (b *Bound) BuildMatching(tally *Tally, driver []string) (*Plan, error) {
 func In[T any](p *Plan, dataset codec.Handle) RDD[T] {
 	n := Declare(p, "In", nil)
 	n.source, n.Detail, n.Resolve = dataset.ID, fmt.Sprint("dataset ", dataset.ID), KeepPartitioner
+	n.PerRecord = true
 	switch {
 	case dataset.ID == 0:
 		n.Refuse(errors.New("the Dataset is the zero value; make it with On, or test it with IsZero"))

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -21,6 +22,14 @@ type Application struct {
 	Parallelism int
 	// TaskMemory is the size of a task's memory budget, in bytes.
 	TaskMemory int64
+	// Notes is nil unless the driver may be started again.
+	Notes Notes
+}
+
+// Notes is what an attempt leaves for later ones. Get returns nothing for an unknown key.
+type Notes interface {
+	Put(ctx context.Context, key string, note []byte) error
+	Get(ctx context.Context, key string) ([]byte, error)
 }
 
 // Driver is what resolution needs from the action that caused it.
@@ -56,6 +65,8 @@ type Job struct {
 type Resolved struct {
 	Layout Layout
 	Graph  *scheduler.Node
+
+	skims bool
 }
 
 // resolution lets one action at a time resolve a node, while others wait or give up.
@@ -96,7 +107,7 @@ func Resolve(ctx context.Context, d Driver, n *Node) (*Resolved, error) {
 	case state.turn <- struct{}{}:
 		defer func() { <-state.turn }()
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		return nil, n.Wrap(fmt.Errorf("cancelled while another action was running it: %w", Cancellation(ctx)))
 	}
 	if n.Resolved() == nil {
 		if err := Catch(r.resolve); err != nil {
@@ -134,7 +145,7 @@ func (r *Resolver) resolve() error {
 	}
 	layout.Shuffles, layout.Store = r.shuffles, r.store
 	r.graph.Partitions = layout.Partitions
-	r.node.resolution.done.Store(&Resolved{Layout: layout, Graph: r.graph})
+	r.node.resolution.done.Store(&Resolved{Layout: layout, Graph: r.graph, skims: r.node.Skims || r.node.PerRecord && r.CanSkim(0)})
 	return nil
 }
 
@@ -163,6 +174,9 @@ func (r *Resolver) Node(id NodeID) (*Node, error) {
 	}
 	return p.nodes[id.Ordinal], nil
 }
+
+// CanSkim reports whether a job over an input may set [Task.Skim].
+func (r *Resolver) CanSkim(input int) bool { return r.inputs[input].skims }
 
 // Narrow says that the node computes partitions of an input in its own task. partitions gives those
 // that one of the node's reads; nil means the same one.

@@ -24,6 +24,8 @@ type Task struct {
 	Memory *memory.Budget
 	// Output is the shuffle that a map task writes. The worker commits it.
 	Output *shuffle.Writer
+	// Skim, if set, lets a source read only runs from all over its partition. A sample sets it.
+	Skim   *Skim
 	Worker Worker
 
 	// Polled is called on the task's goroutine, soon after each Poll.
@@ -38,6 +40,9 @@ const (
 	stopped = 1 << iota // killed or failed
 	polled
 )
+
+// Skim is where a source says how much it passed over.
+type Skim struct{ ReadBytes, TotalBytes int64 }
 
 // Worker is what a task needs from its surroundings. A method that cannot do its work fails the task.
 type Worker interface {

@@ -20,6 +20,8 @@ type Reader[T any] struct {
 	Align func(r *engine.Resolver, splits []Split) ([]Split, error)
 	// Prepare runs on the driver once the partitions are known, before any is read.
 	Prepare func(r *engine.Resolver, partitions [][]Split) error
+	// Skims says that Read takes any run of a file that can be cut, with no need of Align.
+	Skims bool
 	// KeepEmpty gives a split to a file of no bytes too.
 	KeepEmpty bool
 }
@@ -49,10 +51,12 @@ func Read[T any](n *engine.Node, pattern string, format Reader[T]) engine.RDD[T]
 		for _, s := range engine.Data[[][]Split](t, n)[partition] {
 			t.Check()
 			begin(s.Path)
-			Must(t, n, format.Read(t, s, emit))
+			for _, run := range s.runs(t.Skim) {
+				Must(t, n, format.Read(t, run, emit))
+			}
 		}
 	}
-	n.Shared = read
+	n.Shared, n.Skims = read, format.Skims
 	return engine.Produce(n, func(t *engine.Task, partition int, emit func(T)) {
 		read(t, partition, func(string) {}, emit)
 	})

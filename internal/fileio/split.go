@@ -22,6 +22,32 @@ type Split struct {
 // IsWhole reports whether the split is all of its file.
 func (s Split) IsWhole() bool { return s.Start == 0 && s.End == s.Size }
 
+// A skim reads skimRuns runs of a split, evenly spaced, if that leaves out three quarters or more.
+const (
+	skimRuns     = 64
+	skimRunBytes = 32 << 10
+)
+
+// runs returns the parts of the split that are to be read. Only a file that has been cut is known to allow it.
+func (s Split) runs(skim *engine.Skim) []Split {
+	if skim == nil {
+		return []Split{s}
+	}
+	skim.TotalBytes += s.bytes()
+	stride := (s.End - s.Start) / skimRuns
+	if s.IsWhole() || stride < 4*skimRunBytes {
+		skim.ReadBytes += s.bytes()
+		return []Split{s}
+	}
+	runs := make([]Split, skimRuns)
+	for i := range runs {
+		start := s.Start + int64(i)*stride + stride/2
+		runs[i] = Split{File: s.File, Start: start, End: start + skimRunBytes}
+	}
+	skim.ReadBytes += skimRuns * skimRunBytes
+	return runs
+}
+
 // Open opens the file.
 func (f File) Open(ctx context.Context) (storage.File, error) {
 	store, err := storage.For(f.Path)

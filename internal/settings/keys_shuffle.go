@@ -4,7 +4,8 @@ import "time"
 
 // Writing and fetching shuffle blocks.
 var (
-	ShuffleCompress    = BoolKey("wick.shuffle.compress", "true", "Whether shuffle blocks are compressed.")
+	ShuffleCompress = BoolKey("wick.shuffle.compress", "true",
+		"Whether shuffle blocks are compressed where it pays: by a quarter, or to a fifth if they stay on one machine.")
 	ShuffleMaxInFlight = SizeKey("wick.reducer.maxSizeInFlight", "48m", mib, 1,
 		"The most that one reduce task fetches ahead of its reading.")
 	ShuffleMaxRetries = IntKey("wick.shuffle.io.maxRetries", "3", 0, "Retries of a fetch after a network error.")

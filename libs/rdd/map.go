@@ -6,16 +6,23 @@ import (
 	"github.com/wick/wick/internal/engine"
 )
 
+// declarePerRecord adds an operator that handles each record by itself.
+func (r RDD[T]) declarePerRecord(op string) *engine.Node {
+	n := r.declare(op, nil)
+	n.PerRecord = true
+	return n
+}
+
 // Map yields f of each record.
 func Map[T, U any](r RDD[T], f func(T) U) RDD[U] {
-	return produce(r.declare("Map", nil), func(t *engine.Task, partition int, emit func(U)) {
+	return produce(r.declarePerRecord("Map"), func(t *engine.Task, partition int, emit func(U)) {
 		r.raw().Each(t, partition, func(v T) { emit(f(v)) })
 	})
 }
 
 // TryMap is [Map] for a function that can fail. An error fails the task, which a cluster tries again.
 func TryMap[T, U any](r RDD[T], f func(T) (U, error)) RDD[U] {
-	n := r.declare("TryMap", nil)
+	n := r.declarePerRecord("TryMap")
 	return produce(n, func(t *engine.Task, partition int, emit func(U)) {
 		r.raw().Each(t, partition, func(v T) {
 			u, err := f(v)
@@ -29,7 +36,7 @@ func TryMap[T, U any](r RDD[T], f func(T) (U, error)) RDD[U] {
 
 // Filter yields the records for which keep is true. It keeps the partitioner.
 func Filter[T any](r RDD[T], keep func(T) bool) RDD[T] {
-	n := r.declare("Filter", nil)
+	n := r.declarePerRecord("Filter")
 	n.Resolve = engine.KeepPartitioner
 	return produce(n, func(t *engine.Task, partition int, emit func(T)) {
 		r.raw().Each(t, partition, func(v T) {
@@ -42,7 +49,7 @@ func Filter[T any](r RDD[T], keep func(T) bool) RDD[T] {
 
 // FlatMap yields whatever f emits for each record. Call emit only during the call, on its goroutine.
 func FlatMap[T, U any](r RDD[T], f func(v T, emit func(U))) RDD[U] {
-	return flatMap(r.declare("FlatMap", nil), r, f)
+	return flatMap(r.declarePerRecord("FlatMap"), r, f)
 }
 
 func flatMap[T, U any](n *engine.Node, r RDD[T], f func(T, func(U))) RDD[U] {
@@ -69,7 +76,7 @@ func guardEmit[T any](guard *engine.Guard, emit func(T)) func(T) {
 
 // MapValues applies f to the value of each pair. It keeps the partitioner.
 func MapValues[K, V, W any](r RDD[Pair[K, V]], f func(V) W) RDD[Pair[K, W]] {
-	n := r.declare("MapValues", nil)
+	n := r.declarePerRecord("MapValues")
 	n.Resolve = engine.KeepPartitioner
 	return produce(n, func(t *engine.Task, partition int, emit func(Pair[K, W])) {
 		r.raw().Each(t, partition, func(p Pair[K, V]) { emit(Pair[K, W]{p.Key, f(p.Value)}) })
@@ -78,7 +85,7 @@ func MapValues[K, V, W any](r RDD[Pair[K, V]], f func(V) W) RDD[Pair[K, W]] {
 
 // FlatMapValues pairs each key with whatever f emits for its value. It keeps the partitioner.
 func FlatMapValues[K, V, W any](r RDD[Pair[K, V]], f func(v V, emit func(W))) RDD[Pair[K, W]] {
-	n := r.declare("FlatMapValues", nil)
+	n := r.declarePerRecord("FlatMapValues")
 	n.Resolve = engine.KeepPartitioner
 	return produce(n, func(t *engine.Task, partition int, emit func(Pair[K, W])) {
 		var key K

@@ -25,7 +25,8 @@ func WithinPartitions() Option { return Option(withinPartitionsOption.With(true)
 // What does not fit in memory is sorted on disk.
 //
 // Unless there is to be one partition, it first runs a job that samples r, so r is computed twice: cache
-// it if it is costly. There may be fewer partitions than were asked for, if there are few distinct keys.
+// it if it is costly. Of large text files that are only mapped and filtered, the sample reads a small part.
+// There may be fewer partitions than were asked for, if there are few distinct keys.
 // By default there is one for about every 32 MiB, or less if memory is short, and at least one for each core.
 //
 // It takes [Descending], and either [Partitions] or [WithinPartitions].

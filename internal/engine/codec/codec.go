@@ -97,6 +97,16 @@ func (c *Codec[T]) Detach(v *T, scratch *[]byte) {
 	c.Decode(data, v)
 }
 
+// FirstReference returns the offset in a T of its first pointer, or false if it has none at its top level.
+func (c *Codec[T]) FirstReference() (offset uintptr, ok bool) {
+	for _, s := range c.program.steps {
+		if s.kind == stepSlice || s.kind == stepMap || s.kind == stepPointer || s.kind == stepString {
+			return s.offset, true
+		}
+	}
+	return 0, false
+}
+
 // HeapSize estimates the bytes that *v points to. It takes time in proportion to the number of pointers.
 func (c *Codec[T]) HeapSize(v *T) int64 {
 	var s survey

@@ -172,11 +172,11 @@ func (a *Action) await(j *job) error {
 	ctx, leave := s.groups.join(j)
 	defer leave()
 	if ctx.Err() != nil {
-		return s.explain(j.Job, fmt.Errorf("%s at %s was cancelled: %w", j.Name, j.Site, cancellation(ctx)))
+		return s.explain(j.Job, fmt.Errorf("%s at %s was cancelled: %w", j.Name, j.Site, engine.Cancellation(ctx)))
 	}
 	s.loop.post(func() { s.loop.submit(j) })
 	defer context.AfterFunc(ctx, func() {
-		s.loop.post(func() { s.loop.tell(scheduler.JobCancelled{Job: j.id, Cause: cancellation(ctx)}) })
+		s.loop.post(func() { s.loop.tell(scheduler.JobCancelled{Job: j.id, Cause: engine.Cancellation(ctx)}) })
 	})()
 
 	select {
@@ -197,11 +197,3 @@ func (s *Session) explain(spec engine.Job, err error) error {
 	}
 	return err
 }
-
-// cancelled has a context's cause as its text, and also matches the context's error.
-type cancelled struct{ cause, err error }
-
-func cancellation(ctx context.Context) error { return cancelled{context.Cause(ctx), ctx.Err()} }
-
-func (c cancelled) Error() string   { return c.cause.Error() }
-func (c cancelled) Unwrap() []error { return []error{c.cause, c.err} }

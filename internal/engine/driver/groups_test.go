@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wick/wick/internal/engine"
+
 	"github.com/wick/wick/bus"
 )
 
@@ -23,7 +25,7 @@ func TestAGroupIsCancelledWithoutTheLoop(t *testing.T) {
 	if report.Err() == nil || other.Err() != nil || later.Err() != nil {
 		t.Fatalf("the group's job has %v, another group's has %v, and a later one has %v", report.Err(), other.Err(), later.Err())
 	}
-	if err := cancellation(report); !errors.Is(err, context.Canceled) || !strings.Contains(err.Error(), `"reports"`) {
+	if err := engine.Cancellation(report); !errors.Is(err, context.Canceled) || !strings.Contains(err.Error(), `"reports"`) {
 		t.Errorf("the cause is %v", err)
 	}
 	leaveReport()

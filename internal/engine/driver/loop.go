@@ -162,7 +162,9 @@ func (l *loop) act(action scheduler.Action) {
 		l.jobs[a.Job].results[a.Index] = a.Result
 	case scheduler.CountUpdates:
 		if j := l.jobs[a.Job]; len(a.Counters) > 0 && (a.Map || j.Counted) {
-			j.action.count(engine.Decode[protocol.Counts](a.Counters))
+			for _, counts := range engine.Decode[[]protocol.Counts](a.Counters) {
+				j.action.count(counts)
+			}
 		}
 	case scheduler.JobEnded:
 		j := l.jobs[a.Job]

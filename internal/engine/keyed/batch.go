@@ -116,3 +116,13 @@ func (x *index) probe(b *batch, insert bool) {
 		b.entries[i], b.ids[i] = x.find(b.keys[i], b.long(i), b.hashes[i], insert)
 	}
 }
+
+// prefetchReferents prefetches what the entries' values point to from that offset. It is scattered over
+// the heap, and would cost a combiner a wait for memory on every value.
+func (x *index) prefetchReferents(entries []*key, offset uintptr) {
+	var wanted [2 * stride]uintptr
+	for i, e := range entries {
+		wanted[i] = *(*uintptr)(unsafe.Add(unsafe.Pointer(e), int(offset)-int(x.keyOffset)))
+	}
+	prefetch(wanted[:len(entries)])
+}

@@ -123,6 +123,7 @@ func (c *combine[K, V, A]) reduce(r *router[K], level int, yield func(K, A), fil
 	if spilled == nil {
 		for id := range table.len {
 			t.Check()
+			table.lookAhead(id)
 			yield(r.unpack(table.keyOf(id)), *table.at(id))
 		}
 		return

@@ -14,6 +14,9 @@ type accumulators[A any] struct {
 	*table[A]
 	codec *codec.Codec[A]
 	share memory.Share
+	// reference is where an accumulator's first pointer is, if it refers to anything.
+	reference uintptr
+	refers    bool
 
 	// What the accumulators point to is too costly to measure after each change. It is measured whenever
 	// the values taken in amount to a quarter of the table, and extrapolated from them in between.
@@ -23,7 +26,9 @@ type accumulators[A any] struct {
 }
 
 func newAccumulators[A any](t *engine.Task, c *codec.Codec[A]) *accumulators[A] {
-	return &accumulators[A]{table: newTable[A](), codec: c, share: t.Memory.NewShare(), growth: 1}
+	a := &accumulators[A]{table: newTable[A](), codec: c, share: t.Memory.NewShare(), growth: 1}
+	a.reference, a.refers = c.FirstReference()
+	return a
 }
 
 // fit counts the table against the budget, and reports whether it may stay. One key always may, since
@@ -52,11 +57,24 @@ func (a *accumulators[A]) measure() {
 	a.measured, a.takenIn = heap, 0
 }
 
+// lookAhead prefetches for a pass over the accumulators that has reached id.
+func (a *accumulators[A]) lookAhead(id int) {
+	if a.refers && id%stride == 0 {
+		var ahead [stride]*key
+		entries := ahead[:0]
+		for next := id + stride; next < min(id+2*stride, a.len); next++ {
+			entries = append(entries, a.keyAt(uint32(next)))
+		}
+		a.prefetchReferents(entries, a.reference)
+	}
+}
+
 // drain empties the table into write.
 func (a *accumulators[A]) drain(t *engine.Task, write rowFunc) {
 	var value []byte
 	for id := range a.len {
 		t.Check()
+		a.lookAhead(id)
 		k, long := a.keyOf(id)
 		value = a.codec.Append(value[:0], a.at(id))
 		write(k, long, value)
@@ -126,6 +144,9 @@ func (c *combiner[V, A]) flush() {
 	t.probe(b, true)
 	next := uint32(before)
 	for i := range values {
+		if a.refers && i%stride == 0 {
+			t.prefetchReferents(b.entries[i:min(i+2*stride, b.len)], a.reference)
+		}
 		if total := t.beside(b.entries[i]); b.ids[i] != next {
 			*total = c.add(*total, values[i])
 		} else {

@@ -30,6 +30,7 @@ func work(descriptor string) error {
 		return fmt.Errorf("opening the socket to the executor: %w", err)
 	}
 
+	preferHugePages()
 	ctx := untilSignal(true)
 	tel, err := telemetry.Start(ctx, "wick-executor")
 	if err != nil {

@@ -45,7 +45,7 @@ type End struct {
 	Metrics         bus.TaskMetrics
 	Result          []byte
 	ReducerBytes    []int64
-	Counters        []byte // an encoded Counts
+	Counters        []byte // an encoded []Counts: the task's own and its Fills, for every job that shares the stage
 	Stored, Evicted []scheduler.Block
 	// Fills is what was counted while filling cache blocks. It stands however the task ended, since a
 	// retry reads those blocks and counts nothing.
@@ -175,14 +175,13 @@ func newCodec[M any]() Codec[M] {
 
 // The codecs of the frames' bodies.
 var (
-	Launches  = newCodec[Launch]()
-	Kills     = newCodec[Kill]()
-	Statuses  = newCodec[Status]()
-	Beats     = newCodec[Progress]()
-	Asks      = newCodec[ToDriver]()
-	Orders    = newCodec[ToWorker]()
-	Datasets  = newCodec[Dataset]()
-	CountSets = newCodec[Counts]()
+	Launches = newCodec[Launch]()
+	Kills    = newCodec[Kill]()
+	Statuses = newCodec[Status]()
+	Beats    = newCodec[Progress]()
+	Asks     = newCodec[ToDriver]()
+	Orders   = newCodec[ToWorker]()
+	Datasets = newCodec[Dataset]()
 )
 
 // Encode returns a message's bytes.

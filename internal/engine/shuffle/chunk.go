@@ -56,9 +56,13 @@ const (
 	maxRest       = 64
 )
 
-// compressor rests for a growing number of chunks each time that one does not shrink by a quarter,
-// so that random data costs almost nothing and a change in the data is still noticed.
+// compressor rests for a growing number of chunks each time that one does not shrink enough, so that
+// random data costs almost nothing and a change in the data is still noticed.
+//
+// Enough is by a quarter for a network. Small records compress at a few hundred MB/s, well below the speed
+// of the page cache, so for nearby readers it is to a fifth: such data compresses several times faster.
 type compressor struct {
+	nearby        bool
 	buf           []byte
 	rest, resting int
 }
@@ -76,7 +80,7 @@ func (c *compressor) shrink(data []byte) []byte {
 	if len(data) <= maxChunk {
 		c.buf = packed
 	}
-	if len(packed) > len(data)/4*3 {
+	if len(packed) > len(data)/4*3 || c.nearby && len(packed) > len(data)/5 {
 		c.rest = min(2*c.rest+1, maxRest)
 		c.resting = c.rest
 		return data

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -202,6 +203,19 @@ func TestCompressionIsUsedWhereItPays(t *testing.T) {
 	}
 	if want, out := s.write(t, 2, append(noise[:1<<20:1<<20], make([]byte, 7<<20)...)); out.Bytes > int64(len(want))/3 {
 		t.Errorf("%d bytes, mostly zeros, took %d", len(want), out.Bytes)
+	}
+}
+
+func TestNearbyReadersNeedALargeSaving(t *testing.T) {
+	var halfZeros []byte
+	for piece := range slices.Chunk(noise[:maxChunk/2], 64) {
+		halfZeros = append(append(halfZeros, piece...), make([]byte, 64)...)
+	}
+	shrinks := func(nearby bool, data []byte) bool {
+		return len((&compressor{nearby: nearby}).shrink(data)) < len(data)
+	}
+	if !shrinks(false, halfZeros) || shrinks(true, halfZeros) || !shrinks(true, make([]byte, maxChunk)) {
+		t.Error("a half should be saved only for a network, and nearly all of it always")
 	}
 }
 

@@ -25,7 +25,9 @@ type WriterConfig struct {
 	Task     int64 // unique to the attempt
 	Reducers int
 	Compress bool
-	Memory   *memory.Budget
+	// Nearby says that every reader is on this machine, where only a large saving pays for compression.
+	Nearby bool
+	Memory *memory.Budget
 }
 
 // Written describes a committed output. Bytes are as stored, and a block with records never has 0.
@@ -64,10 +66,11 @@ type buffer struct {
 func NewWriter(cfg WriterConfig) *Writer {
 	share := min(cfg.Memory.Limit()/4, maxBuffered) / int64(max(cfg.Reducers, 1))
 	return &Writer{
-		cfg:       cfg,
-		buffers:   make([]buffer, cfg.Reducers),
-		chunkSize: int(min(max(share, minChunk), maxChunk)),
-		floor:     max(2*maxChunk, 2*minBuffer*int64(cfg.Reducers)),
+		cfg:        cfg,
+		compressor: compressor{nearby: cfg.Nearby},
+		buffers:    make([]buffer, cfg.Reducers),
+		chunkSize:  int(min(max(share, minChunk), maxChunk)),
+		floor:      max(2*maxChunk, 2*minBuffer*int64(cfg.Reducers)),
 	}
 }
 

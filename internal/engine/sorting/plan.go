@@ -25,12 +25,44 @@ const (
 )
 
 // request is the argument of a sampling job: the limits of each task's sample.
-type request struct{ Keys, Bytes int }
+type request struct {
+	Keys, Bytes int
+	Skim        bool
+}
+
+// Bounds decide only how even the ranges are, never the order. So where the input allows it, a sample reads
+// a few dozen runs of each partition, and the input is not computed twice. That would not do for a partition
+// that must be cut into many ranges, should it be sorted already, nor when few records come of the runs.
+const (
+	maxSkimmedRanges    = 16 // for each partition of the input
+	leastSkimmedRecords = 1000
+)
+
+// skim returns a sample scaled up to the whole partition, and whether it will do.
+func skim[K any](t *engine.Task, s *Sampler[K], feed func()) (Sample, bool) {
+	read := new(engine.Skim)
+	t.Skim = read
+	feed()
+	t.Skim = nil
+	sample := s.Sample()
+	if read.ReadBytes == read.TotalBytes {
+		return sample, true
+	}
+	seen, scale := sample.Records, float64(read.TotalBytes)/float64(read.ReadBytes)
+	sample.Records, sample.Memory = int64(float64(seen)*scale), int64(float64(sample.Memory)*scale)
+	return sample, seen >= leastSkimmedRecords
+}
 
 // SampleRoutine makes the routine of a sampling job from a function that feeds a partition to a Sampler.
 func SampleRoutine[K any](o *Order[K], feed func(t *engine.Task, partition int, s *Sampler[K])) engine.Routine {
 	return func(t *engine.Task, partition int, arg []byte) []byte {
 		limits := engine.Decode[request](arg)
+		if limits.Skim {
+			s := NewSampler(o, partition, limits.Keys, limits.Bytes)
+			if sample, ok := skim(t, s, func() { feed(t, partition, s) }); ok {
+				return engine.Encode(sample)
+			}
+		}
 		s := NewSampler(o, partition, limits.Keys, limits.Bytes)
 		feed(t, partition, s)
 		return engine.Encode(s.Sample())
@@ -50,8 +82,8 @@ func PlanRanges[K any](r *engine.Resolver, o *Order[K], sample engine.RoutineID,
 	}
 	samples := make([]Sample, in.Partitions)
 	// take gives each of the partitions that many keys, and its share of the bytes.
-	take := func(partitions []int, keys int) error {
-		arg := engine.Encode(request{keys, bytes / len(partitions)})
+	take := func(partitions []int, keys int, skim bool) error {
+		arg := engine.Encode(request{keys, bytes / len(partitions), skim})
 		results, err := r.Run(0, engine.Job{Name: "sample", Routine: sample, Arg: arg, Partitions: partitions})
 		for i, result := range results {
 			samples[partitions[i]] = engine.Decode[Sample](result)
@@ -64,12 +96,13 @@ func PlanRanges[K any](r *engine.Resolver, o *Order[K], sample engine.RoutineID,
 		all[i] = i
 	}
 	guess := cmp.Or(asked, keyed.Reducers(r.App, in))
-	if err := take(all, 2+min(guess*leastKeysPerRange*oversampling, maxSampleKeys)/in.Partitions); err != nil {
+	canSkim := r.CanSkim(0) && guess <= maxSkimmedRanges*in.Partitions
+	if err := take(all, 2+min(guess*leastKeysPerRange*oversampling, maxSampleKeys)/in.Partitions, canSkim); err != nil {
 		return nil, err
 	}
 	ranges := cmp.Or(asked, sizedRanges(r.App, samples))
 	if thin, keys := undersampled(samples, min(ranges*leastKeysPerRange, maxSampleKeys/4)); len(thin) > 0 {
-		if err := take(thin, keys); err != nil {
+		if err := take(thin, keys, false); err != nil {
 			return nil, err
 		}
 	}

@@ -98,7 +98,7 @@ func (s *slot) reportProgress() {
 
 func (s *slot) newWriter(t *engine.Task, id scheduler.ShuffleID, file int64, reducers int, compress bool) *shuffle.Writer {
 	return shuffle.NewWriter(shuffle.WriterConfig{
-		Dir: s.cfg.BlockDir, Shuffle: int(id), Task: file, Reducers: reducers, Compress: compress, Memory: t.Memory,
+		Dir: s.cfg.BlockDir, Shuffle: int(id), Task: file, Reducers: reducers, Compress: compress, Nearby: s.nearby, Memory: t.Memory,
 	})
 }
 
@@ -126,9 +126,9 @@ func (s *slot) finish(err error, span taskSpan) {
 	if killed := s.queue.finish(a); err != nil {
 		end.Result = nil
 		s.explain(err, killed)
-	} else if len(counts) > 0 {
-		work := protocol.Work{Routine: s.stage.Routine, Partition: a.Partition}
-		end.Counters = protocol.CountSets.Encode(protocol.Counts{Work: work, Counts: counts})
+	} else if len(counts) > 0 || len(end.Fills) > 0 {
+		own := protocol.Counts{Work: protocol.Work{Routine: s.stage.Routine, Partition: a.Partition}, Counts: counts}
+		end.Counters = engine.Encode(append([]protocol.Counts{own}, end.Fills...))
 	}
 
 	m := &t.Metrics

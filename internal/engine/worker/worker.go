@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -24,6 +25,7 @@ type worker struct {
 	cfg      bus.WorkerConfig
 	shares   Shares
 	compress bool
+	nearby   bool // its blocks can be read only from this machine
 	pipe     *bus.Pipe
 	tel      *telemetry.Provider
 
@@ -76,6 +78,8 @@ func start(first bus.Frame, pipe *bus.Pipe, tel *telemetry.Provider) (*worker, e
 	}
 	w.shares = Divide(w.cfg.Resources, w.cfg.Settings)
 	w.compress = settings.ShuffleCompress.Get(w.cfg.Settings)
+	served, _ := netip.ParseAddrPort(w.cfg.BlockAddress)
+	w.nearby = w.cfg.BlockAddress == "" || served.Addr().IsLoopback()
 	w.items = newItems(func(key protocol.Key) {
 		w.send(bus.FrameToDriver, protocol.Asks.Encode(protocol.ToDriver{Ask: key}))
 	})

@@ -232,7 +232,7 @@ func (l *Lines) TooLong(nth int64, what string) error {
 
 // Reader reads each line as a record.
 func (c Config) Reader() fileio.Reader[string] {
-	return fileio.Reader[string]{CanCut: c.CanCut, Read: func(t *engine.Task, s fileio.Split, emit func(string)) error {
+	return fileio.Reader[string]{CanCut: c.CanCut, Skims: true, Read: func(t *engine.Task, s fileio.Split, emit func(string)) error {
 		lines, err := c.Lines(t, s)
 		if err != nil {
 			return err
