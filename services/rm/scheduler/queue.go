@@ -203,10 +203,12 @@ func suggestQueues(under *queue) string {
 }
 
 // limit returns the most that a queue may hold. Cores round up, so that every queue can have one.
-func (s *Scheduler) limit(q *queue) bus.Resources {
+func (s *Scheduler) limit(q *queue) bus.Resources { return q.limitIn(s.nodes.capacity) }
+
+func (q *queue) limitIn(cluster bus.Resources) bus.Resources {
 	return bus.Resources{
-		MemoryMiB: int64(q.maximum*float64(s.nodes.capacity.MemoryMiB) + 1e-3),
-		Cores:     int(math.Ceil(q.maximum*float64(s.nodes.capacity.Cores) - 1e-6)),
+		MemoryMiB: int64(q.maximum*float64(cluster.MemoryMiB) + 1e-3),
+		Cores:     int(math.Ceil(q.maximum*float64(cluster.Cores) - 1e-6)),
 	}
 }
 
@@ -243,7 +245,11 @@ func (s *Scheduler) nodesFor(q *queue) []bus.NodeReport {
 		return nodes
 	}
 	slices.SortStableFunc(nodes, func(a, b bus.NodeReport) int { return largerFirst(a.Capacity, b.Capacity) })
-	left := s.limit(q)
+	var cluster bus.Resources // with the nodes that have yet to report after a restart
+	for _, n := range nodes {
+		cluster = plus(cluster, n.Capacity)
+	}
+	left := q.limitIn(cluster)
 	for i := range nodes {
 		capacity := &nodes[i].Capacity
 		*capacity = minus(*capacity, spare(*capacity, left))

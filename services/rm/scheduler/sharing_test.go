@@ -251,3 +251,15 @@ func TestVictimsAreChosenInOrder(t *testing.T) {
 		allocate C ask=1x2560x1  => grant C1.2@a 2560x1
 		state A     => ACCEPTED UNDEFINED 0x0`)
 }
+
+// A queue's maximum is a share of the nodes that are expected back, too. Otherwise it would be nothing
+// just after a restart, which is when the submissions that have waited for it arrive.
+func TestQueueMaximumCountsAwaitedNodes(t *testing.T) {
+	runScript(t, `
+		node a 4096x4
+		queues queues: [{name: etl, capacity: 50}, {name: web, capacity: 50, maximum-capacity: 50}]
+		restart
+		submit A queue=web am=512 executors=1x512
+		state A  => ACCEPTED...
+		beat a   => ...start A1.1...`)
+}
