@@ -11,6 +11,8 @@ type MasterRegistered struct {
 	Nodes []NodeReport `json:"nodes"`
 	// LastAttempt says that a failure of this attempt ends the application.
 	LastAttempt bool `json:"lastAttempt"`
+	// Term counts the ResourceManager's starts from 1. Each [Allocate] repeats it.
+	Term int `json:"term,omitempty"`
 }
 
 // Allocate is an ApplicationMaster's heartbeat. Calls are numbered from 1; repeating the last number
@@ -18,6 +20,9 @@ type MasterRegistered struct {
 type Allocate struct {
 	Attempt int    `json:"attempt"`
 	Number  uint64 `json:"number"`
+	// Term is that of the latest registration. Numbers start again with each, so this tells a late
+	// copy of an old call from a new one. Zero is not checked.
+	Term int `json:"term,omitempty"`
 	// Asks is every request that is still open, and replaces the last call's list. The
 	// ResourceManager discounts the containers that it has granted and not yet handed over.
 	Asks []Ask `json:"asks,omitempty"`

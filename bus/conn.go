@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -17,6 +18,12 @@ const (
 	answerTimeout = 5 * time.Second
 	reconnectWait = 100 * time.Millisecond
 	flushTimeout  = time.Second
+	// A server that leaves missedPings unanswered is left for another, 3 to 4 s after it froze. Pings
+	// are counted, not timed, so a pause of this process is not held against the server.
+	pingInterval = time.Second
+	missedPings  = 3
+	// maxOutage is how long the loss of NATS excuses a peer's silence.
+	maxOutage = 15 * time.Minute
 	// maxBody is the largest body that Wick sends: NATS's 1 MiB, less room for headers.
 	maxBody = 1<<20 - 8<<10
 )
@@ -25,10 +32,15 @@ const (
 type Conn struct {
 	nats *nats.Conn
 	js   jetstream.JetStream
+	// clustered says that the server is one of several.
+	clustered bool
+	// The last time that the connection broke, and that it was made again.
+	broken, mended atomic.Pointer[time.Time]
 }
 
-// Connect fails promptly if no server answers at url. Once connected, it reconnects for ever. The
-// name shows in the server's list of connections, and ctx bounds only the call.
+// Connect fails promptly if no server answers at url, which may be a comma list. Once connected, it
+// reconnects for ever, to any server of the list or of their cluster. The name shows in the server's
+// list of connections, and ctx bounds only the call.
 func Connect(ctx context.Context, url, name string) (*Conn, error) {
 	if url == "" {
 		return nil, errors.New("connect to NATS: no address given; it looks like nats://127.0.0.1:4222")
@@ -40,12 +52,16 @@ func Connect(ctx context.Context, url, name string) (*Conn, error) {
 	if deadline, ok := ctx.Deadline(); ok {
 		timeout = min(timeout, time.Until(deadline))
 	}
+	c := &Conn{}
 	nc, err := nats.Connect(url,
 		nats.Name(name),
 		nats.Timeout(timeout),
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(reconnectWait),
-		nats.PingInterval(answerTimeout),
+		nats.PingInterval(pingInterval),
+		nats.MaxPingsOutstanding(missedPings),
+		nats.DisconnectErrHandler(func(*nats.Conn, error) { c.broken.Store(new(time.Now())) }),
+		nats.ReconnectHandler(func(*nats.Conn) { c.mended.Store(new(time.Now())) }),
 		nats.FlusherTimeout(answerTimeout),
 		nats.NoCallbacksAfterClientClose(),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
@@ -60,7 +76,23 @@ func Connect(ctx context.Context, url, name string) (*Conn, error) {
 		nc.Close()
 		return nil, err
 	}
-	return &Conn{nats: nc, js: js}, nil
+	c.nats, c.js, c.clustered = nc, js, nc.ConnectedClusterName() != ""
+	return c, nil
+}
+
+// Blame returns how much of a peer's silence can be held against it: the part since this connection
+// last came back, and none while it is broken, unless that has lasted for 15 minutes.
+func (c *Conn) Blame(silence time.Duration) time.Duration {
+	broken, mended := c.broken.Load(), c.mended.Load()
+	switch {
+	case broken == nil:
+		return silence
+	case mended != nil && !mended.Before(*broken):
+		return min(silence, time.Since(*mended))
+	case time.Since(*broken) < maxOutage:
+		return 0
+	}
+	return silence
 }
 
 // Close waits up to a second for the server to take what was published, and disconnects.
@@ -79,7 +111,9 @@ func (c *Conn) subscribe(subject string, handle nats.MsgHandler) (*nats.Subscrip
 		return nil, fmt.Errorf("subscribe to %q: %w", subject, err)
 	}
 	if c.nats.IsConnected() {
-		if err := c.nats.FlushTimeout(answerTimeout); err != nil {
+		// A connection that breaks meanwhile reports itself as closed.
+		err := c.nats.FlushTimeout(answerTimeout)
+		if err != nil && (c.nats.IsClosed() || !errors.Is(err, nats.ErrConnectionClosed)) {
 			_ = sub.Unsubscribe()
 			return nil, fmt.Errorf("subscribe to %q: %w", subject, err)
 		}

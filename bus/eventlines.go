@@ -114,11 +114,11 @@ func (c *Conn) ReadEvents(ctx context.Context, app AppID, until <-chan struct{},
 
 // lastEventSeq returns 0 if the application has no events.
 func (c *Conn) lastEventSeq(ctx context.Context, app AppID) (seq uint64, err error) {
-	stream, err := c.js.Stream(ctx, eventStream)
+	stream, err := c.stream(ctx, eventStream)
 	if err != nil {
 		return 0, explainMissing(eventStream, err)
 	}
-	last, err := stream.GetLastMsgForSubject(ctx, app.EventsSubject())
+	last, err := lastMessage(ctx, stream, app.EventsSubject())
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return 0, nil
 	}

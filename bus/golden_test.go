@@ -49,10 +49,10 @@ func TestGoldenSubjects(t *testing.T) {
 	} {
 		fmt.Fprintln(&text, subject)
 	}
-	for _, stream := range streamConfigs() {
+	for _, stream := range streamConfigs(1) {
 		fmt.Fprintln(&text, "stream", stream.Name, stream.Subjects)
 	}
-	for _, bucket := range bucketConfigs() {
+	for _, bucket := range bucketConfigs(1) {
 		fmt.Fprintln(&text, "bucket", bucket.Bucket)
 	}
 	checkGolden(t, "subjects.golden", text.String())

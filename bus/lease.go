@@ -52,7 +52,7 @@ func (c *Conn) AcquireLease(ctx context.Context, holder string) (*Lease, error) 
 }
 
 func (c *Conn) acquire(ctx context.Context, key, holder string) (*Lease, error) {
-	bucket, err := c.js.KeyValue(ctx, leaseBucket)
+	bucket, err := ask(ctx, func(try context.Context) (jetstream.KeyValue, error) { return c.js.KeyValue(try, leaseBucket) })
 	if err != nil {
 		return nil, explainMissing(leaseBucket, err)
 	}
@@ -75,7 +75,7 @@ func (c *Conn) acquire(ctx context.Context, key, holder string) (*Lease, error) 
 	defer func() { _ = watch.Unsubscribe() }()
 	for {
 		sent := time.Now()
-		try, cancel := context.WithTimeout(ctx, answerTimeout)
+		try, cancel := context.WithTimeout(ctx, firstTry)
 		revision, err := bucket.Create(try, key, record)
 		cancel()
 		if err == nil {

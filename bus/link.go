@@ -21,7 +21,7 @@ type LinkConfig struct {
 	Instance uint64
 	// KeepAlive is the longest that this end stays quiet.
 	KeepAlive time.Duration
-	// Timeout is the longest that the peer may, counted from the opening.
+	// Timeout is the longest that the peer may, counted from the opening. See [Conn.Blame].
 	Timeout time.Duration
 }
 
@@ -111,7 +111,9 @@ func (l *Link) tick() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.timerAt = time.Time{}
-	l.state.tick(time.Now())
+	now := time.Now()
+	l.state.lastHeard = now.Add(-l.conn.Blame(now.Sub(l.state.lastHeard)))
+	l.state.tick(now)
 	l.act()
 }
 

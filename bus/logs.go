@@ -14,10 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-const (
-	maxLogChunk = 256 << 10
-	logPatience = 15 * time.Second
-)
+const maxLogChunk = 256 << 10
 
 // LogQuery selects an application's logs. An empty Container or Output means all of them.
 type LogQuery struct {
@@ -41,12 +38,12 @@ func (o Output) validate() error {
 }
 
 // AppendLog returns once data is stored, in messages of up to 256 KiB. While NATS is away it tries
-// until ctx's deadline or, if it has none, for 15 s, and stores nothing twice. It does not keep data.
+// until ctx's deadline or, if it has none, for 30 s, and stores nothing twice. It does not keep data.
 func (c *Conn) AppendLog(ctx context.Context, app AppID, container ContainerID, out Output, data []byte) error {
 	if err := errors.Join(app.Validate(), container.Validate(), out.validate()); err != nil {
 		return err
 	}
-	limit := logPatience
+	limit := failoverPatience
 	if deadline, ok := ctx.Deadline(); ok {
 		limit = time.Until(deadline)
 	}

@@ -35,7 +35,7 @@ const (
 )
 
 func (c *Conn) objects(ctx context.Context) (jetstream.ObjectStore, error) {
-	store, err := c.js.ObjectStore(ctx, objectBucket)
+	store, err := ask(ctx, func(try context.Context) (jetstream.ObjectStore, error) { return c.js.ObjectStore(try, objectBucket) })
 	if err != nil {
 		return nil, explainMissing(objectBucket, err)
 	}
@@ -117,7 +117,7 @@ func (c *Conn) put(ctx context.Context, path string, nameFor func(sum string) st
 // isWhole reports whether an object has all its chunks. A failed upload or a crash of the server
 // can leave its description without them.
 func (c *Conn) isWhole(ctx context.Context, object *jetstream.ObjectInfo) bool {
-	stream, err := c.js.Stream(ctx, objectStream)
+	stream, err := c.stream(ctx, objectStream)
 	if err != nil {
 		return false
 	}
@@ -169,7 +169,7 @@ func (c *Conn) purgeObjects(ctx context.Context, objects []*jetstream.ObjectInfo
 	if len(objects) == 0 {
 		return nil
 	}
-	stream, err := c.js.Stream(ctx, objectStream)
+	stream, err := c.stream(ctx, objectStream)
 	if err != nil {
 		return explainMissing(objectBucket, err)
 	}
@@ -189,7 +189,7 @@ func (c *Conn) GetObject(ctx context.Context, name string, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	info, err := store.GetInfo(ctx, name)
+	info, err := ask(ctx, func(try context.Context) (*jetstream.ObjectInfo, error) { return store.GetInfo(try, name) })
 	if errors.Is(err, jetstream.ErrObjectNotFound) {
 		return Errorf(CodeNotFound, "the object store %s has no object %q", objectBucket, name)
 	}

@@ -33,7 +33,7 @@ type streamReader struct {
 
 // read visits what is stored on subject. If until is not nil, it first follows until that closes.
 func (c *Conn) read(ctx context.Context, name, subject string, until <-chan struct{}, visit func(jetstream.Msg) error) error {
-	stream, err := c.js.Stream(ctx, name)
+	stream, err := c.stream(ctx, name)
 	if err != nil {
 		return explainMissing(name, err)
 	}
@@ -67,7 +67,7 @@ func (r *streamReader) follow(ctx context.Context, until <-chan struct{}) error 
 
 func (r *streamReader) catchUp(ctx context.Context) error {
 	for {
-		last, err := r.stream.GetLastMsgForSubject(ctx, r.subject)
+		last, err := lastMessage(ctx, r.stream, r.subject)
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			return nil
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -18,10 +19,24 @@ var ErrNoAnswer = errors.New("no answer")
 // ErrWithheld, returned by a handler, sends no reply, so that another server of the subject may answer.
 var ErrWithheld = errors.New("the answer was withheld")
 
+// passingErrCodes are JetStream's answers while its servers start or choose a leader.
+var passingErrCodes = []jetstream.ErrorCode{
+	10004, // the cluster's results are incomplete
+	10005, // too few servers are up for the replicas
+	10008, // temporarily unavailable
+	10009, // not the leader
+	10118, // the stream is offline
+	10158, // a message with this id is still being stored
+}
+
 // unanswered reports whether a request that failed with err is worth repeating.
 func unanswered(err error) bool {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return slices.Contains(passingErrCodes, refusal.ErrorCode)
+	}
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrNoResponders) ||
-		errors.Is(err, jetstream.ErrNoStreamResponse) || errors.Is(err, nats.ErrReconnectBufExceeded)
+		errors.Is(err, jetstream.ErrNoStreamResponse) || errors.Is(err, nats.ErrReconnectBufExceeded) ||
+		errors.Is(err, nats.ErrTimeout) || errors.Is(err, nats.ErrDisconnected)
 }
 
 // answer is the body of a reply. It has at most one field: none stands for the zero Reply.

@@ -39,7 +39,7 @@ type State struct {
 
 // OpenState opens the bucket that [Conn.Provision] made.
 func (c *Conn) OpenState(ctx context.Context) (*State, error) {
-	stream, err := c.js.Stream(ctx, stateStream)
+	stream, err := c.stream(ctx, stateStream)
 	if err != nil {
 		return nil, explainMissing(stateBucket, err)
 	}

@@ -26,57 +26,70 @@ const (
 
 const (
 	day = 24 * time.Hour
-	// provisionTimeout allows for a slow disk: the server syncs several files for each stream.
-	provisionTimeout = 30 * time.Second
+	// failoverPatience covers JetStream's elections, each of which takes up to 9 s, and a slow disk.
+	failoverPatience = 30 * time.Second
+	// firstTry is how long a request first waits for its answer. One sent to a dead leader gets none.
+	firstTry = 2 * time.Second
+	// clusterReplicas lets the streams outlast one server.
+	clusterReplicas = 3
 	// retryWait separates requests that got no answer.
 	retryWait = 100 * time.Millisecond
 )
 
 // streamConfigs bounds each stream. When full, submissions and objects refuse what is new, while
-// events and logs drop what is oldest. Only submissions are synced before they are acknowledged.
-func streamConfigs() []jetstream.StreamConfig {
+// events and logs drop what is oldest. Logs and objects, which are bulky, are acknowledged before
+// they are on disk, where JetStream allows that: with one replica.
+func streamConfigs(replicas int) []jetstream.StreamConfig {
+	bulk := jetstream.DefaultPersistMode
+	if replicas == 1 {
+		bulk = jetstream.AsyncPersistMode
+	}
 	return []jetstream.StreamConfig{{
-		Name: submitStream, Subjects: []string{SubmitSubject},
+		Name: submitStream, Replicas: replicas, Subjects: []string{SubmitSubject},
 		MaxBytes: 256 << 20, MaxAge: 7 * day, Discard: jetstream.DiscardNew, Retention: jetstream.WorkQueuePolicy,
 	}, {
-		Name: eventStream, Subjects: []string{AnyApp.EventsSubject()},
-		MaxBytes: 2 << 30, MaxAge: 30 * day, PersistMode: jetstream.AsyncPersistMode,
+		Name: eventStream, Replicas: replicas, Subjects: []string{AnyApp.EventsSubject()},
+		MaxBytes: 2 << 30, MaxAge: 30 * day,
 	}, {
-		Name: logStream, Subjects: []string{AnyApp.LogSubject("*", "*")},
-		MaxBytes: 4 << 30, MaxAge: 7 * day, PersistMode: jetstream.AsyncPersistMode,
+		Name: logStream, Replicas: replicas, Subjects: []string{AnyApp.LogSubject("*", "*")},
+		MaxBytes: 4 << 30, MaxAge: 7 * day, PersistMode: bulk,
 	}, {
 		// An ordinary object store, spelled out because ObjectStoreConfig has no PersistMode.
-		Name: objectStream, Subjects: []string{objectChunks + ">", objectMeta + ">"},
-		MaxBytes: 8 << 30, MaxAge: 30 * day, Discard: jetstream.DiscardNew, PersistMode: jetstream.AsyncPersistMode,
-		AllowRollup: true, AllowDirect: true,
+		Name: objectStream, Replicas: replicas, Subjects: []string{objectChunks + ">", objectMeta + ">"},
+		MaxBytes: 8 << 30, MaxAge: 30 * day, Discard: jetstream.DiscardNew, PersistMode: bulk,
+		AllowRollup: true, AllowDirect: replicas == 1, // a follower may not have an object yet
 	}}
 }
 
-func bucketConfigs() []jetstream.KeyValueConfig {
+func bucketConfigs(replicas int) []jetstream.KeyValueConfig {
 	return []jetstream.KeyValueConfig{
-		{Bucket: stateBucket, MaxBytes: 1 << 30, TTL: 365 * day},
-		{Bucket: leaseBucket, MaxBytes: 1 << 20, TTL: leaseTTL},
+		{Bucket: stateBucket, Replicas: replicas, MaxBytes: 1 << 30, TTL: 365 * day},
+		{Bucket: leaseBucket, Replicas: replicas, MaxBytes: 1 << 20, TTL: leaseTTL},
 	}
 }
 
-// Provision creates the streams and buckets that are missing. Those that exist keep their contents
-// and their limits, so an operator may change them.
+// Provision creates the streams and buckets that are missing, with three replicas if the servers are
+// clustered. Those that exist keep their contents and their limits, so an operator may change them.
 func (c *Conn) Provision(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, provisionTimeout)
-	defer cancel()
+	replicas := 1
+	if c.clustered {
+		replicas = clusterReplicas
+	}
 	var group errgroup.Group
-	for _, cfg := range streamConfigs() {
+	for _, cfg := range streamConfigs(replicas) {
 		group.Go(func() error {
-			if _, err := c.js.CreateStream(ctx, cfg); err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-				return fmt.Errorf("create the JetStream stream %s: %w", cfg.Name, err)
+			_, err := ask(ctx, func(try context.Context) (jetstream.Stream, error) { return c.js.CreateStream(try, cfg) })
+			if err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+				return fmt.Errorf("create the JetStream stream %s (replicas: %d): %w", cfg.Name, replicas, err)
 			}
 			return nil
 		})
 	}
-	for _, cfg := range bucketConfigs() {
+	for _, cfg := range bucketConfigs(replicas) {
 		group.Go(func() error {
-			if _, err := c.js.CreateKeyValue(ctx, cfg); err != nil && !errors.Is(err, jetstream.ErrBucketExists) {
-				return fmt.Errorf("create the JetStream bucket %s: %w", cfg.Bucket, err)
+			_, err := ask(ctx, func(try context.Context) (jetstream.KeyValue, error) { return c.js.CreateKeyValue(try, cfg) })
+			if err != nil && !errors.Is(err, jetstream.ErrBucketExists) {
+				return fmt.Errorf("create the JetStream bucket %s (replicas: %d): %w", cfg.Bucket, replicas, err)
 			}
 			return nil
 		})
@@ -84,20 +97,53 @@ func (c *Conn) Provision(ctx context.Context) error {
 	return group.Wait()
 }
 
+// insist repeats a request that is safe to repeat, until it is answered or ctx ends.
+func insist[T any](ctx context.Context, request func(try context.Context) (T, error)) (T, error) {
+	for limit := firstTry; ; {
+		try, cancel := context.WithTimeout(ctx, limit)
+		reply, err := request(try)
+		if try.Err() != nil {
+			limit = min(limit+time.Second, answerTimeout) // the server may only be slow
+		}
+		cancel()
+		if !unanswered(err) {
+			return reply, err
+		}
+		if pause(ctx, retryWait) != nil {
+			return reply, fmt.Errorf("%w from JetStream: %w", ErrNoAnswer, err)
+		}
+	}
+}
+
+// ask insists for as long as a failover may take.
+func ask[T any](ctx context.Context, request func(try context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, failoverPatience)
+	defer cancel()
+	return insist(ctx, request)
+}
+
+// stream opens a stream whose reads all go to its leader, since a follower may be behind.
+func (c *Conn) stream(ctx context.Context, name string) (jetstream.Stream, error) {
+	stream, err := ask(ctx, func(try context.Context) (jetstream.Stream, error) { return c.js.Stream(try, name) })
+	if err == nil {
+		stream.CachedInfo().Config.AllowDirect = false // the client chooses by this copy
+	}
+	return stream, err
+}
+
+func lastMessage(ctx context.Context, stream jetstream.Stream, subject string) (*jetstream.RawStreamMsg, error) {
+	return ask(ctx, func(try context.Context) (*jetstream.RawStreamMsg, error) {
+		return stream.GetLastMsgForSubject(try, subject)
+	})
+}
+
 // store returns once JetStream has msg. While there is no answer it tries again until ctx ends,
 // and id keeps a repeat from being stored twice.
 func (c *Conn) store(ctx context.Context, msg *nats.Msg, id string) error {
-	for {
-		try, cancel := context.WithTimeout(ctx, answerTimeout)
-		_, err := c.js.PublishMsg(try, msg, jetstream.WithMsgID(id), jetstream.WithRetryAttempts(0))
-		cancel()
-		if !unanswered(err) {
-			return err
-		}
-		if pause(ctx, retryWait) != nil {
-			return fmt.Errorf("%w from JetStream on %s: %w", ErrNoAnswer, msg.Subject, err)
-		}
-	}
+	_, err := insist(ctx, func(try context.Context) (*jetstream.PubAck, error) {
+		return c.js.PublishMsg(try, msg, jetstream.WithMsgID(id), jetstream.WithRetryAttempts(0))
+	})
+	return err
 }
 
 // explainMissing says what to do about a stream or bucket that does not exist.

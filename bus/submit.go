@@ -16,7 +16,6 @@ import (
 
 const (
 	submitConsumer = "wick-rm"
-	submitPatience = 10 * time.Second
 	// maxSubmission leaves room for the records and orders that wrap a submission.
 	maxSubmission = 512 << 10
 )
@@ -40,7 +39,7 @@ func (c *Conn) Submit(ctx context.Context, s Submission) error {
 	if err := checkSubmissionSize(payload); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, submitPatience)
+	ctx, cancel := context.WithTimeout(ctx, failoverPatience)
 	defer cancel()
 	if err := (streamPublisher{c}).Publish(SubmitSubject, newMessage(ctx, rand.Text(), payload)); err != nil {
 		return fmt.Errorf("store the submit event: %w", err)

@@ -80,14 +80,17 @@ func (s *streamSubscriber) Subscribe(ctx context.Context, topic string) (<-chan 
 }
 
 func (s *streamSubscriber) start(ctx context.Context, topic string, out chan<- *message.Message) error {
-	consumer, err := s.conn.js.CreateOrUpdateConsumer(ctx, s.stream, jetstream.ConsumerConfig{
-		Durable: s.durable, FilterSubject: topic,
-		AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait, MaxAckPending: 1,
+	consumer, err := ask(ctx, func(try context.Context) (jetstream.Consumer, error) {
+		return s.conn.js.CreateOrUpdateConsumer(try, s.stream, jetstream.ConsumerConfig{
+			Durable: s.durable, FilterSubject: topic,
+			AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait, MaxAckPending: 1,
+		})
 	})
 	if err != nil {
 		return explainMissing(s.stream, err)
 	}
-	messages, err := consumer.Messages(jetstream.WithMessagesErrOnMissingHeartbeat(false))
+	// A server that dies takes the request for messages with it. Missed heartbeats have it sent again.
+	messages, err := consumer.Messages(jetstream.PullHeartbeat(pingInterval), jetstream.WithMessagesErrOnMissingHeartbeat(false))
 	if err != nil {
 		return fmt.Errorf("consume %s: %w", s.stream, err)
 	}

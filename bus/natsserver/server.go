@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"sync"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -14,6 +15,10 @@ import (
 type Options struct {
 	Port int    // 0 picks a free one
 	Dir  string // created if it is missing
+	// Routes makes the server one of a cluster. It has the loopback port on which each server, this one
+	// included, listens for the others. Member is this server's place in it.
+	Routes []int
+	Member int
 }
 
 // Server is a running server.
@@ -35,7 +40,7 @@ func Start(opts Options) (*Server, error) {
 	if port == 0 {
 		port = server.RANDOM_PORT
 	}
-	ns, err := server.NewServer(&server.Options{
+	config := &server.Options{
 		ServerName: "wick",
 		Host:       "127.0.0.1",
 		Port:       port,
@@ -49,7 +54,18 @@ func Start(opts Options) (*Server, error) {
 		JetStreamMaxMemory: 64 << 20,
 		// A client may have 500 MiB of an upload unacknowledged, and the excess would be refused.
 		StreamMaxBufferedSize: 1 << 30,
-	})
+	}
+	if len(opts.Routes) > 0 {
+		if opts.Member < 0 || opts.Member >= len(opts.Routes) {
+			return nil, fmt.Errorf("start NATS: a cluster of %d servers has no member %d", len(opts.Routes), opts.Member)
+		}
+		config.ServerName = fmt.Sprint("wick-", opts.Member)
+		config.Cluster = server.ClusterOpts{Name: "wick", Host: config.Host, Port: opts.Routes[opts.Member]}
+		for _, route := range opts.Routes {
+			config.Routes = append(config.Routes, &url.URL{Scheme: "nats", Host: fmt.Sprint(config.Host, ":", route)})
+		}
+	}
+	ns, err := server.NewServer(config)
 	if err != nil {
 		return nil, fmt.Errorf("start NATS: %w", err)
 	}

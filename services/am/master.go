@@ -151,7 +151,7 @@ func (m *master) countSilence() {
 	if m.program != nil && m.driver == nil {
 		return // the program has longer than this to reach rdd.Main
 	}
-	if m.silence += m.period; m.silence > m.silenceLimit {
+	if m.silence = m.conn.Blame(m.silence + m.period); m.silence > m.silenceLimit {
 		m.end(fellSilent(m.program, m.silenceLimit))
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 // Config is read from WICK_* variables.
 type Config struct {
-	NatsURL        string  `split_words:"true" default:"nats://127.0.0.1:4222" desc:"the cluster's NATS server"`
+	NatsURL        string  `split_words:"true" default:"nats://127.0.0.1:4222" desc:"the cluster's NATS server, or a comma list of them"`
 	NodeID         string  `split_words:"true" desc:"this node's name (default: the host name up to its first dot)"`
 	Rack           string  `default:"default" desc:"the rack that this node is in"`
 	Cores          int     `desc:"cores to offer (default: all)"`

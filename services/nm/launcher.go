@@ -28,8 +28,8 @@ import (
 	"github.com/wick/wick/services/nm/internal/process"
 )
 
-// logPatience is how long an exit waits for logs that JetStream is not taking.
-const logPatience = 5 * time.Second
+// logPatience is how long an exit waits for logs that JetStream is not taking. An election takes up to 9 s.
+const logPatience = 10 * time.Second
 
 // launcher takes containers from their orders to their exits. It is safe for concurrent use.
 type launcher struct {

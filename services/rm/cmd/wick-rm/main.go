@@ -12,7 +12,7 @@ import (
 )
 
 type config struct {
-	NATSURL string `envconfig:"NATS_URL" default:"nats://127.0.0.1:4222" desc:"The NATS server, which must have JetStream."`
+	NATSURL string `envconfig:"NATS_URL" default:"nats://127.0.0.1:4222" desc:"The NATS server, which must have JetStream, or a comma list of those of one cluster."`
 	Queues  string `desc:"The queue file. Without one there is one queue, called default."`
 }
 
