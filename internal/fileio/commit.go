@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"net/url"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -21,8 +18,7 @@ import (
 const (
 	temporaryName = "_temporary"
 	successName   = "_SUCCESS"
-	// replaceablePrefix, and then APP.ATTEMPT, names the empty file of [Output.MarkReplaceable].
-	replaceablePrefix = "_by."
+	ownerName     = "_owner"
 	// publishers bounds the files that are published at once.
 	publishers = 8
 	// cleanUpTime bounds the removal of a failed write, which goes on after its context has ended.
@@ -53,16 +49,18 @@ type drafted struct {
 
 // Commit claims the folder dir, calls run, and publishes the files of the tasks whose results that
 // returns; each is a result of [Writer.WritePartition]. If anything fails, it removes the folder.
+//
+// If an earlier attempt of the application has committed the folder, its files stay as they are and are
+// the result. The tasks still run, so that their counters are right, and their drafts are dropped.
 func Commit(n *engine.Node, r *engine.Resolver, dir string, run func(Output) ([][]byte, error)) (parts []Part, err error) {
 	if dir == "" {
 		return nil, n.Wrap(errors.New("the output path is empty; name a folder that does not exist yet"))
 	}
-	dir = storage.Resolve(r.App.WorkDir, dir)
-	store, err := storage.For(dir)
-	if err != nil {
+	c := &claim{app: r.App, dir: storage.Resolve(r.App.WorkDir, dir)}
+	if c.store, err = storage.For(c.dir); err != nil {
 		return nil, n.Wrap(err)
 	}
-	if err := claim(r.Ctx, store, dir, r.App); err != nil {
+	if err := c.take(r.Ctx); err != nil {
 		return nil, n.Wrap(err)
 	}
 	defer func() {
@@ -71,66 +69,34 @@ func Commit(n *engine.Node, r *engine.Resolver, dir string, run func(Output) ([]
 		}
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Ctx), cleanUpTime)
 		defer cancel()
-		if left := store.Remove(ctx, dir); left != nil {
-			err = fmt.Errorf("%w; the unfinished output %s could not be removed: %w", err, dir, left)
+		if left := c.abandon(ctx); left != nil {
+			err = fmt.Errorf("%w; the unfinished output %s could not be removed: %w", err, c.dir, left)
 		}
 	}()
 
-	out := Output{Dir: dir, Scratch: storage.Join(dir, temporaryName+"/"+ownerPrefix(r.App)+strconv.Itoa(r.App.Attempt))}
-	if err := store.MakeDir(r.Ctx, out.Scratch); err != nil {
+	if err := c.sign(r.Ctx); err != nil {
 		return nil, n.Wrap(err)
 	}
-	if err := touch(r.Ctx, store, storage.Join(out.Scratch, "_owner"), out.Scratch); err != nil {
-		return nil, n.Wrap(err)
-	}
-	results, err := run(out)
+	results, err := run(c.output())
 	if err != nil {
 		return nil, err
 	}
-	if parts, err = out.publish(r.Ctx, store, results); err != nil {
+	if parts, err = c.publish(r.Ctx, results); err != nil {
 		return nil, n.Wrap(err)
 	}
 	return parts, nil
 }
 
-func ownerPrefix(app *engine.Application) string { return url.PathEscape(string(app.ID)) + "." }
-
-func claim(ctx context.Context, store storage.Store, dir string, app *engine.Application) error {
-	err := store.MakeDir(ctx, dir)
-	if errors.Is(err, fs.ErrExist) && leftByEarlierAttempt(ctx, store, dir, app) {
-		if err = store.Remove(ctx, dir); err == nil {
-			err = store.MakeDir(ctx, dir)
+func (c *claim) publish(ctx context.Context, results [][]byte) ([]Part, error) {
+	if c.superseded(ctx) {
+		return nil, c.errSuperseded()
+	}
+	if c.inherited != nil {
+		if err := c.tidy(ctx); err != nil {
+			return nil, err
 		}
+		return c.inherited.Parts, c.leaveNote(ctx, c.inherited.Parts) // so that this attempt cannot write it twice
 	}
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("output %s: %w; Wick never overwrites, so remove it or name another folder", dir, fs.ErrExist)
-	}
-	return err
-}
-
-func leftByEarlierAttempt(ctx context.Context, store storage.Store, dir string, app *engine.Application) bool {
-	holdsSign := func(dir, prefix string) bool {
-		entries, err := store.List(ctx, dir)
-		return err == nil && slices.ContainsFunc(entries, func(e storage.Entry) bool {
-			number, ours := strings.CutPrefix(e.Name, prefix+ownerPrefix(app))
-			attempt, err := strconv.Atoi(number)
-			return ours && err == nil && attempt < app.Attempt
-		})
-	}
-	return app.Attempt > 0 && (holdsSign(storage.Join(dir, temporaryName), "") || holdsSign(dir, replaceablePrefix))
-}
-
-// MarkReplaceable lets a later attempt of the application replace the folder even once it is committed. It
-// is for a by-product, which must not stop that attempt from doing the real work.
-func (o Output) MarkReplaceable(ctx context.Context) error {
-	store, err := storage.For(o.Dir)
-	if err != nil {
-		return err
-	}
-	return touch(ctx, store, storage.Join(o.Dir, replaceablePrefix+path.Base(o.Scratch)), o.Scratch)
-}
-
-func (o Output) publish(ctx context.Context, store storage.Store, results [][]byte) ([]Part, error) {
 	var parts []Part
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(publishers)
@@ -141,23 +107,23 @@ func (o Output) publish(ctx context.Context, store storage.Store, results [][]by
 				if groupCtx.Err() != nil {
 					return context.Cause(groupCtx)
 				}
-				return store.Publish(groupCtx, d.Path, d.Ticket)
+				return c.store.Publish(groupCtx, d.Path, d.Ticket)
 			})
 		}
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if err := o.checkCase(ctx, store, parts); err != nil {
+	if err := c.output().checkCase(ctx, c.store, parts); err != nil {
 		return nil, err
 	}
-	if err := store.Remove(ctx, storage.Join(o.Dir, temporaryName)); err != nil {
+	if err := c.leaveNote(ctx, parts); err != nil {
 		return nil, err
 	}
-	if err := store.Seal(ctx, o.Dir); err != nil {
+	if err := c.tidy(ctx); err != nil {
 		return nil, err
 	}
-	return parts, touch(ctx, store, storage.Join(o.Dir, successName), o.Dir)
+	return parts, touch(ctx, c.store, storage.Join(c.dir, successName), c.dir)
 }
 
 // checkCase fails if the store has made one folder of two, such as city=Oslo and city=OSLO, as the usual

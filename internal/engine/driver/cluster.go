@@ -110,6 +110,9 @@ func (b *cluster) attach(ctx context.Context, cfg Config, rules scheduler.Config
 	b.instances = map[bus.ExecutorID]uint64{}
 	b.session = newSession(ctx, cfg, id, driver, events, rules)
 	b.session.backend = b
+	if driver > 0 {
+		b.session.app.Notes = b.conn.Notes(id)
+	}
 	b.master = newMasterLink(ctx, b.session, b.conn, driver)
 	if b.registration, err = id.RegisterExecutorRoute(driver).Serve(b.conn, b.register); err != nil {
 		return err

@@ -158,9 +158,6 @@ func (rows Rows[T]) storeRejects(n *engine.Node, dir string) func(*engine.Resolv
 	})
 	return func(r *engine.Resolver, partitions [][]fileio.Split) error {
 		_, err := fileio.Commit(n, r, dir, func(out fileio.Output) ([][]byte, error) {
-			if err := out.MarkReplaceable(r.Ctx); err != nil {
-				return nil, n.Wrap(err)
-			}
 			return r.RunTasks(len(partitions), engine.Job{Name: "set bad rows aside", Routine: routine, Arg: engine.Encode(work{out, partitions})})
 		})
 		return err
