@@ -7,7 +7,7 @@ COMMANDS := ./cmd/natsctl $(addprefix ./,$(wildcard services/*/cmd/wick-*))
 # ./... stops at a module's edge, so some tools are given each module's folder.
 MODULES = $(shell $(GO) list -m -f '{{.Dir}}')
 
-.PHONY: build install test interop lint tidy demo bench clean
+.PHONY: build install test chaos interop lint tidy demo bench clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/ $(COMMANDS)
@@ -19,6 +19,10 @@ install:
 # No cached results: Go cannot see the sources of the binaries that the tests build.
 test:
 	$(GO) test -count=1 work
+
+# Every fault, on real processes and with default settings. The output says what each one cost.
+chaos:
+	$(GO) test -count=1 -tags chaos -timeout 30m -v -run 'Chaos|FullDisk' ./e2e
 
 # Tests against other programs, which come from conda-forge. The folder's name changes with the versions.
 DUCKDB_VERSION := 1.5.1
@@ -37,7 +41,7 @@ $(INTEROP_TOOLS)/installed:
 
 lint:
 	$(GOLANGCI_LINT) run $(addsuffix /...,$(MODULES))
-	$(GO) vet -tags interop work
+	$(GO) vet -tags chaos,interop work
 
 tidy:
 	for module in $(MODULES); do $(GO) -C $$module mod tidy || exit; done

@@ -124,6 +124,7 @@ func (s *Sandbox) Start(path string, args ...string) *Running {
 	r := &Running{t: s.t, cmd: exec.CommandContext(ctx, path, args...), ended: make(chan struct{})}
 	r.cmd.Dir, r.cmd.Env, r.cmd.Stdout, r.cmd.Stderr = s.Work, s.Env, &r.stdout, &r.stderr
 	r.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	dieWithParent(r.cmd.SysProcAttr)
 	r.cmd.WaitDelay = pipeGrace
 	if err := r.cmd.Start(); err != nil {
 		kill()
@@ -148,6 +149,15 @@ func (s *Sandbox) Start(path string, args ...string) *Running {
 func (r *Running) Signal(sig os.Signal) {
 	r.t.Helper()
 	check(r.t, r.cmd.Process.Signal(sig))
+}
+
+// PID is the command's process id.
+func (r *Running) PID() int { return r.cmd.Process.Pid }
+
+// Kill returns once the command has died, if it had not already.
+func (r *Running) Kill() {
+	_ = r.cmd.Process.Signal(syscall.SIGKILL) // fails only if it has ended
+	<-r.ended
 }
 
 // Await returns the output so far, once stdout or stderr holds phrase.

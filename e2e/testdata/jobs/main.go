@@ -38,6 +38,7 @@ var scenarios = map[string]func(context.Context, *rdd.Session) error{
 	"reread":         reread,
 	"rollback":       spanRollback,
 	"define-late":    defineLate,
+	"three-shuffles": shuffleThrice,
 }
 
 // gates is the folder in which the test, the driver and tasks signal to each other by making files.

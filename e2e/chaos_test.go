@@ -1,0 +1,99 @@
+//go:build chaos
+
+package e2e
+
+import (
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/wick/wick/e2e/harness"
+)
+
+// longOutage outlasts the default time-outs of nodes, ApplicationMasters, drivers and executors.
+const longOutage = 12 * time.Second
+
+func aNode(tr *trial) int          { return tr.node(false).PID() }
+func theMastersNode(tr *trial) int { return tr.node(true).PID() }
+func theRM(tr *trial) int          { return tr.RM.PID() }
+func aServer(tr *trial) int        { return tr.Servers[0].PID() }
+
+func startStandby(tr *trial) { tr.StartRM().Await("standing by") }
+
+// servesOn also wants the cluster to take another application.
+func servesOn(tr *trial) {
+	undisturbed(tr)
+	tr.Natsctl("submit", tr.Program(jobs), "flags").Succeeds().PrintsOnly("[unset[]]\n")
+}
+
+// cutOffMaster lets the first attempt come back once the second has finished, with its write still open.
+func cutOffMaster() fault {
+	var node *harness.Node
+	return fault{name: "cut the AM's node from NATS, and mend it", attempts: 2,
+		strike: func(tr *trial) {
+			node = tr.node(true)
+			node.Bus.Cut()
+		},
+		check: func(tr *trial) {
+			node.Bus.Mend()
+			harness.Eventually(tr.t, "the first attempt is stopped", func() bool { return len(tr.On(node)) == 0 })
+			tr.wantAnswer()
+		}}
+}
+
+func slowFaults() []fault {
+	const kill, freeze = syscall.SIGKILL, syscall.SIGSTOP
+	return []fault{
+		{name: "no fault", strike: func(*trial) {}, attempts: 1, check: undisturbed},
+		{name: "kill the driver while it writes", at: whileWriting, strike: send(kill, theDriver), attempts: 2},
+		{name: "kill a NodeManager", strike: send(kill, aNode), attempts: 1},
+		{name: "kill the AM's NodeManager", strike: send(kill, theMastersNode), attempts: 2},
+		{name: "kill and restart the RM", attempts: 1, check: undisturbed, strike: func(tr *trial) {
+			tr.RM.Kill()
+			tr.StartRM()
+		}},
+		{name: "kill one NATS server of three", servers: 3, strike: send(kill, aServer), attempts: 1, check: servesOn},
+		{name: "kill NATS for a long time", attempts: 1, check: servesOn, strike: func(tr *trial) {
+			tr.Servers[0].Kill()
+			tr.resume()
+			time.Sleep(longOutage)
+			tr.Servers[0].Start()
+		}},
+
+		{name: "freeze a worker", strike: send(freeze, aWorker), attempts: 1},
+		{name: "freeze an executor", strike: send(freeze, anExecutor), attempts: 1},
+		{name: "freeze a NodeManager", strike: send(freeze, aNode), attempts: 1},
+		{name: "freeze the AM's NodeManager", strike: send(freeze, theMastersNode), attempts: 2},
+		{name: "freeze the driver", strike: send(freeze, theDriver), attempts: 2},
+		{name: "freeze the AM", strike: send(freeze, theMaster), attempts: 2},
+		{name: "freeze the RM", prepare: startStandby, strike: send(freeze, theRM), attempts: 1, check: undisturbed},
+		{name: "freeze one NATS server of three", servers: 3, strike: send(freeze, aServer), attempts: 1, check: servesOn},
+		{name: "freeze the only NATS server for a long time", attempts: 1, check: servesOn, strike: func(tr *trial) {
+			tr.Servers[0].Signal(freeze)
+			tr.resume()
+			time.Sleep(longOutage)
+			tr.Servers[0].Signal(syscall.SIGCONT)
+		}},
+
+		{name: "cut a node from NATS", strike: func(tr *trial) { tr.node(false).Bus.Cut() }, attempts: 1},
+		cutOffMaster(),
+		{name: "cut a node's block transfer", attempts: 1, check: aTaskEnded("FetchFailed", "stopped answering"),
+			prepare: func(tr *trial) {
+				for _, node := range tr.Site.Nodes {
+					node.RouteBlocks()
+				}
+			},
+			strike: func(tr *trial) { tr.node(false).Blocks.Cut() }},
+	}
+}
+
+// Every fault, with default settings. Each test logs what its fault cost.
+func TestChaos(t *testing.T) {
+	for _, f := range slices.Concat(quickFaults(), slowFaults()) {
+		t.Run(f.name, func(t *testing.T) {
+			t.Parallel()
+			f.run(t)
+		})
+	}
+}
