@@ -30,6 +30,7 @@ type resourceManager struct {
 	conn    *bus.Conn
 	app     bus.AppID
 	attempt int
+	term    int // of the last registration
 	tracer  trace.Tracer
 	asked   []bus.Ask // by the last call
 }
@@ -37,11 +38,13 @@ type resourceManager struct {
 func (rm *resourceManager) register(ctx context.Context) (bus.MasterRegistered, error) {
 	ctx, span := rm.startSpan(ctx, "register master")
 	defer span.End()
-	return persist(ctx, rm.conn, rm.app.RegisterMasterRoute(), bus.RegisterMaster{Attempt: rm.attempt})
+	registration, err := persist(ctx, rm.conn, rm.app.RegisterMasterRoute(), bus.RegisterMaster{Attempt: rm.attempt})
+	rm.term = registration.Term
+	return registration, err
 }
 
 func (rm *resourceManager) allocate(ctx context.Context, request bus.Allocate) (bus.Allocation, error) {
-	request.Attempt = rm.attempt
+	request.Attempt, request.Term = rm.attempt, rm.term
 	request.Launch = slices.Clone(request.Launch)
 	for i, launch := range request.Launch {
 		ctx, span := rm.startSpan(ctx, "launch executor",

@@ -147,7 +147,7 @@ func (a *Allocator) Due() (time.Time, bool) {
 	return a.nextBeat, true
 }
 
-// Call returns the next call, without its Attempt. Until that is answered it returns the same one,
+// Call returns the next call, without Attempt and Term. Until that is answered it returns the same one,
 // since the ResourceManager replays its reply to a repeated number. The result is read-only.
 func (a *Allocator) Call() bus.Allocate {
 	if a.inFlight {

@@ -247,6 +247,19 @@ func TestRestartPreservesWork(t *testing.T) {
 		nodes                    => a RUNNING 1024x1, b RUNNING 1024x2`)
 }
 
+// A late copy of a call to the last ResourceManager must not take the number of a new one.
+func TestCallFromAnEarlierTermChangesNothing(t *testing.T) {
+	runScript(t, `
+		node a 2048x1
+		submit A am=512
+		register A
+		restart
+		beat a
+		register A
+		allocate A call=7 term=1 ask=1x512x1  => not-registered: ...
+		allocate A call=1 term=2 ask=1x512x1  => grant A1.2'@a 512x1`)
+}
+
 // RM-21: the wait for a node that does not come back is bounded, and its master is retried.
 func TestRestartGivesUpOnAMissingNode(t *testing.T) {
 	runScript(t, `

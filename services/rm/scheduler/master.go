@@ -61,8 +61,11 @@ func (s *Scheduler) RegisterMaster(now time.Time, id bus.AppID, req bus.Register
 	return bus.MasterRegistered{
 		Nodes:       s.nodesFor(a.queue),
 		LastAttempt: s.failures(a)+1 >= s.attemptLimit(a) || at.number >= maxAttemptsOfAnyKind,
+		Term:        s.term(),
 	}, nil
 }
+
+func (s *Scheduler) term() int { return s.cluster.Restarts + 1 }
 
 // UnregisterMaster ends an application with the outcome that its ApplicationMaster reports. The caller
 // answers once the application is [Scheduler.Durable], or a restart could run it again. Registering
@@ -95,7 +98,7 @@ func (s *Scheduler) Allocate(now time.Time, id bus.AppID, req bus.Allocate) (bus
 	// After a restart the first call may carry on from any number.
 	resumes := at.recovered && at.lastCall == 0 && req.Number > 0
 	switch {
-	case !at.registered:
+	case !at.registered || req.Term != 0 && req.Term != s.term():
 		return bus.Allocation{}, bus.Errorf(bus.CodeNotRegistered, "attempt %d of %s must register before it allocates", at.number, id)
 	case req.Number == at.lastCall && at.lastCall > 0:
 		return at.lastReply, nil

@@ -22,7 +22,7 @@ import (
 //	node a 2048x1 [rack=r]   a new instance registers     shutdown a   its last heartbeat
 //	submit A [am=512] [executors=2x1024] [KEY=VALUE]      kill A
 //	register A [attempt=N]                                finish A STATUS [diagnostics]
-//	allocate A [ask=COUNTxSIZE[@NODES][/RACKS][!][#PRIORITY]] [launch=C] [release=C] [exclude=a] [call=N] [attempt=N]
+//	allocate A [ask=COUNTxSIZE[@NODES][/RACKS][!][#PRIORITY]] [launch=C] [release=C] [exclude=a] [call=N] [term=N] [attempt=N]
 //	run A ASK                registers, asks, and launches what is granted
 //	exit C STATUS [diagnostics]                           beat a       one heartbeat
 //	freeze X, thaw X         silences a node or a master  wait 9s      all that are not frozen heartbeat
@@ -286,6 +286,9 @@ func (p *player) allocate(m *scriptedMaster, attempt int, options map[string][]s
 	req := bus.Allocate{Attempt: attempt, Number: m.calls + 1}
 	if given := options["call"]; given != nil {
 		req.Number = uint64(number(given[0]))
+	}
+	if given := options["term"]; given != nil {
+		req.Term = number(given[0])
 	}
 	for _, text := range options["ask"] {
 		req.Asks = append(req.Asks, parseAsk(text))
