@@ -121,10 +121,23 @@ func (l *ledger) start(do *actions, spec bus.ContainerSpec) {
 		l.report(bus.ContainerExit{ID: spec.ID, Status: bus.ExitAppEnded, Diagnostics: appEndedText})
 		return
 	}
+	if !l.hasRoom(spec.Resources) {
+		l.report(bus.ContainerExit{ID: spec.ID, Status: bus.ExitAborted, Diagnostics: "node " + string(l.node.ID) + " had no room left for it"})
+		return
+	}
 	l.apps[spec.App] = appLive
 	l.running[spec.ID] = &liveContainer{RunningContainer: spec.RunningContainer}
 	l.changed = true
 	do.start = append(do.start, spec)
+}
+
+// hasRoom can be false just after a restart of the ResourceManager, if a late order of the last one has
+// taken room that the new one was told is free.
+func (l *ledger) hasRoom(size bus.Resources) bool {
+	for _, c := range l.running {
+		size.MemoryMiB, size.Cores = size.MemoryMiB+c.Resources.MemoryMiB, size.Cores+c.Resources.Cores
+	}
+	return size.MemoryMiB <= l.node.Capacity.MemoryMiB && size.Cores <= l.node.Capacity.Cores
 }
 
 const appEndedText = "the application has ended"

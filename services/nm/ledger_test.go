@@ -166,3 +166,15 @@ func TestManyNoisyExitsFitOneMessage(t *testing.T) {
 		t.Errorf("%d exits in %d bytes, %v", len(beat.Exited), len(data), err)
 	}
 }
+
+// Two ResourceManagers, one after the other, may each have promised the same room.
+func TestLedgerRefusesWhatDoesNotFit(t *testing.T) {
+	size := bus.Resources{MemoryMiB: 1024, Cores: 1}
+	l := newLedger(bus.NodeInfo{ID: testNode, Capacity: size}, func() string { return "i" })
+	orders := parseOrders([]string{"i", "1", "start=a1", "start=b1"})
+	orders.Start[0].Resources, orders.Start[1].Resources = size, size
+	started, exited := l.obey(orders).start, l.heartbeat().Exited
+	if len(started) != 1 || len(exited) != 1 || exited[0].ID != "b1" || exited[0].Status != bus.ExitAborted {
+		t.Errorf("it started %+v and reported %+v", started, exited)
+	}
+}
