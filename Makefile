@@ -7,7 +7,7 @@ COMMANDS := ./cmd/natsctl $(addprefix ./,$(wildcard services/*/cmd/wick-*))
 # ./... stops at a module's edge, so some tools are given each module's folder.
 MODULES = $(shell $(GO) list -m -f '{{.Dir}}')
 
-.PHONY: build install test chaos interop lint tidy demo bench clean
+.PHONY: build install test simulate simulate-bugs chaos interop lint tidy demo bench clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/ $(COMMANDS)
@@ -23,6 +23,16 @@ test:
 # Every fault, on real processes and with default settings. The output says what each one cost.
 chaos:
 	$(GO) test -count=1 -tags chaos -timeout 30m -v -run 'Chaos|FullDisk' ./e2e
+
+# The schedulers under faults, on a fake clock. A seed takes about 2 ms of one core.
+SEEDS := 100000
+
+simulate:
+	$(GO) test -count=1 -timeout 1h -v -run Seeds ./e2e/simulation -seeds $(SEEDS)
+
+# Shows that the simulation can fail. The bugs go into a build overlay, not into the sources.
+simulate-bugs:
+	$(GO) test -count=1 -timeout 1h -v -run PlantedBugs ./e2e/simulation -plant
 
 # Tests against other programs, which come from conda-forge. The folder's name changes with the versions.
 DUCKDB_VERSION := 1.5.1
