@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +35,8 @@ type Conn struct {
 	js   jetstream.JetStream
 	// clustered says that the server is one of several.
 	clustered bool
+	// coreOnly says that it is alone and has no JetStream, so that there is none to wait for.
+	coreOnly bool
 	// The last time that the connection broke, and that it was made again.
 	broken, mended atomic.Pointer[time.Time]
 }
@@ -49,6 +52,9 @@ func Connect(ctx context.Context, url, name string) (*Conn, error) {
 		return nil, err
 	}
 	timeout := answerTimeout
+	if strings.Contains(url, ",") {
+		timeout = firstTry // for each server, since a frozen one accepts and then says nothing
+	}
 	if deadline, ok := ctx.Deadline(); ok {
 		timeout = min(timeout, time.Until(deadline))
 	}
@@ -77,6 +83,8 @@ func Connect(ctx context.Context, url, name string) (*Conn, error) {
 		return nil, err
 	}
 	c.nats, c.js, c.clustered = nc, js, nc.ConnectedClusterName() != ""
+	hasJetStream, _ := nc.ConnectedServerJetStream()
+	c.coreOnly = !hasJetStream && !c.clustered && nc.IsConnected()
 	return c, nil
 }
 

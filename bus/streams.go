@@ -71,6 +71,9 @@ func bucketConfigs(replicas int) []jetstream.KeyValueConfig {
 // Provision creates the streams and buckets that are missing, with three replicas if the servers are
 // clustered. Those that exist keep their contents and their limits, so an operator may change them.
 func (c *Conn) Provision(ctx context.Context) error {
+	if c.coreOnly {
+		return errors.New("this NATS server has no JetStream; start it with --jetstream")
+	}
 	replicas := 1
 	if c.clustered {
 		replicas = clusterReplicas

@@ -3,11 +3,13 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/wick/wick/bus"
 	"github.com/wick/wick/e2e/harness"
 )
 
@@ -17,9 +19,14 @@ const longOutage = 12 * time.Second
 func aNode(tr *trial) int          { return tr.node(false).PID() }
 func theMastersNode(tr *trial) int { return tr.node(true).PID() }
 func theRM(tr *trial) int          { return tr.RM.PID() }
-func aServer(tr *trial) int        { return tr.Servers[0].PID() }
 
 func startStandby(tr *trial) { tr.StartRM().Await("standing by") }
+
+func routeBlocks(tr *trial) {
+	for _, node := range tr.Site.Nodes {
+		node.RouteBlocks()
+	}
+}
 
 // servesOn also wants the cluster to take another application.
 func servesOn(tr *trial) {
@@ -42,6 +49,17 @@ func cutOffMaster() fault {
 		}}
 }
 
+// serverFaults strike each of three NATS servers, since any may lead a stream.
+func serverFaults() (faults []fault) {
+	for i := range 3 {
+		for verb, signal := range map[string]syscall.Signal{"kill": syscall.SIGKILL, "freeze": syscall.SIGSTOP} {
+			faults = append(faults, fault{name: fmt.Sprintf("%s NATS server %d of 3", verb, i+1), servers: 3, attempts: 1, check: servesOn,
+				strike: func(tr *trial) { tr.Servers[i].Signal(signal) }})
+		}
+	}
+	return faults
+}
+
 func slowFaults() []fault {
 	const kill, freeze = syscall.SIGKILL, syscall.SIGSTOP
 	return []fault{
@@ -53,7 +71,6 @@ func slowFaults() []fault {
 			tr.RM.Kill()
 			tr.StartRM()
 		}},
-		{name: "kill one NATS server of three", servers: 3, strike: send(kill, aServer), attempts: 1, check: servesOn},
 		{name: "kill NATS for a long time", attempts: 1, check: servesOn, strike: func(tr *trial) {
 			tr.Servers[0].Kill()
 			tr.resume()
@@ -68,7 +85,6 @@ func slowFaults() []fault {
 		{name: "freeze the driver", strike: send(freeze, theDriver), attempts: 2},
 		{name: "freeze the AM", strike: send(freeze, theMaster), attempts: 2},
 		{name: "freeze the RM", prepare: startStandby, strike: send(freeze, theRM), attempts: 1, check: undisturbed},
-		{name: "freeze one NATS server of three", servers: 3, strike: send(freeze, aServer), attempts: 1, check: servesOn},
 		{name: "freeze the only NATS server for a long time", attempts: 1, check: servesOn, strike: func(tr *trial) {
 			tr.Servers[0].Signal(freeze)
 			tr.resume()
@@ -78,22 +94,42 @@ func slowFaults() []fault {
 
 		{name: "cut a node from NATS", strike: func(tr *trial) { tr.node(false).Bus.Cut() }, attempts: 1},
 		cutOffMaster(),
-		{name: "cut a node's block transfer", attempts: 1, check: aTaskEnded("FetchFailed", "stopped answering"),
-			prepare: func(tr *trial) {
-				for _, node := range tr.Site.Nodes {
-					node.RouteBlocks()
-				}
-			},
-			strike: func(tr *trial) { tr.node(false).Blocks.Cut() }},
+		{name: "cut a node's block transfer until a fetch has failed", prepare: routeBlocks, attempts: 1,
+			check: aTaskEnded("FetchFailed", "stopped answering"),
+			strike: func(tr *trial) {
+				link := tr.node(false).Blocks
+				link.Cut()
+				tr.resume()
+				harness.Eventually(tr.t, "a fetch has failed", func() bool {
+					return slices.ContainsFunc(ofType(tr.Events(tr.app), bus.TaskEnd), func(e bus.Event) bool { return e.Task.Reason == "FetchFailed" })
+				})
+				link.Mend()
+			}},
 	}
 }
 
 // Every fault, with default settings. Each test logs what its fault cost.
 func TestChaos(t *testing.T) {
-	for _, f := range slices.Concat(quickFaults(), slowFaults()) {
+	for _, f := range slices.Concat(quickFaults(), slowFaults(), serverFaults()) {
 		t.Run(f.name, func(t *testing.T) {
 			t.Parallel()
 			f.run(t)
 		})
+	}
+}
+
+// DAG-26: a node that takes tasks and never serves their output fails the job, unless the last reruns
+// happen to need nothing from it.
+func TestChaosBlockTransferCutForGood(t *testing.T) {
+	t.Parallel()
+	tr := newTrial(t, 1)
+	routeBlocks(tr)
+	node := tr.Site.Nodes[1]
+	node.Blocks.Cut()
+	tr.submit()
+	if got := tr.Wait(); got.Code == 0 {
+		tr.wantAnswer()
+	} else {
+		got.Exits(1, "from node "+node.ID, "stopped answering", "in 4 attempts")
 	}
 }

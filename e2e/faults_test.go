@@ -216,7 +216,7 @@ func committedOnce(name string, strike func(*trial)) fault {
 		}}
 }
 
-// corruptBlocks flips a bit in the data of each file of the first two shuffles.
+// corruptBlocks flips a bit in the data of each file that is yet to be read.
 func corruptBlocks(tr *trial) {
 	for _, node := range tr.Site.Nodes {
 		paths, err := filepath.Glob(filepath.Join(node.DataDir, "live", "blocks", string(tr.app), "*.blocks"))

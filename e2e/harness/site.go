@@ -49,6 +49,7 @@ type Node struct {
 func (s *Sandbox) Site(servers int) *Site {
 	s.t.Helper()
 	site := &Site{Sandbox: s}
+	s.t.Cleanup(site.close)
 	var routes []int
 	if servers > 1 {
 		routes = s.freePorts(servers)
@@ -68,7 +69,6 @@ func (s *Sandbox) Site(servers int) *Site {
 		site.startNode(id)
 		site.RM.Await(`"node registered" id=` + id)
 	}
-	s.t.Cleanup(site.close)
 	return site
 }
 
@@ -142,11 +142,10 @@ func (s *Site) On(node *Node) []Process {
 	})
 }
 
-// close kills the daemons, frozen or not. Their containers must then end by themselves.
+// close runs once the daemons have been killed. Their containers, frozen or not, must end with them.
 func (s *Site) close() {
-	for _, daemon := range s.daemons {
-		daemon.Kill()
-		if s.t.Failed() {
+	if s.t.Failed() {
+		for _, daemon := range s.daemons {
 			s.t.Log(daemon.result())
 		}
 	}

@@ -38,7 +38,11 @@ type Config struct {
 // it holds the lease and stands by otherwise. A leader that loses the lease forgets all that it knew,
 // and if it gets the lease again recovers as a new process would.
 func Run(ctx context.Context, conn *bus.Conn, tracer trace.Tracer, cfg Config) error {
-	if err := conn.Provision(ctx); err != nil && ctx.Err() == nil {
+	err := conn.Provision(ctx)
+	for ; errors.Is(err, bus.ErrNoAnswer) && ctx.Err() == nil; err = conn.Provision(ctx) {
+		slog.Warn("waiting for JetStream, whose cluster needs three servers to start", "error", err)
+	}
+	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("set up JetStream: %w", err)
 	}
 	for {
