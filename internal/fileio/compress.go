@@ -1,6 +1,7 @@
 package fileio
 
 import (
+	"compress/bzip2"
 	"io"
 	"path"
 	"strings"
@@ -17,6 +18,7 @@ const (
 	Uncompressed Compression = ""
 	Gzip         Compression = ".gz"
 	Zstd         Compression = ".zst"
+	Bzip2        Compression = ".bz2" // only read
 )
 
 const (
@@ -33,6 +35,8 @@ func CompressionOf(file string) Compression {
 		return Gzip
 	case ".zst", ".zstd":
 		return Zstd
+	case ".bz2":
+		return Bzip2
 	}
 	return Uncompressed
 }
@@ -42,6 +46,8 @@ func (c Compression) NewReader(r io.Reader) (io.ReadCloser, error) {
 	switch c {
 	case Gzip:
 		return gzip.NewReader(r)
+	case Bzip2:
+		return io.NopCloser(bzip2.NewReader(r)), nil
 	case Zstd:
 		d, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		if err != nil {

@@ -9,7 +9,7 @@ import (
 // CSV yields a T, which is a struct, for each row.
 //
 // Each exported field is a column, found in the header by its `csv:"name"` tag or its own name, whatever
-// the case, spaces, underscores and hyphens. `csv:"-"` skips a field, and `csv:"name,optional"` lets a file
+// the case, spaces, underscores and hyphens. `csv:"-"` skips a field, and `csv:"name,missingok"` lets a file
 // lack it. A column that a file lacks may also come from a key=value folder above it.
 //
 // A field is a string, a boolean, a number, a [time.Time], a [time.Duration], a type with MarshalText and
@@ -21,7 +21,7 @@ import (
 // option that settles it. So does a bad row, unless there is [Rejects].
 //
 // It also takes [Delimiter], [NoHeader], [Encoding], [DecimalPoint], [DecimalComma], [DayFirst],
-// [MonthFirst], [TimeLayout] and [EscapeFormulas].
+// [MonthFirst], [TimeLayout], [BackslashEscapes] and [EscapeFormulas].
 func CSV[T any](p *rdd.Plan, pattern string, opts ...rdd.Option) rdd.RDD[T] {
 	n := declareReader(p, "CSV", opts)
 	return read(n, pattern, csv.Reader[T](n))
@@ -43,6 +43,10 @@ func Delimiter(c rune) rdd.Option { return rdd.Option(csv.DelimiterOption.With(c
 
 // NoHeader reads or writes CSV whose cells are in the order of the fields, with no header.
 func NoHeader() rdd.Option { return rdd.Option(csv.NoHeaderOption.With(true)) }
+
+// BackslashEscapes makes [CSV] read \" inside quotes as a quote and \\ as a backslash, which is how Spark
+// writes them by default.
+func BackslashEscapes() rdd.Option { return rdd.Option(csv.BackslashEscapesOption.With(true)) }
 
 // EscapeFormulas makes [WriteCSV] put an apostrophe before text that a spreadsheet would run as a formula,
 // such as =1+1. Numbers are left alone. Given to [CSV], it takes that apostrophe off again.

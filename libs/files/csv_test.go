@@ -58,6 +58,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"last delimiter":  {content: with("true\n", "true,\n", "04,\n", "04,,\n")},
 		"stray quote":     {content: with(`"5"" nail"`, `5" nail`)},
 		"undoubled quote": {content: with(`"5"" nail"`, `"5" nail"`)},
+		"backslashes":     {with(`5""`, `5\"`), files.BackslashEscapes()},
 		"other spellings": {content: with("2024-01-31", `"Jan 31, 2024"`, "2024-03-04,", "2024/3/4,NULL", "true", "Yes")},
 		"day first":       {with("2024-01-31", "31.01.2024", "2024-03-04", "04.03.2024"), files.DayFirst()},
 		"month first":     {with("2024-01-31", "1/31/24", "2024-03-04", "3/4/24"), files.MonthFirst()},
@@ -83,9 +84,9 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 func TestAmbiguityNamesItsOption(t *testing.T) {
 	s, dir := rddtest.Session(t), t.TempDir()
 	type row struct {
-		Name   string    `csv:"name,optional"`
-		Amount float64   `csv:"amount,optional"`
-		Day    time.Time `csv:"day,optional"`
+		Name   string    `csv:"name,missingok"`
+		Amount float64   `csv:"amount,missingok"`
+		Day    time.Time `csv:"day,missingok"`
 	}
 	for _, c := range []struct {
 		content, mention string
@@ -111,6 +112,28 @@ func TestAmbiguityNamesItsOption(t *testing.T) {
 	}
 	shown := save(t, dir, "in.csv", "amount;x\n1.234;\n0.5;\n")
 	wantEqual(t, mustRead(t, s, files.CSV[row], shown, files.SplitSize(3)), []row{{Amount: 1.234}, {Amount: 0.5}})
+}
+
+func TestBackslashEscapes(t *testing.T) {
+	s := rddtest.Session(t)
+	type row struct{ A, B string }
+	path := save(t, t.TempDir(), "in.csv", `a,b
+"say \"hi\" now",C:\dir
+"\"x\", y\\","5\"
+\""
+`)
+	for _, size := range []int64{1, 7, 1000} {
+		wantEqual(t, mustRead(t, s, files.CSV[row], path, files.SplitSize(size), files.BackslashEscapes()),
+			[]row{{`say "hi" now`, `C:\dir`}, {`"x", y\`, "5\"\n\""}})
+	}
+	_, err := tryRead(s, files.CSV[row], path)
+	wantMention(t, err, "in.csv, line 2", "files.BackslashEscapes()")
+	wantEqual(t, mustRead(t, s, files.CSV[row], save(t, t.TempDir(), "in.csv", `a,b`+"\n"+`"C:\dir\",x`)), []row{{`C:\dir\`, "x"}})
+}
+
+func TestLastDelimiterMakesNoRoomForACell(t *testing.T) {
+	_, err := tryRead(rddtest.Session(t), files.CSV[struct{ Amount int }], save(t, t.TempDir(), "in.csv", "x,amount\na,1,\nb,1,234\n"))
+	wantMention(t, err, "line 3", "should have 2 cells")
 }
 
 // TASK-12: a fault in the data ends the job at once, with no further try.

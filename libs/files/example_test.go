@@ -15,7 +15,7 @@ func ExampleRejects() {
 		Country string
 		Day     time.Time `csv:"order date"`
 		Amount  float64
-		Coupon  *string `csv:"coupon,optional"`
+		Coupon  *string `csv:"coupon,missingok"`
 	}
 	clean := rdd.Define("clean", func(p *rdd.Plan, pattern string) rdd.RDD[files.Part] {
 		sales := files.CSV[sale](p, pattern, files.DayFirst(), files.Rejects("rejects"))

@@ -92,3 +92,14 @@ func TestJSONLRejectsHaveTrueLines(t *testing.T) {
 	}
 	wantEqual(t, lines, []int64{4, 8, 12})
 }
+
+func TestJSONLKeyThatNeedsATag(t *testing.T) {
+	s, path := rddtest.Session(t), save(t, t.TempDir(), "in.jsonl", `{"order_id": 7, "name": "x"}`)
+	_, err := tryRead(s, files.JSONL[struct{ OrderID int }], path)
+	wantMention(t, err, `in.jsonl, line 1, column "order_id"`, `json:"order_id"`)
+	type both struct {
+		OrderID int
+		Other   int `json:"order_id"`
+	}
+	wantEqual(t, mustRead(t, s, files.JSONL[both], path), []both{{Other: 7}})
+}

@@ -258,3 +258,14 @@ func TestOwnSource(t *testing.T) {
 	})
 	wantMention(t, err, "Source", "func()")
 }
+
+func TestOtherCompressionsAreReadOrRefused(t *testing.T) {
+	s, dir := rddtest.Session(t), t.TempDir()
+	const stream = "\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\x3c\x85\x41\x12\x00\x00\x01\x41\x00\x00\x10" +
+		"\x30\x00\x20\x00\x30\xcc\x0c\x7a\x82\x71\x77\x24\x53\x85\x09\x03\xc8\x54\x11\x20"
+	wantEqual(t, mustRead(t, s, files.Text, save(t, dir, "in.bz2", stream+stream), files.SplitSize(5)), []string{"a", "b", "a", "b"})
+	for content, mention := range map[string]string{"PK\x03\x04...": "zip archive", "\xfd7zXZ\x00": "xz", "\x04\x22\x4d\x18...": "LZ4"} {
+		_, err := tryRead(s, files.Text, save(t, dir, "packed", content))
+		wantMention(t, err, "packed", mention)
+	}
+}

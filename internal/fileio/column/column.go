@@ -18,8 +18,8 @@ import (
 // Column is an exported field of a struct, or of a struct embedded in it.
 type Column struct {
 	Name string
-	// Optional lets a file lack the column.
-	Optional bool
+	// MissingOK lets a file lack the column.
+	MissingOK bool
 	// Unsupported says why the field's type has no form as text. Only Name may then be used.
 	Unsupported error
 	form
@@ -68,7 +68,7 @@ func fieldsOf(t reflect.Type, tag string, outer []reflect.Type) []Column {
 				columns = append(columns, c)
 			}
 		case field.IsExported():
-			c := Column{Name: cmp.Or(name, field.Name), Optional: slices.Contains(strings.Split(options, ","), "optional"), index: field.Index}
+			c := Column{Name: cmp.Or(name, field.Name), MissingOK: slices.Contains(strings.Split(options, ","), "missingok"), index: field.Index}
 			var err error
 			if c.form, err = formOf(field.Type, tag, outer); err != nil {
 				c.Unsupported = fmt.Errorf("field %s of %v: %w", field.Name, t, err)

@@ -68,7 +68,7 @@ func structForm(t reflect.Type, tag string, outer []reflect.Type) (form, error) 
 			return fields[i].parseItem(fields[i].in(dst), value)
 		})
 		for i, c := range fields {
-			if err == nil && !seen[i] && !c.Optional && !c.Nullable {
+			if err == nil && !seen[i] && !c.MissingOK && !c.Nullable {
 				err = fmt.Errorf("has no field %q", c.Name)
 			}
 		}

@@ -21,9 +21,10 @@ const Tag = "csv"
 
 // The options of CSV. libs/files makes them, under the same names.
 const (
-	DelimiterOption      engine.OptionKey[rune] = "Delimiter"
-	NoHeaderOption       engine.OptionKey[bool] = "NoHeader"
-	EscapeFormulasOption engine.OptionKey[bool] = "EscapeFormulas"
+	DelimiterOption        engine.OptionKey[rune] = "Delimiter"
+	NoHeaderOption         engine.OptionKey[bool] = "NoHeader"
+	BackslashEscapesOption engine.OptionKey[bool] = "BackslashEscapes"
+	EscapeFormulasOption   engine.OptionKey[bool] = "EscapeFormulas"
 )
 
 // usualDelimiters are tried in this order.
@@ -32,7 +33,7 @@ const usualDelimiters = ",;\t|"
 // schema is what reading and writing both take from the record type and the options.
 type schema struct {
 	columns        []column.Column
-	delimiter      syntax // 0 if it was not given
+	delimiter      byte // 0 if it was not given
 	noHeader       bool
 	escapeFormulas bool
 }
@@ -45,7 +46,7 @@ func schemaOf[T any](n *engine.Node) schema {
 		if d != '\t' && d != 0x01 && d != 0x1f && !strings.ContainsRune(",;|:~^!#$%&*/=?@", d) {
 			n.Refuse(fmt.Errorf("Delimiter(%q): give a tab, 0x01, 0x1f or one of ,;|:~^!#$%%&*/=?@", d))
 		}
-		s.delimiter = syntax(d)
+		s.delimiter = byte(d)
 	}
 	columns, err := column.Of(reflect.TypeFor[T](), Tag)
 	for i, c := range columns {

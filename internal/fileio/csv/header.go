@@ -27,6 +27,8 @@ type dialect struct {
 	ending string
 	// A row has from named to width cells: a header may end in cells with no name.
 	named, width int
+	// headed is the number of the header's cells. Any more come of a delimiter that ends a row, and are blank.
+	headed int
 	// padded is set where a space follows each delimiter, and so is no part of the cells.
 	padded      bool
 	bound       []binding
@@ -70,6 +72,7 @@ func (r *reader) dialectOf(path, head string, all bool) (*dialect, error) {
 		var lines int64
 		row, d.ending, rows, lines = h.cutRow(rest)
 		d.syntax, d.bound, d.headerLines, d.named, d.width = h.syntax, h.bound, h.line-1+lines, filled(h.cells), len(h.cells)
+		d.headed = d.width
 		d.fromFolders = slices.DeleteFunc(d.fromFolders, func(f column.FromFolder) bool {
 			return slices.ContainsFunc(d.bound, func(b binding) bool { return b.column == f.Column })
 		})
@@ -79,11 +82,17 @@ func (r *reader) dialectOf(path, head string, all bool) (*dialect, error) {
 	return d, nil
 }
 
-func (r *reader) delimiters() []syntax {
-	if r.delimiter != 0 {
-		return []syntax{r.delimiter}
+// syntaxesOf returns those that a file may have, in the order in which they are tried.
+func syntaxesOf(n *engine.Node, delimiter byte) []syntax {
+	backslash, _ := BackslashEscapesOption.Of(n)
+	if delimiter != 0 {
+		return []syntax{{delimiter, backslash}}
 	}
-	return []syntax(usualDelimiters)
+	var all []syntax
+	for _, d := range []byte(usualDelimiters) {
+		all = append(all, syntax{d, backslash})
+	}
+	return all
 }
 
 // findHeader returns the first row that names every column, and the text from that row on. Its error
@@ -92,7 +101,7 @@ func (r *reader) findHeader(head string, fromFolders []column.FromFolder) (heade
 	var closest header
 	for line, rest := int64(1), head; line <= maxTitleLines+1 && rest != ""; line++ {
 		var best header
-		for _, s := range r.delimiters() {
+		for _, s := range r.syntaxes {
 			row, _, _, _ := s.cutRow(rest)
 			cells, err := s.split(nil, row)
 			if err != nil || filled(cells) == 0 {
@@ -133,7 +142,7 @@ func (r *reader) explain(closest header, head string) error {
 		return fmt.Errorf(": no header with the columns %q is in its first %d lines and %d KiB, which start with %.40q; "+
 			"check the csv tags, or give files.Delimiter or files.NoHeader()", column.Names(r.columns), maxTitleLines+1, headSize>>10, names)
 	}
-	return fmt.Errorf(", line %d: the header has no column %q, only %.40q; correct the field's csv tag, or add \",optional\" to it",
+	return fmt.Errorf(", line %d: the header has no column %q, only %.40q; correct the field's csv tag, or add \",missingok\" to it",
 		closest.line, closest.missing[0], names)
 }
 
@@ -158,7 +167,7 @@ func (r *reader) bindByName(h header, fromFolders []column.FromFolder) header {
 		}
 		if len(cells) > 0 {
 			h.bound = append(h.bound, binding{c, cells[0]})
-		} else if !c.Optional && !column.InFolders(fromFolders, c) {
+		} else if !c.MissingOK && !column.InFolders(fromFolders, c) {
 			h.missing = append(h.missing, c.Name)
 		}
 	}
@@ -173,15 +182,15 @@ func (r *reader) bindInOrder(d *dialect, head string) {
 			d.bound = append(d.bound, binding{c, len(d.bound)})
 		}
 	}
-	d.named, d.width = len(d.bound), len(d.bound)
-	for _, s := range slices.Backward(r.delimiters()) {
+	d.named, d.width, d.headed = len(d.bound), len(d.bound), len(d.bound)
+	for _, s := range slices.Backward(r.syntaxes) {
 		row, ending, _, _ := s.cutRow(strings.TrimLeft(head, "\r\n"))
 		if cells, _ := s.split(nil, row); len(cells) == d.width {
 			d.syntax, d.ending = s, ending
 		}
 	}
-	if d.syntax == 0 {
-		d.syntax = r.delimiters()[0]
+	if d.delimiter == 0 {
+		d.syntax = r.syntaxes[0]
 	}
 }
 
@@ -197,7 +206,7 @@ func (d *dialect) noteFirstRow(header, rows string) {
 
 func (s syntax) isPadded(row string) bool {
 	cells, _ := s.split(nil, row)
-	return len(cells) > 1 && strings.Contains(row, string(rune(s))+" ") && !slices.ContainsFunc(cells[1:], func(c cell) bool {
+	return len(cells) > 1 && strings.Contains(row, string(rune(s.delimiter))+" ") && !slices.ContainsFunc(cells[1:], func(c cell) bool {
 		return !c.quoted && c.text != "" && c.text[0] != ' '
 	})
 }
@@ -205,7 +214,7 @@ func (s syntax) isPadded(row string) bool {
 // doubtsPoint reports whether 1.234 may mean 1234 in a file that starts with these rows: because they show
 // a decimal comma, or have the semicolons that go with one and show no decimal point.
 func (d *dialect) doubtsPoint(rows string) bool {
-	doubt := d.syntax == ';'
+	doubt := d.delimiter == ';'
 	var cells []cell
 	for rows != "" {
 		var row string

@@ -16,14 +16,16 @@ import (
 // reader is the part of reading that does not depend on the record type.
 type reader struct {
 	schema
-	config text.Config
-	style  column.Style
-	named  map[string]bool // the columns
+	syntaxes []syntax
+	config   text.Config
+	style    column.Style
+	named    map[string]bool // the columns
 }
 
 // Reader reads rows into the fields of a T, as n's options say.
 func Reader[T any](n *engine.Node) fileio.Reader[T] {
 	r := &reader{schema: schemaOf[T](n), config: text.ConfigOf(n), style: column.ReadingStyle(n), named: map[string]bool{}}
+	r.syntaxes = syntaxesOf(n, r.delimiter)
 	for _, c := range r.columns {
 		r.named[c.Name] = true
 	}
@@ -158,8 +160,8 @@ func (d *dialect) isEmptyRow(cells []cell) bool {
 
 // fill returns the column and the value that are at fault, if the error lies in one.
 func (r *reader) fill(d *dialect, record reflect.Value, cells []cell) (name, value string, err error) {
-	if len(cells) < d.named || len(cells) > d.width {
-		return "", "", fmt.Errorf("should have %d cells with %q between them, and has %d", d.named, rune(d.syntax), len(cells))
+	if len(cells) < d.named || len(cells) > d.width || filled(cells) > d.headed {
+		return "", "", fmt.Errorf("should have %d cells with %q between them, and has %d", d.named, rune(d.delimiter), len(cells))
 	}
 	for _, b := range d.bound {
 		c := cells[b.cell]

@@ -5,12 +5,16 @@ import (
 	"strings"
 )
 
-// syntax is the delimiter, which is all that varies in how a row is cut into cells.
+// syntax is all that varies in how a row is cut into cells.
 //
 // A quote opens a cell only at its start, perhaps after spaces. The next quote that is not doubled closes
 // it, and the cell then runs on to the delimiter. Any other quote is stray, and is kept as text; so it
 // cannot swallow the rows below it.
-type syntax byte
+type syntax struct {
+	delimiter byte
+	// backslash says that inside quotes \" is a quote and \\ a backslash.
+	backslash bool
+}
 
 type cell struct {
 	text   string
@@ -20,6 +24,7 @@ type cell struct {
 var (
 	errOpenQuote  = errors.New("has a quote that is never closed")
 	errStrayQuote = errors.New("has a quote that is not closed on its line, and runs into a later quote that does not end a cell")
+	errBackslash  = errors.New(`has \" inside quotes; if that stands for a quote, as it does in Spark's files, give files.BackslashEscapes()`)
 )
 
 // afterOpeningQuote returns what follows the quote that opens the first cell of row, if one does.
@@ -32,29 +37,40 @@ func afterOpeningQuote(row string) (string, bool) {
 	return "", false
 }
 
-// closingQuote returns the position of the first quote that is not doubled, or -1.
-func closingQuote(text string) int {
-	for at := 0; ; at += 2 {
+// closingQuote returns the position of the first quote that is neither doubled nor escaped, or -1.
+func (s syntax) closingQuote(text string) int {
+	for at := 0; ; at++ {
 		i := strings.IndexByte(text[at:], '"')
 		if i < 0 {
 			return -1
 		}
-		if at += i; at+1 == len(text) || text[at+1] != '"' {
+		if at += i; s.backslash && isEscaped(text, at) {
+			continue
+		}
+		if at+1 == len(text) || text[at+1] != '"' {
 			return at
 		}
+		at++
 	}
 }
+
+// isEscaped reports whether an odd number of backslashes come before a position.
+func isEscaped(text string, at int) bool {
+	return (at-len(strings.TrimRight(text[:at], `\`)))%2 == 1
+}
+
+var unescapeBackslashes = strings.NewReplacer(`""`, `"`, `\"`, `"`, `\\`, `\`)
 
 // endsInQuotes reports whether a row goes on after this line.
 func (s syntax) endsInQuotes(line string, inQuotes bool) bool {
 	for {
 		if inQuotes {
-			end := closingQuote(line)
+			end := s.closingQuote(line)
 			if end < 0 {
 				return true
 			}
 			line = line[end+1:]
-			next := strings.IndexByte(line, byte(s))
+			next := strings.IndexByte(line, s.delimiter)
 			if next < 0 {
 				return false
 			}
@@ -67,8 +83,8 @@ func (s syntax) endsInQuotes(line string, inQuotes bool) bool {
 		}
 		before := strings.TrimRight(line[:quote], " ")
 		line = line[quote+1:]
-		if inQuotes = before == "" || before[len(before)-1] == byte(s); !inQuotes {
-			next := strings.IndexByte(line, byte(s))
+		if inQuotes = before == "" || before[len(before)-1] == s.delimiter; !inQuotes {
+			next := strings.IndexByte(line, s.delimiter)
 			if next < 0 {
 				return false
 			}
@@ -83,13 +99,13 @@ func (s syntax) split(cells []cell, row string) (_ []cell, err error) {
 		inside, quoted := afterOpeningQuote(row)
 		closing, end := 0, 0
 		if quoted {
-			if closing = closingQuote(inside); closing < 0 {
+			if closing = s.closingQuote(inside); closing < 0 {
 				return cells, errOpenQuote
 			}
 			end = len(row) - len(inside) + closing + 1
 		}
 		afterQuote := end
-		if i := strings.IndexByte(row[end:], byte(s)); i >= 0 {
+		if i := strings.IndexByte(row[end:], s.delimiter); i >= 0 {
 			end += i
 		} else {
 			end = len(row)
@@ -98,8 +114,12 @@ func (s syntax) split(cells []cell, row string) (_ []cell, err error) {
 		text := row[:end]
 		if quoted {
 			switch stray := strings.TrimRight(row[afterQuote:end], " "); {
+			case stray == "" && s.backslash:
+				text = unescapeBackslashes.Replace(inside[:closing])
 			case stray == "":
 				text = strings.ReplaceAll(inside[:closing], `""`, `"`)
+			case !s.backslash && strings.Contains(inside[:closing+1], `\"`):
+				err = errBackslash
 			case strings.ContainsAny(text, "\r\n"):
 				err = errStrayQuote
 			case strings.HasSuffix(stray, `"`): // "say "hi" now"

@@ -29,7 +29,7 @@ func Format[T any](n *engine.Node, inFolders []string) text.Format[T] {
 	if w.delimiter == ';' {
 		w.style.DoubtsPoint = func() bool { return true }
 	}
-	for _, c := range append([]byte(usualDelimiters+"\"\r\n"), byte(w.delimiter)) {
+	for _, c := range append([]byte(usualDelimiters+"\"\r\n"), w.delimiter) {
 		w.special[c] = true
 	}
 	w.columns = slices.DeleteFunc(w.columns, func(c column.Column) bool { return slices.Contains(inFolders, c.Name) })
@@ -54,7 +54,7 @@ func (w *writer) appendDelimiter(buf []byte, i int) []byte {
 	if i == 0 {
 		return buf
 	}
-	return append(buf, byte(w.delimiter))
+	return append(buf, w.delimiter)
 }
 
 func (w *writer) appendRow(buf []byte, record reflect.Value) ([]byte, error) {

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -50,6 +52,7 @@ func (r *reader[T]) parse(_ *engine.Task, s fileio.Split, lines *text.Lines, emi
 	fromFolders := column.FromFolders(r.columns, s.Path)
 	var v, zero T
 	var data []byte
+	first := s.Start == 0
 	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
 		// Files that were joined end to end keep their byte order marks.
 		if data = append(data[:0], strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))...); len(data) == 0 {
@@ -62,6 +65,9 @@ func (r *reader[T]) parse(_ *engine.Task, s fileio.Split, lines *text.Lines, emi
 			}
 		}
 		fault := r.decode(data, &v)
+		if first && fault.Err == nil {
+			fault, first = r.misspelledKey(data, fromFolders), false
+		}
 		if fault.Err == nil {
 			emit(v)
 			continue
@@ -93,6 +99,30 @@ func (r *reader[T]) decode(data []byte, v *T) text.BadRow {
 		return text.BadRow{Err: misfit(err)}
 	}
 	return r.decodeMembers(data, v)
+}
+
+// misspelledKey finds a key such as order_id that encoding/json passes over, while the field OrderID, which
+// would take that column of a CSV file, gets nothing. It is too slow for every line.
+func (r *reader[T]) misspelledKey(object []byte, fromFolders []column.FromFolder) text.BadRow {
+	var members map[string]json.RawMessage
+	if r.columns == nil || json.Unmarshal(object, &members) != nil {
+		return text.BadRow{}
+	}
+	keys, unfilled := slices.Sorted(maps.Keys(members)), []column.Column(nil)
+	for i, c := range r.columns {
+		takes := func(key string) bool { return strings.EqualFold(key, c.Name) }
+		if !slices.ContainsFunc(keys, takes) && !column.InFolders(fromFolders, &r.columns[i]) {
+			unfilled = append(unfilled, c)
+		}
+	}
+	for _, key := range keys {
+		isTaken := slices.ContainsFunc(r.columns, func(c column.Column) bool { return strings.EqualFold(key, c.Name) })
+		if i := column.Find(unfilled, key); i >= 0 && !isTaken {
+			return text.BadRow{Column: key, Value: string(members[key]), Err: column.Ambiguous(fmt.Sprintf(
+				"would be passed over, and %s left zero; tag that field `json:%q`, or add one for this key", unfilled[i].Name, key))}
+		}
+	}
+	return text.BadRow{}
 }
 
 // decodeMembers decodes an object that did not fit, a member at a time, to find the one at fault. A member

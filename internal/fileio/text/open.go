@@ -76,6 +76,13 @@ var marks = []struct {
 
 const longestMark = 4
 
+// unreadable names, by their first bytes, formats that are often mistaken for text.
+var unreadable = map[string]string{
+	"PK\x03\x04":       "a zip archive or a spreadsheet",
+	"\xfd7zX":          "compressed with xz",
+	"\x04\x22\x4d\x18": "compressed with LZ4",
+}
+
 // encodingOf returns the encoding of a file that starts with head, and the length of its mark.
 func (c Config) encodingOf(head []byte) (encoding.Encoding, int) {
 	for _, mark := range marks {
@@ -163,6 +170,9 @@ func (s *Stream) open(c Config, start int64) error {
 		}
 		if start := string(head); strings.HasPrefix(start, "\x1f\x8b\x08") || start == "\x28\xb5\x2f\xfd" {
 			return engine.Final(fmt.Errorf("%s holds compressed data, not text; end its name in .gz or .zst, or unpack it", s.raw.path))
+		}
+		if format, packed := unreadable[string(head)]; packed {
+			return engine.Final(fmt.Errorf("%s is %s, not text; unpack or export it first", s.raw.path, format))
 		}
 		enc, s.mark = c.encodingOf(head)
 		if _, err := peeker.Discard(s.mark); err != nil {
