@@ -178,6 +178,12 @@ func orderSensitive(resolve func(*engine.Resolver) (engine.Layout, error)) func(
 	}
 }
 
+// eachInOrder is Each for an operator that relies on a partition having the same order whenever it is
+// computed, whatever else its task holds in memory.
+func (r RDD[T]) eachInOrder(t *engine.Task, partition int, emit func(T)) {
+	t.Memory.Steady(func() { r.raw().Each(t, partition, emit) })
+}
+
 // copier returns a function that makes a value safe to keep or to change, whatever its giver does next.
 func copier[T any](n *engine.Node) func(T) T {
 	c := engine.CodecOf[T](n)

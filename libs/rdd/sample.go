@@ -55,7 +55,7 @@ func sample[T any](n *engine.Node, r RDD[T], seed uint64, replace bool, fraction
 	return produce(n, func(t *engine.Task, partition int, emit func(T)) {
 		random := randomFor(n.Op, seed, partition)
 		if !replace {
-			r.raw().Each(t, partition, func(v T) {
+			r.eachInOrder(t, partition, func(v T) {
 				if random.Float64() < fraction(t, v) {
 					emit(v)
 				}
@@ -64,7 +64,7 @@ func sample[T any](n *engine.Node, r RDD[T], seed uint64, replace bool, fraction
 		}
 		// Picks fall along a line as a Poisson process, and each record covers its fraction of the line.
 		gap := random.ExpFloat64()
-		r.raw().Each(t, partition, func(v T) {
+		r.eachInOrder(t, partition, func(v T) {
 			for gap -= fraction(t, v); gap < 0; gap += random.ExpFloat64() {
 				t.Check()
 				emit(v)
@@ -103,7 +103,7 @@ func RandomSplit[T any](r RDD[T], weights []float64, seed uint64) []RDD[T] {
 		n.Detail, n.Resolve = fmt.Sprint(from, " to ", to, " with seed ", seed), orderSensitive(engine.KeepPartitioner)
 		parts[i] = produce(n, func(t *engine.Task, partition int, emit func(T)) {
 			random := randomFor(n.Op, seed, partition)
-			r.raw().Each(t, partition, func(v T) {
+			r.eachInOrder(t, partition, func(v T) {
 				if x := random.Float64(); from <= x && x < to {
 					emit(v)
 				}
@@ -124,7 +124,7 @@ func TakeSample[T any](r RDD[T], n int, seed uint64, opts ...Option) RDD[T] {
 	type lot = Pair[uint64, T]
 	node, total := summarizeLeast(first, func(t *engine.Task, partition int, emit func(lot)) {
 		random := randomFor(first.Op, seed, partition)
-		r.raw().Each(t, partition, func(v T) { emit(lot{random.Uint64(), v}) })
+		r.eachInOrder(t, partition, func(v T) { emit(lot{random.Uint64(), v}) })
 	}, n, func(a, b lot) int { return cmp.Compare(a.Key, b.Key) })
 	node.Detail, node.Resolve = fmt.Sprint("seed ", seed), orderSensitive(node.Resolve)
 

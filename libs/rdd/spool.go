@@ -33,7 +33,7 @@ func (s *spool[T]) fill(r RDD[T], partition int) {
 		buf     []byte
 	)
 	blockSize := int(min(s.share.Floor()/16, maxSpoolBlock))
-	r.raw().Each(s.task, partition, func(v T) {
+	r.eachInOrder(s.task, partition, func(v T) {
 		scratch = v
 		if buf = s.codec.Append(buf, &scratch); len(buf) >= blockSize {
 			s.store(buf)

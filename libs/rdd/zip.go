@@ -23,7 +23,7 @@ func Zip[L, R any](l RDD[L], r RDD[R]) RDD[Pair[L, R]] {
 			t.Fail(engine.Final(n.Wrap(fmt.Errorf("partition %d of its %s input ends after %d records, and that of the other goes on; "+
 				"to pair by overall position, use ZipWithIndex and Join", partition, side, paired))))
 		}
-		l.raw().Each(t, partition, func(v L) {
+		l.eachInOrder(t, partition, func(v L) {
 			if !right.next() {
 				uneven("second")
 			}
@@ -58,7 +58,8 @@ func ZipPartitions[L, R, U any](l RDD[L], r RDD[R], f func(t *Task, left iter.Se
 		right.fill(r, partition)
 		left := engine.NewInput(t, n, l.raw(), partition)
 		guard := &engine.Guard{Task: t, Node: n}
-		err := f(&Task{t, partition}, left.Seq, right.all, guardEmit(guard, emit))
+		var err error
+		t.Memory.Steady(func() { err = f(&Task{t, partition}, left.Seq, right.all, guardEmit(guard, emit)) })
 		guard.Check()
 		t.Check()
 		if err != nil {
@@ -138,7 +139,7 @@ func ZipWithIndex[T any](r RDD[T]) RDD[Pair[T, int64]] {
 	return produce(n, func(t *engine.Task, partition int, emit func(Pair[T, int64])) {
 		starts := engine.Data[[]int64](t, n)[partition:]
 		next := starts[0]
-		r.raw().Each(t, partition, func(v T) {
+		r.eachInOrder(t, partition, func(v T) {
 			emit(Pair[T, int64]{v, next})
 			next++
 		})
@@ -156,7 +157,7 @@ func ZipWithUniqueID[T any](r RDD[T]) RDD[Pair[T, int64]] {
 	n.Resolve = orderSensitive(engine.DropPartitioner)
 	return produce(n, func(t *engine.Task, partition int, emit func(Pair[T, int64])) {
 		id, step := int64(partition), int64(t.Layout(n).Partitions)
-		r.raw().Each(t, partition, func(v T) {
+		r.eachInOrder(t, partition, func(v T) {
 			emit(Pair[T, int64]{v, id})
 			id += step
 		})

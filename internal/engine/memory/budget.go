@@ -16,6 +16,8 @@ type Budget struct {
 	limit, used, peak int64
 	scratchDir        string
 	spills            []*os.File
+
+	steady int // calls of Steady that have not returned
 }
 
 // NewBudget allows that many bytes. Spill files go in scratchDir, or in the system's temporary

@@ -11,10 +11,19 @@ const minShare = 64 << 10
 type Share struct {
 	budget *Budget
 	held   int64
+	steady bool
 }
 
 // NewShare returns an empty share.
-func (b *Budget) NewShare() Share { return Share{budget: b} }
+func (b *Budget) NewShare() Share { return Share{budget: b, steady: b.steady > 0} }
+
+// Steady runs f, and gives each share that is made meanwhile a third of the budget, whatever others hold.
+// Spilling changes the order of an operator's records. So this makes that order depend on its input alone.
+func (b *Budget) Steady(f func()) {
+	b.steady++
+	defer func() { b.steady-- }()
+	f()
+}
 
 // Held returns the share's size.
 func (s *Share) Held() int64 { return s.held }
@@ -24,11 +33,18 @@ func (s *Share) Floor() int64 { return max(s.budget.Limit()/8, minShare) }
 
 // Resize makes the share that size, if it may be.
 func (s *Share) Resize(bytes int64) bool {
-	if bytes > s.held && bytes > s.Floor() && bytes > (s.held+s.budget.Available())/3*2 {
+	if bytes > s.held && bytes > s.Floor() && bytes > s.ceiling() {
 		return false
 	}
 	s.Force(bytes)
 	return true
+}
+
+func (s *Share) ceiling() int64 {
+	if s.steady {
+		return s.budget.Limit() / 3
+	}
+	return (s.held + s.budget.Available()) / 3 * 2
 }
 
 // Force makes the share that size, for memory that cannot be spilled.

@@ -1,0 +1,33 @@
+package rdd_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/wick/wick/libs/rdd"
+	"github.com/wick/wick/libs/rddtest"
+)
+
+// RDD-13: a table that fits its task alone, but not beside another operator, still yields one order. So a
+// zip pairs a record with itself, and the parts of a split neither overlap nor leave a record out.
+func TestOrderDoesNotDependOnOtherOperatorsMemory(t *testing.T) {
+	const keys = 50_000
+	type pair = rdd.Pair[int64, int64]
+	counts := func(p *rdd.Plan) rdd.RDD[pair] { return rdd.CountByValue(rdd.Range(p, 0, keys, rdd.Partitions(4))) }
+	wide := func(k int64) string { return fmt.Sprintf("%0200d", k) }
+	for _, memory := range []string{"8m", "12m", "16m"} {
+		s := rddtest.SessionWith(t, rdd.Set("wick.executor.memory", memory))
+		mismatched := mustCollect(t, datasetOf(s, func(p *rdd.Plan) rdd.RDD[rdd.Pair[int64, string]] {
+			r := rdd.Keys(counts(p))
+			return rdd.Filter(rdd.Zip(r, rdd.Map(r, wide)), func(z rdd.Pair[int64, string]) bool { return wide(z.Key) != z.Value })
+		}))
+		wantEqual(t, len(mismatched), 0)
+
+		distinct := mustCollect(t, datasetOf(s, func(p *rdd.Plan) rdd.RDD[int64] {
+			r := counts(p)
+			parts := rdd.RandomSplit(r, []float64{1, 1}, 1)
+			return rdd.Distinct(rdd.Union(rdd.Keys(parts[0]), rdd.Keys(rdd.Join(parts[1], r))))
+		}))
+		wantEqual(t, len(distinct), keys)
+	}
+}
