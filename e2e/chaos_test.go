@@ -23,7 +23,7 @@ func theRM(tr *trial) int          { return tr.RM.PID() }
 func startStandby(tr *trial) { tr.StartRM().Await("standing by") }
 
 func routeBlocks(tr *trial) {
-	for _, node := range tr.Site.Nodes {
+	for _, node := range tr.Nodes {
 		node.RouteBlocks()
 	}
 }
@@ -124,7 +124,7 @@ func TestChaosBlockTransferCutForGood(t *testing.T) {
 	t.Parallel()
 	tr := newTrial(t, 1)
 	routeBlocks(tr)
-	node := tr.Site.Nodes[1]
+	node := tr.Nodes[1]
 	node.Blocks.Cut()
 	tr.submit()
 	if got := tr.Wait(); got.Code == 0 {

@@ -121,7 +121,7 @@ func (tr *trial) wantAnswer() {
 
 // node returns the node that has the ApplicationMaster, or the other.
 func (tr *trial) node(withMaster bool) *harness.Node {
-	for _, node := range tr.Site.Nodes {
+	for _, node := range tr.Nodes {
 		if withMaster == slices.ContainsFunc(tr.On(node), func(p harness.Process) bool { return p.Name == "wick-am" }) {
 			return node
 		}
@@ -218,7 +218,7 @@ func committedOnce(name string, strike func(*trial)) fault {
 
 // corruptBlocks flips a bit in the data of each file that is yet to be read.
 func corruptBlocks(tr *trial) {
-	for _, node := range tr.Site.Nodes {
+	for _, node := range tr.Nodes {
 		paths, err := filepath.Glob(filepath.Join(node.DataDir, "live", "blocks", string(tr.app), "*.blocks"))
 		check(tr.t, err)
 		for _, path := range paths {
@@ -253,7 +253,10 @@ func quickFaults() []fault {
 func TestAnswerIsExactAfterQuickFaults(t *testing.T) {
 	t.Parallel()
 	for _, f := range quickFaults() {
-		t.Run(f.name, func(t *testing.T) { f.run(t, patient) })
+		t.Run(f.name, func(t *testing.T) {
+			t.Parallel()
+			f.run(t, patient)
+		})
 	}
 }
 
@@ -262,6 +265,7 @@ func TestFullDiskFailsTheJobWithPathAndCause(t *testing.T) {
 	t.Parallel()
 	for place, path := range map[string]string{"middle": "/live/blocks/", "write": "/out/_temporary/"} {
 		t.Run(place, func(t *testing.T) {
+			t.Parallel()
 			tr := newTrial(t, 1)
 			tr.open(place + ".full")
 			tr.submit(patient)
