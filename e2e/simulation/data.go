@@ -81,14 +81,14 @@ type dataset struct {
 }
 
 func (d *dataset) String() string {
-	text := fmt.Sprintf("d%d=%s/%d", d.index, d.operator, d.partitions)
+	text := fmt.Appendf(nil, "d%d=%s/%d", d.index, d.operator, d.partitions)
 	for _, p := range d.parents {
-		text += fmt.Sprintf("<d%d", p.index)
+		text = fmt.Appendf(text, "<d%d", p.index)
 	}
 	if d.cached {
-		text += "(cached)"
+		text = append(text, "(cached)"...)
 	}
-	return text
+	return string(text)
 }
 
 func (d *dataset) shuffled() bool { return d.operator == byKey || d.operator == repartition }

@@ -168,11 +168,11 @@ func (f fault) String() string {
 }
 
 func (s script) String() string {
-	text := fmt.Sprintf("seed %d\n", s.seed)
+	text := fmt.Appendln(nil, "seed", s.seed)
 	for _, f := range s.faults {
-		text += f.String() + "\n"
+		text = fmt.Appendln(text, f)
 	}
-	return text
+	return string(text)
 }
 
 func parseScript(text string) (s script, err error) {

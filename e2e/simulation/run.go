@@ -111,7 +111,7 @@ func (w *world) explainWaits() string {
 
 // shrink leaves out the faults that a failure does not need.
 func shrink(s script, failure string) (script, string) {
-	for i := len(s.faults) - 1; i >= 0; i-- {
+	for i := range slices.Backward(s.faults) {
 		shorter := script{s.seed, slices.Delete(slices.Clone(s.faults), i, i+1)}
 		if still := run(shorter, nil, tally{}); still != "" {
 			s, failure = shorter, still
