@@ -30,6 +30,8 @@ type Node struct {
 	// Skims says that a source heeds [Task.Skim], and PerRecord that what a node yields for a record of its
 	// only input depends on that record alone. Only a chain of such nodes may be skimmed.
 	Skims, PerRecord bool
+	// Fresh says that each record is newly decoded, so that a consumer may keep it without a copy.
+	Fresh bool
 	// Detail joins the fingerprint: what, besides types and options, driver and worker must agree on.
 	Detail string
 	// Shared is something typed that other nodes may look up by [Task.Node], such as a partitioner's

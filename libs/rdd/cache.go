@@ -12,7 +12,7 @@ import (
 // Use the result, not r. A cache that the pipeline's result does not depend on is refused.
 func (r RDD[T]) Cache() RDD[T] {
 	n := r.declare("Cache", nil)
-	n.HasEffect = true
+	n.HasEffect, n.Fresh = true, true
 	n.Resolve = func(resolver *engine.Resolver) (engine.Layout, error) {
 		resolver.Cache()
 		return engine.KeepPartitioner(resolver)

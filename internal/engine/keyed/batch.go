@@ -9,6 +9,8 @@ const (
 	// stride is how many keys move through each stage of prefetching at a time: few enough for the
 	// processor to fetch at once.
 	stride = 8
+
+	cacheLine = 64
 )
 
 // batch is keys that wait for the memory that their probes will read.
@@ -29,7 +31,7 @@ type batch struct {
 	weight int
 
 	hashed, located, touched int // how many keys have passed each stage
-	wanted                   [4 * stride]uintptr
+	wanted                   [6 * stride]uintptr
 }
 
 // add returns the key's place in the batch, which must not be full.
@@ -76,9 +78,11 @@ func (x *index) advance(b *batch) {
 	}
 	wanted, slots, mask := b.wanted[:0], x.slots, x.mask
 	if len(b.text) > 0 {
-		for _, e := range b.entries[b.touched:b.located] {
-			if e != nil && e.isLong() {
-				wanted = append(wanted, address(&x.stored(*e)[0]))
+		for i := b.touched; i < b.located; i++ {
+			if e := b.entries[i]; e != nil && e.isLong() {
+				// Its first three lines, past which the processor reads ahead by itself.
+				start, length := address(&x.stored(*e)[0]), min(uintptr(b.spans[i][1]-b.spans[i][0]), 2*cacheLine)
+				wanted = append(wanted, start, start+length/2, start+length)
 			}
 		}
 	}

@@ -128,6 +128,7 @@ func addInput[K comparable, V any](x *Exchange[K], source Source[K, V], tag ...b
 func (in *input[K, V]) open(r *router[K], partition int) stream[K, V] {
 	s := stream[K, V]{values: in.values, tag: in.tag, rows: in.exchange.shuffled(r.task, in.index, partition)}
 	if s.rows == nil {
+		s.fresh = in.exchange.node.Inputs[in.index].Fresh
 		s.pairs = func(yield func(K, key, []byte, V)) {
 			in.source(r.task, partition, func(k K, v V) {
 				packed, long := r.packIn(partition, k)
@@ -142,6 +143,7 @@ func (in *input[K, V]) open(r *router[K], partition int) stream[K, V] {
 type stream[K comparable, V any] struct {
 	rows   chunks
 	pairs  func(yield func(k K, packed key, long []byte, v V))
+	fresh  bool // the pairs are the receiver's to keep
 	values *codec.Codec[V]
 	tag    []byte
 }

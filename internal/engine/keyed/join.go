@@ -176,7 +176,7 @@ func (p *prober[K, L, R]) put(k K, packed key, long []byte, v L) {
 	if values := p.left.values; !values.PointerFree() {
 		size := values.HeapSize(&p.pending[i])
 		p.batch.weight += int(size)
-		if !values.Immutable() {
+		if !values.Immutable() && !p.left.fresh {
 			if size > maxCopied || p.table.len <= cachedEntries {
 				p.flush()
 				return

@@ -31,6 +31,7 @@ func work(descriptor string) error {
 	}
 
 	preferHugePages()
+	paceCollector()
 	ctx := untilSignal(true)
 	tel, err := telemetry.Start(ctx, "wick-executor")
 	if err != nil {
