@@ -50,11 +50,11 @@ func TestNarrowOperatorsKeepOrder(t *testing.T) {
 		pairs := rdd.MapValues(rdd.KeyBy(twice, func(n int64) bool { return n > 0 }), func(n int64) int64 { return n * 10 })
 		both := rdd.FlatMapValues(pairs, func(n int64, emit func(int64)) { emit(n); emit(n + 1) })
 		return rdd.MapPartitions(both, func(task *rdd.Task, in iter.Seq[rdd.Pair[bool, int64]], emit func(string)) error {
-			line := strconv.Itoa(task.Partition()) + ":"
+			line := []byte(strconv.Itoa(task.Partition()) + ":")
 			for pair := range in {
-				line += fmt.Sprint(pair)
+				line = fmt.Append(line, pair)
 			}
-			emit(line)
+			emit(string(line))
 			return nil
 		})
 	}), []string{"0:", "1:{true 10}{true 11}{false -10}{false -9}", "2:", "3:{true 30}{true 31}{false -30}{false -29}"})

@@ -195,7 +195,7 @@ func TestRandomPipelinesMatchPlainLoops(t *testing.T) {
 				want[i] = rdd.KV(strconv.Itoa(random.IntN(keys)*random.IntN(2)), random.Int64N(1000)) // one key has half
 			}
 			args := randomArgs{Records: want, Partitions: 1 + random.IntN(9)}
-			story := fmt.Sprintf("%d records in %d partitions and %s", len(want), args.Partitions, memory)
+			t.Logf("%d records in %d partitions and %s", len(want), args.Partitions, memory)
 			for range 2 {
 				results := [][]entry{want}
 				for range 1 + random.IntN(4) {
@@ -203,12 +203,11 @@ func TestRandomPipelinesMatchPlainLoops(t *testing.T) {
 					args.Links = append(args.Links, link)
 					want = randomSteps[link.Step].plain(want, results[link.Other])
 					results = append(results, want)
-					story += fmt.Sprintf(", %s(with #%d, into %d)", randomSteps[link.Step].name, link.Other, link.Partitions)
+					t.Logf("%s(with #%d, into %d)", randomSteps[link.Step].name, link.Other, link.Partitions)
 				}
 				args = randomArgs{Earlier: randomPipeline.On(s, args)}
-				story += " |"
+				t.Log("and in another Dataset:")
 			}
-			t.Log(story)
 
 			want = slices.SortedFunc(slices.Values(want), byEntry)
 			for range 2 { // the second time from what the first left behind, less what is released
