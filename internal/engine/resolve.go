@@ -24,6 +24,8 @@ type Application struct {
 	TaskMemory int64
 	// Notes is nil unless the driver may be started again.
 	Notes Notes
+	// Noted has, as its keys, those under which this attempt has left a note.
+	Noted sync.Map
 }
 
 // Notes is what an attempt leaves for later ones. Get returns nothing for an unknown key.

@@ -32,6 +32,9 @@ type claim struct {
 type commitNote struct {
 	Attempt int
 	Parts   []Part
+	// Again says that the attempt had committed this path before. A later attempt must not take the
+	// folder for the output of its first write there.
+	Again bool
 }
 
 func (c *claim) ownerPrefix() string { return url.PathEscape(string(c.app.ID)) + "." }
@@ -110,7 +113,7 @@ func (c *claim) earlierNote(ctx context.Context) (*commitNote, error) {
 		return nil, nil
 	}
 	note := engine.Decode[commitNote](data)
-	if note.Attempt >= c.app.Attempt {
+	if note.Attempt >= c.app.Attempt || note.Again {
 		return nil, nil
 	}
 	for _, part := range note.Parts {
@@ -129,7 +132,8 @@ func (c *claim) leaveNote(ctx context.Context, parts []Part) error {
 	if c.app.Notes == nil {
 		return nil
 	}
-	if err := c.app.Notes.Put(ctx, c.dir, engine.Encode(commitNote{c.app.Attempt, parts})); err != nil {
+	_, again := c.app.Noted.LoadOrStore(c.dir, true)
+	if err := c.app.Notes.Put(ctx, c.dir, engine.Encode(commitNote{c.app.Attempt, parts, again})); err != nil {
 		return fmt.Errorf("record the commit of %s: %w", c.dir, err)
 	}
 	return nil

@@ -36,7 +36,11 @@ func newWriters(t *testing.T) writers {
 
 // write drafts one part that holds text, calls meanwhile, and commits.
 func (w writers) write(app bus.AppID, attempt int, text string, meanwhile func() error) (parts []Part, err error) {
-	r := &engine.Resolver{Ctx: w.t.Context(), App: &engine.Application{ID: app, Attempt: attempt, Notes: w.notes[app]}}
+	return w.writeAs(&engine.Application{ID: app, Attempt: attempt, Notes: w.notes[app]}, text, meanwhile)
+}
+
+func (w writers) writeAs(app *engine.Application, text string, meanwhile func() error) (parts []Part, err error) {
+	r := &engine.Resolver{Ctx: w.t.Context(), App: app}
 	err = engine.Catch(func() (err error) {
 		parts, err = Commit(&engine.Node{}, r, w.dir, func(out Output) ([][]byte, error) {
 			d := drafted{Part{Path: w.dir + "/part", Records: 1, Bytes: int64(len(text))}, storage.Ticket(out.Scratch + "/draft")}
@@ -91,6 +95,12 @@ func TestOnlyALaterAttemptTakesOverAFolder(t *testing.T) {
 		"finished by this attempt":      {func(w writers) { _, _ = w.write("ours", 2, "first", goOn) }, ""},
 		"being written by another":      {func(w writers) { _, _ = w.write("other", 1, "first", crash) }, ""},
 		"finished by another":           {func(w writers) { _, _ = w.write("other", 1, "first", goOn) }, ""},
+		"removed and written again": {func(w writers) {
+			app := &engine.Application{ID: "ours", Attempt: 1, Notes: w.notes["ours"]}
+			_, _ = w.writeAs(app, "round 1", goOn)
+			w.check(os.RemoveAll(w.dir))
+			_, _ = w.writeAs(app, "round 2", goOn)
+		}, ""},
 		"replaced by another": {func(w writers) {
 			finished(w)
 			w.check(os.RemoveAll(w.dir))
