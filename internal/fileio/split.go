@@ -99,7 +99,7 @@ func chooseSizing(files []File, splitSize int64, partitions, cores int) sizing {
 	}
 	total += openCost * int64(len(files))
 	wave := int64(max(cores, 1))
-	count := wave * max(ceilDiv(total, wave*maxDefaultSplit), 1)
+	count := wave * max(ceilDiv(total, wave*sizing{split: maxDefaultSplit}.limit()), 1) // no extra wave for a sliver
 	return sizing{split: max(ceilDiv(total, count), minDefaultSplit), perFile: openCost}
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 // SplitSize sets about how many bytes of input go into a partition. Without it, every core gets the same
-// number of equal partitions, of 64 KiB to 128 MiB.
+// number of equal partitions, of 64 KiB to about 128 MiB.
 func SplitSize(bytes int64) rdd.Option { return rdd.Option(fileio.SplitSizeOption.With(bytes)) }
 
 // Recursive reads the folders inside a folder too. Without it they are an error, except for those named

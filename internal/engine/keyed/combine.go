@@ -20,10 +20,10 @@ func Combine[K comparable, V, A any](x *Exchange[K], f Aggregator[V, A], sources
 	}
 	return func(t *engine.Task, partition int, yield func(K, A)) {
 		r := x.router(t)
-		c.reduce(r, 1, yield, func(table *accumulators[A], flushed func(int)) {
+		c.reduce(r, 1, yield, func(table *accumulators[A], small *dense[A, A], flushed func(int)) {
 			for i, source := range sources {
 				if rows := x.shuffled(t, i, partition); rows != nil {
-					c.mergeRows(table, rows, flushed)
+					c.mergeRows(table, small, rows, flushed)
 					continue
 				}
 				adder := newCombiner(table, c.values, c.Create, c.Add, flushed)
@@ -77,8 +77,13 @@ func (c *combine[K, V, A]) write(r *router[K], source Source[K, V], partition in
 	var value V
 	var scratch []byte
 	totals := newEncoder(c.totals, nil)
+	small := newDense(c.Aggregator, t.Memory, r.shape, c.values.PointerFree() && c.totals.PointerFree())
+	defer small.release()
 	source(t, partition, func(k K, v V) {
 		packed, long := r.pack(k)
+		if small.limit > 0 && small.put(packed.lo, v) {
+			return
+		}
 		if resting == 0 {
 			adder.put(packed, long, v)
 			return
@@ -91,25 +96,37 @@ func (c *combine[K, V, A]) write(r *router[K], source Source[K, V], partition in
 	})
 	adder.flush()
 	table.drain(t, write)
+	small.drain(t, c.totals, write)
 }
 
-func (c *combine[K, V, A]) mergeRows(table *accumulators[A], rows chunks, flushed func(int)) {
-	merger := newCombiner(table, c.totals, func(a A) A { return a }, c.Merge, flushed)
-	rows.eachRow(merger.putRow)
+func (c *combine[K, V, A]) mergeRows(table *accumulators[A], small *dense[A, A], rows chunks, flushed func(int)) {
+	merger := newCombiner(table, c.totals, small.Create, c.Merge, flushed)
+	put := merger.putRow
+	if small.limit > 0 {
+		var total A
+		put = func(k key, long, value []byte) {
+			if c.totals.Decode(value, &total); !small.put(k.lo, total) {
+				merger.put(k, long, total)
+			}
+		}
+	}
+	rows.eachRow(put)
 	merger.flush()
 }
 
 // reduce yields the accumulators that fill makes. It goes on combining after it has spilled, so frequent
 // keys reach the disk once for each table and not for each value.
-func (c *combine[K, V, A]) reduce(r *router[K], level int, yield func(K, A), fill func(table *accumulators[A], flushed func(int))) {
+func (c *combine[K, V, A]) reduce(r *router[K], level int, yield func(K, A), fill func(*accumulators[A], *dense[A, A], func(int))) {
 	t := r.task
 	table := newAccumulators(t, c.totals)
+	small := newDense(Aggregator[A, A]{Create: func(a A) A { return a }, Add: c.Merge}, t.Memory, r.shape, c.totals.PointerFree())
 	var spilled *spill
 	defer func() {
 		table.release()
+		small.release()
 		spilled.close()
 	}()
-	fill(table, func(int) {
+	fill(table, small, func(int) {
 		if table.fit() {
 			return
 		}
@@ -124,16 +141,22 @@ func (c *combine[K, V, A]) reduce(r *router[K], level int, yield func(K, A), fil
 		for id := range table.len {
 			t.Check()
 			table.lookAhead(id)
-			yield(r.unpack(table.keyOf(id)), *table.at(id))
+			if k, long := table.keyOf(id); small.covers(k) {
+				small.put(k.lo, *table.at(id))
+			} else {
+				yield(r.unpack(k, long), *table.at(id))
+			}
 		}
+		small.each(t, func(k key, total *A) { yield(r.unpack(k, nil), *total) })
 		return
 	}
 	table.drain(t, spilled.write)
+	small.drain(t, c.totals, spilled.write)
 	spilled.finish()
 	for part := range spillParts {
 		if spilled.parts[part].rows > 0 {
-			c.reduce(r, level+1, yield, func(table *accumulators[A], flushed func(int)) {
-				c.mergeRows(table, spilled.read(part), flushed)
+			c.reduce(r, level+1, yield, func(table *accumulators[A], small *dense[A, A], flushed func(int)) {
+				c.mergeRows(table, small, spilled.read(part), flushed)
 			})
 		}
 	}

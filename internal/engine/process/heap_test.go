@@ -17,3 +17,11 @@ func TestCollectorRestsOnlyWhileItIsCostly(t *testing.T) {
 		t.Errorf("the pace went %v, want %v", got, want)
 	}
 }
+
+func TestSmallHeapMayGrowByAFixedAmount(t *testing.T) {
+	for live, want := range map[uint64]int{0: 600, 1 << 20: 600, 12 << 20: 200, 240 << 20: 10} {
+		if got := paceForSmallHeap(live); got != want {
+			t.Errorf("%d live bytes give %d%%, want %d%%", live, got, want)
+		}
+	}
+}

@@ -30,7 +30,6 @@ func work(descriptor string) error {
 		return fmt.Errorf("opening the socket to the executor: %w", err)
 	}
 
-	preferHugePages()
 	paceCollector()
 	ctx := untilSignal(true)
 	tel, err := telemetry.Start(ctx, "wick-executor")
