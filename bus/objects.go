@@ -30,6 +30,8 @@ const (
 	// chunk, which a busy server exceeds.
 	uploadPatience   = time.Minute
 	uploadTimePerMiB = time.Second
+	// objectChunkBytes is large, since a single server syncs each chunk.
+	objectChunkBytes = 960 << 10
 	// errCodeStoreFailed is the server's answer to a message that a full stream refuses.
 	errCodeStoreFailed jetstream.ErrorCode = 10077
 )
@@ -98,7 +100,7 @@ func (c *Conn) put(ctx context.Context, path string, nameFor func(sum string) st
 			return file, nil
 		}
 	}
-	meta := jetstream.ObjectMeta{Name: file.Object, Headers: traceHeader(ctx)}
+	meta := jetstream.ObjectMeta{Name: file.Object, Headers: traceHeader(ctx), Opts: &jetstream.ObjectMetaOptions{ChunkSize: objectChunkBytes}}
 	info, err := store.Put(limited, meta, io.NewSectionReader(source, 0, size))
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == errCodeStoreFailed {
 		if err = c.evictPrograms(ctx, store); err == nil {

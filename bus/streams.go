@@ -37,8 +37,8 @@ const (
 )
 
 // streamConfigs bounds each stream. When full, submissions and objects refuse what is new, while
-// events and logs drop what is oldest. Logs and objects, which are bulky, are acknowledged before
-// they are on disk, where JetStream allows that: with one replica.
+// events and logs drop what is oldest. Logs are acknowledged before they are on disk, where
+// JetStream allows that: with one replica. A program is not, since a submission is nothing without it.
 func streamConfigs(replicas int) []jetstream.StreamConfig {
 	bulk := jetstream.DefaultPersistMode
 	if replicas == 1 {
@@ -54,9 +54,9 @@ func streamConfigs(replicas int) []jetstream.StreamConfig {
 		Name: logStream, Replicas: replicas, Subjects: []string{AnyApp.LogSubject("*", "*")},
 		MaxBytes: 4 << 30, MaxAge: 7 * day, PersistMode: bulk,
 	}, {
-		// An ordinary object store, spelled out because ObjectStoreConfig has no PersistMode.
+		// An ordinary object store, spelled out because ObjectStoreConfig cannot turn off direct reads.
 		Name: objectStream, Replicas: replicas, Subjects: []string{objectChunks + ">", objectMeta + ">"},
-		MaxBytes: 8 << 30, MaxAge: 30 * day, Discard: jetstream.DiscardNew, PersistMode: bulk,
+		MaxBytes: 8 << 30, MaxAge: 30 * day, Discard: jetstream.DiscardNew,
 		AllowRollup: true, AllowDirect: replicas == 1, // a follower may not have an object yet
 	}}
 }
