@@ -133,3 +133,20 @@ func TestChaosBlockTransferCutForGood(t *testing.T) {
 		got.Exits(1, "from node "+node.ID, "stopped answering", "in 4 attempts")
 	}
 }
+
+// RM-9: thirty applications with default settings, submitted at once to two nodes of one core and 2 GiB,
+// all finish.
+func TestChaosOfThirtyApplicationsAtOnce(t *testing.T) {
+	s := harness.New(t)
+	s.Up()
+	answer, program := writeCorpus(s), s.Program(harness.Wordcount)
+	start := time.Now()
+	var submits []*harness.Running
+	for range 30 {
+		submits = append(submits, s.StartNatsctl("submit", program, "-top=1000", "input/*.txt"))
+	}
+	for _, submit := range submits {
+		submit.Wait().Succeeds().PrintsOnly(answer)
+	}
+	t.Logf("all had finished after %v", time.Since(start).Round(100*time.Millisecond))
+}

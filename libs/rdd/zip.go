@@ -45,7 +45,7 @@ func ZipPartitions[L, R, U any](l RDD[L], r RDD[R], f func(t *Task, left iter.Se
 	n := l.declare("ZipPartitions", opts, r.raw().Node())
 	keeps, _ := keepsKeysOption.Of(n)
 	n.Resolve = func(r *engine.Resolver) (engine.Layout, error) {
-		layout, err := resolveSideBySide(n)(r)
+		layout, err := orderSensitive(resolveSideBySide(n))(r) // f may pair by position
 		if keeps {
 			layout.Partitioner = r.Input(0).Partitioner
 		}
