@@ -38,7 +38,6 @@ func compareCommand() *cobra.Command {
 	opts.declare(cmd, suite.ComparedJobNames())
 	cmd.Flags().StringSliceVar(&c.Engines, "engines", nil,
 		"`list` from "+strings.Join(suite.Engines, ", ")+" (default: wick, and each peer that is installed)")
-	cmd.Flags().BoolVar(&c.FullWarmUp, "full-warm-up", false, "warm Spark's JVM on the whole input, not twice on a tenth")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if c.Engines, err = chooseEngines(cmd, c.Engines); err != nil {
 			return err

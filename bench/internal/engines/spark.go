@@ -70,14 +70,14 @@ func (l *Lab) sparkSubmit(ctx context.Context, e *Engine, program, out string, r
 	}, rounds)...)
 }
 
-// SparkLocal runs the data jobs on local[2], each in a JVM that has just run it over the warm-up folders.
-func (l *Lab) SparkLocal(ctx context.Context, warmUp []string) (*Engine, error) {
+// SparkLocal runs the data jobs on local[2], each in a JVM that has just run it once to warm up.
+func (l *Lab) SparkLocal(ctx context.Context) (*Engine, error) {
 	e, err := l.newSpark(ctx)
 	if err != nil {
 		return nil, err
 	}
 	e.command = func(ctx context.Context, program, data, out string) (*exec.Cmd, error) {
-		return l.sparkSubmit(ctx, e, program, out, append(slices.Clone(warmUp), data), "--master", "local[2]", "--driver-memory", "6g"), nil
+		return l.sparkSubmit(ctx, e, program, out, []string{data, data}, "--master", "local[2]", "--driver-memory", "6g"), nil
 	}
 	return e, nil
 }

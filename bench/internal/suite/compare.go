@@ -27,8 +27,6 @@ const (
 type Comparison struct {
 	Jobs    []Job
 	Engines []string
-	// FullWarmUp warms each of Spark's JVMs with one round on the whole input, not two on a tenth.
-	FullWarmUp bool
 }
 
 // Compare runs each job on each engine that has it, and reports against the targets. The engines take
@@ -69,7 +67,7 @@ func (s *Sitting) takeTurn(ctx context.Context, engine string, c Comparison) err
 	case Plain:
 		return runAll(s.Lab.Plain, Job.isData)
 	}
-	if err := s.runSparkLocal(ctx, where(c.Jobs, func(j Job) bool { return j.must > 0 && j.isData() }), c.FullWarmUp); err != nil {
+	if err := s.runSparkLocal(ctx, where(c.Jobs, func(j Job) bool { return j.must > 0 && j.isData() })); err != nil {
 		return err
 	}
 	return s.runSparkStandalone(ctx, where(c.Jobs, func(j Job) bool { return j.must > 0 && !j.isData() || j.Name == idle }))
@@ -92,19 +90,11 @@ func (s *Sitting) runWick(ctx context.Context, e *engines.Engine, jobs []Job) {
 	}
 }
 
-func (s *Sitting) runSparkLocal(ctx context.Context, jobs []Job, fullWarmUp bool) error {
+func (s *Sitting) runSparkLocal(ctx context.Context, jobs []Job) error {
 	if len(jobs) == 0 {
 		return nil
 	}
-	warmUp := []string{s.Data.Dir}
-	if !fullWarmUp {
-		tenth, err := s.Data.Tenth()
-		if err != nil {
-			return err
-		}
-		warmUp = []string{tenth.Dir, tenth.Dir}
-	}
-	e, err := s.Lab.SparkLocal(ctx, warmUp)
+	e, err := s.Lab.SparkLocal(ctx)
 	if err != nil {
 		return err
 	}
