@@ -4,6 +4,7 @@ run:
   build-tags:
     - chaos
     - interop
+    - soak
 
 linters:
   default: standard

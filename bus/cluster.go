@@ -17,13 +17,43 @@ type Resources struct {
 	Cores     int   `json:"cores"`
 }
 
+// ClusterReport is what the ResourceManager says of itself, and of containers that it has yet to grant.
+type ClusterReport struct {
+	Started time.Time `json:"started"` // when it began to lead, as in the ids that it gives out
+	Version string    `json:"version"` // of its binary
+	// MaxLiveApps bounds the applications that have not ended.
+	MaxLiveApps       int `json:"maxLiveApps"`
+	PendingContainers int `json:"pendingContainers"`
+	// Reserved is the room that nodes keep for ReservedContainers of those.
+	Reserved           Resources `json:"reserved"`
+	ReservedContainers int       `json:"reservedContainers"`
+}
+
+// Usage is the size of containers times how long they were held.
+type Usage struct {
+	MiBSeconds  float64 `json:"mibSeconds"`
+	CoreSeconds float64 `json:"coreSeconds"`
+}
+
 // NodeInfo is what a NodeManager declares about itself.
 type NodeInfo struct {
 	ID       NodeID    `json:"id"`
 	Rack     string    `json:"rack"`
 	Platform string    `json:"platform"` // GOOS/GOARCH
 	Capacity Resources `json:"capacity"`
+	Pool     Pool      `json:"pool,omitzero"`
 }
+
+// Pool describes a node that is a Kubernetes namespace. Each of its containers is a pod, which shares
+// no disk with the others and outlives the daemon. A NodeManager's is the zero value.
+type Pool struct {
+	Namespace string `json:"namespace"`
+	// PodCores is the most cores that an executor gets unless its application names a number.
+	PodCores int `json:"podCores"`
+}
+
+// IsPool reports whether the node's containers are pods.
+func (n NodeInfo) IsPool() bool { return n.Pool.Namespace != "" }
 
 // NodeState says whether a node takes containers.
 type NodeState string

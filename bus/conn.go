@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	neturl "net/url"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -37,14 +38,18 @@ type Conn struct {
 	clustered bool
 	// coreOnly says that it is alone and has no JetStream, so that there is none to wait for.
 	coreOnly bool
+	// guarded says that it refuses a client without credentials.
+	guarded     bool
+	credentials atomic.Pointer[Credentials]
 	// The last time that the connection broke, and that it was made again.
 	broken, mended atomic.Pointer[time.Time]
+	reconnects     atomic.Uint64
 }
 
 // Connect fails promptly if no server answers at url, which may be a comma list. Once connected, it
 // reconnects for ever, to any server of the list or of their cluster. The name shows in the server's
 // list of connections, and ctx bounds only the call.
-func Connect(ctx context.Context, url, name string) (*Conn, error) {
+func Connect(ctx context.Context, url, name string, creds Credentials) (*Conn, error) {
 	if url == "" {
 		return nil, errors.New("connect to NATS: no address given; it looks like nats://127.0.0.1:4222")
 	}
@@ -59,23 +64,32 @@ func Connect(ctx context.Context, url, name string) (*Conn, error) {
 		timeout = min(timeout, time.Until(deadline))
 	}
 	c := &Conn{}
-	nc, err := nats.Connect(url,
+	nc, err := nats.Connect(url, append(c.identify(creds),
 		nats.Name(name),
 		nats.Timeout(timeout),
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(reconnectWait),
+		nats.ReconnectJitter(reconnectWait, reconnectWait),
 		nats.PingInterval(pingInterval),
 		nats.MaxPingsOutstanding(missedPings),
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { c.broken.Store(new(time.Now())) }),
-		nats.ReconnectHandler(func(*nats.Conn) { c.mended.Store(new(time.Now())) }),
+		nats.ReconnectHandler(func(*nats.Conn) {
+			c.mended.Store(new(time.Now()))
+			c.reconnects.Add(1)
+		}),
 		nats.FlusherTimeout(answerTimeout),
 		nats.NoCallbacksAfterClientClose(),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			slog.Warn("NATS reported a problem", "error", err)
+			if renewed := errors.Is(err, nats.ErrAuthExpired) && time.Now().Before(c.Credentials().Expires); !renewed {
+				slog.Warn("NATS reported a problem", "error", err)
+			}
 		}),
-	)
+	)...)
+	if _, malformed := errors.AsType[*neturl.Error](err); malformed && strings.Contains(url, "@") {
+		return nil, errors.New("connect to NATS: the address is not valid, and is not shown since it may hold a password; it looks like nats://127.0.0.1:4222")
+	}
 	if err != nil {
-		return nil, fmt.Errorf("connect to NATS at %s: %w", credentials.ReplaceAllString(url, ""), err)
+		return nil, fmt.Errorf("connect to NATS at %s: %w", userInfo.ReplaceAllString(url, ""), explainRefusal(creds, err))
 	}
 	js, err := jetstream.New(nc, jetstream.WithDefaultTimeout(answerTimeout))
 	if err != nil {
@@ -83,10 +97,17 @@ func Connect(ctx context.Context, url, name string) (*Conn, error) {
 		return nil, err
 	}
 	c.nats, c.js, c.clustered = nc, js, nc.ConnectedClusterName() != ""
+	c.guarded = nc.AuthRequired()
 	hasJetStream, _ := nc.ConnectedServerJetStream()
 	c.coreOnly = !hasJetStream && !c.clustered && nc.IsConnected()
 	return c, nil
 }
+
+// Clustered reports whether the server is one of several.
+func (c *Conn) Clustered() bool { return c.clustered }
+
+// LocalAddress returns the host and port of this end of the connection.
+func (c *Conn) LocalAddress() string { return c.nats.LocalAddr() }
 
 // Blame returns how much of a peer's silence can be held against it: the part since this connection
 // last came back, and none while it is broken, unless that has lasted for 15 minutes.

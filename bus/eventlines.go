@@ -68,12 +68,12 @@ func abridge(e Event) Event {
 	}
 	if e.Job != nil {
 		e.Job = new(*e.Job)
-		e.Job.Stages, e.Job.Skipped = nil, nil
+		e.Job.Stages, e.Job.Skipped, e.Job.Counters = nil, nil, nil
 		cut(&e.Job.Name, &e.Job.Group, &e.Job.Description, &e.Job.Error)
 	}
 	if e.Stage != nil {
 		e.Stage = new(*e.Stage)
-		e.Stage.Parents = nil
+		e.Stage.Parents, e.Stage.Operators = nil, nil
 		cut(&e.Stage.Name, &e.Stage.Error)
 	}
 	if e.Task != nil {
@@ -87,8 +87,8 @@ func abridge(e Event) Event {
 func eventLines(payload []byte) iter.Seq2[[]byte, Event] {
 	return func(yield func([]byte, Event) bool) {
 		for line := range bytes.Lines(payload) {
-			var e Event
-			if json.Unmarshal(line, &e) == nil && e.Seq > 0 && e.Type != "" && !yield(bytes.TrimSpace(line), e) {
+			line = bytes.TrimSpace(line)
+			if e, ok := decodeEvent(line); ok && e.Seq > 0 && e.Type != "" && !yield(line, e) {
 				return
 			}
 		}
@@ -99,12 +99,26 @@ func eventLines(payload []byte) iter.Seq2[[]byte, Event] {
 // event. With a nil until it reads what is there. Otherwise it follows until that closes, and then
 // reads what is left.
 func (c *Conn) ReadEvents(ctx context.Context, app AppID, until <-chan struct{}, visit func(line []byte) error) error {
+	return c.readEvents(ctx, app, until, func(line []byte, _ Event) error { return visit(line[:len(line):len(line)]) })
+}
+
+// VisitEvents is [Conn.ReadEvents] for a reader that wants them decoded. It refuses those of a later version.
+func (c *Conn) VisitEvents(ctx context.Context, app AppID, until <-chan struct{}, visit func(Event) error) error {
+	return c.readEvents(ctx, app, until, func(_ []byte, e Event) error {
+		if e.Version > Version {
+			return Errorf(CodeRefused, "the events of %s have version %d, and this Wick reads up to version %d; upgrade it", app, e.Version, Version)
+		}
+		return visit(e)
+	})
+}
+
+func (c *Conn) readEvents(ctx context.Context, app AppID, until <-chan struct{}, visit func([]byte, Event) error) error {
 	if err := app.Validate(); err != nil {
 		return err
 	}
 	return c.read(ctx, eventStream, app.EventsSubject(), until, func(msg jetstream.Msg) error {
-		for line := range eventLines(msg.Data()) {
-			if err := visit(line[:len(line):len(line)]); err != nil {
+		for line, e := range eventLines(msg.Data()) {
+			if err := visit(line, e); err != nil {
 				return err
 			}
 		}
@@ -112,8 +126,15 @@ func (c *Conn) ReadEvents(ctx context.Context, app AppID, until <-chan struct{},
 	})
 }
 
-// lastEventSeq returns 0 if the application has no events.
-func (c *Conn) lastEventSeq(ctx context.Context, app AppID) (seq uint64, err error) {
+// LastEvent returns the Seq of the application's last stored event, or 0. An application, which may not read
+// streams, asks the ResourceManager, and waits up to 15 minutes for one.
+func (c *Conn) LastEvent(ctx context.Context, app AppID) (seq uint64, err error) {
+	if err := app.Validate(); err != nil {
+		return 0, err
+	}
+	if c.Credentials().App != "" {
+		return app.LastEventRoute().await(ctx, c, Empty{})
+	}
 	stream, err := c.stream(ctx, eventStream)
 	if err != nil {
 		return 0, explainMissing(eventStream, err)

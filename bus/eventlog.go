@@ -12,6 +12,8 @@ import (
 
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/ThreeDotsLabs/watermill/pubsub/gochannel"
+
+	"github.com/wick/wick/internal/await"
 )
 
 const (
@@ -56,17 +58,13 @@ type EventLog struct {
 // NewLocalEventLog makes a log that stores nothing, and only calls its listeners.
 func NewLocalEventLog() *EventLog { return startEventLog(context.Background(), nil, "", 0) }
 
-// OpenEventLog goes on from the application's last stored event. Its messages carry the trace
-// context of ctx, which otherwise bounds only the call.
-func (c *Conn) OpenEventLog(ctx context.Context, app AppID) (*EventLog, error) {
+// OpenEventLog goes on from the Seq after: 0, or what [Conn.LastEvent] gave. Its messages carry the trace
+// context of ctx.
+func (c *Conn) OpenEventLog(ctx context.Context, app AppID, after uint64) (*EventLog, error) {
 	if err := app.Validate(); err != nil {
 		return nil, err
 	}
-	seq, err := c.lastEventSeq(ctx, app)
-	if err != nil {
-		return nil, err
-	}
-	return startEventLog(ctx, streamPublisher{c}, app.EventsSubject(), seq), nil
+	return startEventLog(ctx, streamPublisher{c}, app.EventsSubject(), after), nil
 }
 
 func startEventLog(ctx context.Context, stream message.Publisher, subject string, seq uint64) *EventLog {
@@ -170,7 +168,7 @@ func (l *EventLog) send(resting context.Context) {
 			}
 		}
 		clear(events)
-		_ = pause(resting, eventLinger)
+		await.Delay(resting, eventLinger)
 	}
 }
 

@@ -58,12 +58,12 @@ func TestEventsGoOnAcrossAttemptsJunkAndARestartOfNATS(t *testing.T) {
 	if events := storedEvents(t, c); len(events) > 0 {
 		t.Fatalf("a new application has %v", events)
 	}
-	first := must(c.OpenEventLog(t.Context(), app))
+	first := must(c.OpenEventLog(t.Context(), app, 0))
 	postTasks(first, 1, 3000)
 	check(first.Close(t.Context()))
 	must(c.plainClient(t).Request(app.EventsSubject(), []byte("junk\n{}\n[1]\n"), time.Minute))
 
-	second := must(c.OpenEventLog(t.Context(), app))
+	second := must(c.OpenEventLog(t.Context(), app, must(c.LastEvent(t.Context(), app))))
 	var heard []bus.Event
 	second.Listen(func(e bus.Event) { heard = append(heard, e) })
 	c.server.Stop()
@@ -76,7 +76,7 @@ func TestEventsGoOnAcrossAttemptsJunkAndARestartOfNATS(t *testing.T) {
 
 func TestOversizedEventIsShortenedNotLost(t *testing.T) {
 	c := startCluster(t)
-	log := must(c.OpenEventLog(t.Context(), app))
+	log := must(c.OpenEventLog(t.Context(), app, 0))
 	task := &bus.TaskInfo{ID: 1, Error: "boom " + strings.Repeat("x", 2<<20)}
 	log.Post(bus.Event{Type: bus.TaskEnd, Task: task})
 	check(log.Close(t.Context()))
@@ -89,7 +89,7 @@ func TestOversizedEventIsShortenedNotLost(t *testing.T) {
 
 func TestCloseGivesUpWithItsContextWhenNATSIsAway(t *testing.T) {
 	c := startCluster(t)
-	log := must(c.OpenEventLog(t.Context(), app))
+	log := must(c.OpenEventLog(t.Context(), app, 0))
 	c.server.Stop()
 	postTasks(log, 1, 10)
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)

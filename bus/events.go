@@ -17,6 +17,8 @@ const (
 	StageCompleted   EventType = "StageCompleted"   // Stage
 	TaskStart        EventType = "TaskStart"        // Task
 	TaskEnd          EventType = "TaskEnd"          // Task
+	// CacheUpdated follows a stage, a release or a loss that has changed what is cached.
+	CacheUpdated EventType = "CacheUpdated" // Cache
 )
 
 // Event is one listener event, and one line of JSON.
@@ -31,6 +33,8 @@ type Event struct {
 	Job         *JobInfo         `json:"job,omitempty"`
 	Stage       *StageInfo       `json:"stage,omitempty"`
 	Task        *TaskInfo        `json:"task,omitempty"`
+	// Cache lists every RDD that has a cached partition.
+	Cache []CacheInfo `json:"cache,omitempty"`
 }
 
 // ApplicationInfo describes one run of a driver.
@@ -50,7 +54,12 @@ type ExecutorInfo struct {
 	Node      NodeID      `json:"node"`
 	Container ContainerID `json:"container,omitempty"`
 	Resources Resources   `json:"resources"`
-	Reason    string      `json:"reason,omitempty"` // why it was removed
+	// Slots is how many tasks it runs at once, and TaskMemoryBytes what each may hold before it spills.
+	Slots           int   `json:"slots,omitempty"`
+	TaskMemoryBytes int64 `json:"taskMemoryBytes,omitempty"`
+	// Reason says why it was removed, and Status how its container ended.
+	Reason string     `json:"reason,omitempty"`
+	Status ExitStatus `json:"status,omitempty"`
 }
 
 // JobInfo describes a job.
@@ -67,6 +76,8 @@ type JobInfo struct {
 	Skipped []int       `json:"skipped,omitempty"`
 	Status  FinalStatus `json:"status,omitempty"`
 	Error   string      `json:"error,omitempty"`
+	// Counters, at the end, is what the job added to the program's counters.
+	Counters map[string]int64 `json:"counters,omitempty"`
 }
 
 // StageInfo describes one attempt at a stage.
@@ -80,7 +91,48 @@ type StageInfo struct {
 	Tasks   int    `json:"tasks"`
 	Parents []int  `json:"parents,omitempty"`
 	Error   string `json:"error,omitempty"`
+	// Skipped, at a job's start, says that its output is there already.
+	Skipped bool `json:"skipped,omitempty"`
+	// Operators, at a job's start and when it is submitted, is what its tasks compute: inputs first, and
+	// only the last [MaxOperators].
+	Operators []OperatorInfo `json:"operators,omitempty"`
 }
+
+// MaxOperators bounds the operators that are listed for a stage.
+const MaxOperators = 64
+
+// RDDID names an RDD: its Dataset, and its place among the declarations of that Dataset's pipeline.
+type RDDID struct {
+	Dataset int `json:"dataset"`
+	Ordinal int `json:"ordinal"`
+}
+
+// OperatorInfo describes an RDD, by the call that declared it.
+type OperatorInfo struct {
+	RDD        RDDID  `json:"rdd"`
+	Name       string `json:"name"`
+	CallSite   string `json:"callSite"`
+	Partitions int    `json:"partitions"`
+	Cached     bool   `json:"cached,omitempty"`
+}
+
+// CacheInfo says how much of an RDD is cached. A partition counts once, however many executors have it.
+type CacheInfo struct {
+	OperatorInfo
+	CachedPartitions int   `json:"cachedPartitions"`
+	Bytes            int64 `json:"bytes"`
+}
+
+// The ways in which a task ends, under Spark's names.
+const (
+	ReasonSuccess      = "Success"
+	ReasonFailed       = "ExceptionFailure"
+	ReasonFetchFailed  = "FetchFailed"
+	ReasonKilled       = "TaskKilled"
+	ReasonCommitDenied = "TaskCommitDenied"
+	ReasonResultLost   = "TaskResultLost"
+	ReasonExecutorLost = "ExecutorLostFailure"
+)
 
 // TaskInfo describes one attempt at one partition.
 type TaskInfo struct {
@@ -93,12 +145,31 @@ type TaskInfo struct {
 	Node         NodeID     `json:"node"`
 	Locality     string     `json:"locality"`
 	Speculative  bool       `json:"speculative,omitempty"`
-	// Reason says how it ended: Success, ExceptionFailure, FetchFailed, TaskKilled,
-	// TaskCommitDenied, TaskResultLost or ExecutorLostFailure.
+	// Reason says how it ended, as [ReasonSuccess] and the like do.
 	Reason  string       `json:"reason,omitempty"`
 	Error   string       `json:"error,omitempty"`
 	Stack   string       `json:"stack,omitempty"`
 	Metrics *TaskMetrics `json:"metrics,omitempty"`
+	HotKey  *HotKey      `json:"hotKey,omitempty"`
+	// Counted says that it ended in a way that counts towards its limit on failures.
+	Counted bool `json:"counted,omitempty"`
+	// Fetch is set if the reason is FetchFailed.
+	Fetch *FetchInfo `json:"fetch,omitempty"`
+}
+
+// FetchInfo names the map output that a task could not read.
+type FetchInfo struct {
+	Shuffle   int   `json:"shuffle"`
+	Partition int   `json:"partition"` // -1 if its location was unknown
+	Task      int64 `json:"task"`      // that wrote it
+}
+
+// HotKey is a key that has a large part of the records which a task read from a shuffle.
+type HotKey struct {
+	Key    string `json:"key,omitempty"` // as fmt prints it, cut short; empty if Hidden
+	Hidden bool   `json:"hidden,omitempty"`
+	// Percent is its part of those records, estimated from a sample.
+	Percent int `json:"percent"`
 }
 
 // TaskMetrics is what a task did. Durations are in nanoseconds, and a zero is left out.

@@ -14,11 +14,15 @@ type RegisterExecutor struct {
 	Rack         string      `json:"rack"`
 	Resources    Resources   `json:"resources"`
 	BlockAddress string      `json:"blockAddress"`
+	// OwnBlocks says that its shuffle files end with it, as a pod's do.
+	OwnBlocks bool `json:"ownBlocks,omitempty"`
 }
 
 // RegisteredExecutor accepts an executor. A refusal is an [Error].
 type RegisteredExecutor struct {
 	Settings map[string]string `json:"settings,omitempty"`
+	// Credentials are the application's newest, if the driver has renewed them.
+	Credentials Credentials `json:"credentials,omitzero"`
 }
 
 // WorkerSocketEnv names the variable that makes a program a worker. It holds the number of the
@@ -36,6 +40,10 @@ type WorkerConfig struct {
 	BlockDir     string            `json:"blockDir"`
 	BlockAddress string            `json:"blockAddress"`
 	ScratchDir   string            `json:"scratchDir"` // emptied for each generation
+	// Credentials are for fetching blocks, and have no seed.
+	Credentials Credentials `json:"credentials,omitzero"`
+	// TraceParent is the container's. Tasks hang on it if their driver does not trace.
+	TraceParent string `json:"traceParent,omitempty"`
 }
 
 // WorkerLost is the JSON body of [FrameWorkerLost].
@@ -69,6 +77,9 @@ const (
 	// FrameDecommissionExecutor says that no more tasks will come; the body is the reason. A worker that
 	// is lost is not replaced, and FrameStopExecutor follows the outcome of the last task.
 	FrameDecommissionExecutor FrameKind = 6
+	// FrameUpdateDelegationTokens holds the JSON of newer [Credentials], which the executor takes. Its worker
+	// then gets the same frame, with the part that is for blocks.
+	FrameUpdateDelegationTokens FrameKind = 7
 )
 
 // From the executor to its worker.

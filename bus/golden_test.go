@@ -3,38 +3,16 @@ package bus
 import (
 	"bytes"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"io"
 	"net"
-	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/wick/wick/internal/golden"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files; the wire format may change only by addition")
-
-func checkGolden(t *testing.T, name, got string) {
-	t.Helper()
-	path := filepath.Join("testdata", name)
-	if *update {
-		if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	want, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(string(want), got); diff != "" {
-		t.Errorf("%s differs; if this only adds to the format, run `go test ./bus -run Golden -update`:\n%s", path, diff)
-	}
-}
 
 func TestGoldenSubjects(t *testing.T) {
 	const app AppID = "APP"
@@ -45,7 +23,9 @@ func TestGoldenSubjects(t *testing.T) {
 		app.ReportTopic(), app.RegisterMasterRoute(), app.AllocateRoute(), app.UnregisterMasterRoute(), app.WakeTopic(),
 		app.MasterStateTopic(), app.DriverStateTopic(), app.RegisterExecutorRoute(1), in, out,
 		QueuesRoute, ReloadQueuesRoute, DrainRoute,
-		app.EventsSubject(), app.LogSubject("CONTAINER", Stdout), app.LogSubject("CONTAINER", Stderr),
+		app.ProfileRoute(2), app.ProgressTopic(),
+		app.CredentialsRoute(), app.StagedRoute(), app.LastEventRoute(), app.StagedSubject("NAME"),
+		app.EventsSubject(), app.LogSubject("CONTAINER", Stdout), app.LogSubject("CONTAINER", Stderr), app.LogEndSubject("CONTAINER"),
 	} {
 		fmt.Fprintln(&text, subject)
 	}
@@ -55,7 +35,7 @@ func TestGoldenSubjects(t *testing.T) {
 	for _, bucket := range bucketConfigs(1) {
 		fmt.Fprintln(&text, "bucket", bucket.Bucket)
 	}
-	checkGolden(t, "subjects.golden", text.String())
+	golden.Check(t, "testdata/subjects.golden", text.String())
 }
 
 // fill sets every field, so that the golden file shows each one's name and JSON type.
@@ -65,7 +45,7 @@ func fill(v reflect.Value) {
 		v.SetBool(true)
 	case reflect.Int, reflect.Int64:
 		v.SetInt(1)
-	case reflect.Uint64:
+	case reflect.Uint8, reflect.Uint64:
 		v.SetUint(1)
 	case reflect.String:
 		v.SetString("text")
@@ -98,7 +78,9 @@ func TestGoldenMessages(t *testing.T) {
 		&Submission{}, &NewApp{}, &AppRef{}, &AppReport{}, &NodeHeartbeat{}, &NodeOrders{}, &Container{},
 		&RegisterMaster{}, &MasterRegistered{}, &Allocate{}, &Allocation{}, &UnregisterMaster{}, &DriverState{}, &MasterState{},
 		&RegisterExecutor{}, &RegisteredExecutor{}, &WorkerConfig{}, &WorkerLost{}, &Event{}, &leaseRecord{},
-		&QueuesReport{}, &Drain{},
+		&QueuesReport{}, &ClusterReport{}, &Drain{},
+		&ProfileRequest{}, &ProfilePiece{}, &ProfileOrder{}, &ProfileResult{}, &Progress{},
+		&Credentials{}, &StagedRef{}, &storedSecrets{}, &noteHead{}, &LogSizes{},
 	} {
 		messages[reflect.TypeOf(m).Elem().Name()] = m
 	}
@@ -109,7 +91,7 @@ func TestGoldenMessages(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	checkGolden(t, "messages.golden", string(text)+"\n")
+	golden.Check(t, "testdata/messages.golden", string(text)+"\n")
 }
 
 func TestGoldenFrames(t *testing.T) {
@@ -120,10 +102,12 @@ func TestGoldenFrames(t *testing.T) {
 	}{
 		{"LaunchTask", FrameLaunchTask}, {"KillTask", FrameKillTask}, {"ToWorker", FrameToWorker},
 		{"StopExecutor", FrameStopExecutor}, {"WrittenOff", FrameWrittenOff},
+		{"UpdateDelegationTokens", FrameUpdateDelegationTokens},
 		{"Configure", FrameConfigure}, {"Shutdown", FrameShutdown},
 		{"LaunchedExecutor", FrameLaunchedExecutor}, {"StatusUpdate", FrameStatusUpdate}, {"ToDriver", FrameToDriver},
 		{"Heartbeat", FrameHeartbeat}, {"StuckTask", FrameStuckTask}, {"WorkerLost", FrameWorkerLost},
 		{"DecommissionExecutor", FrameDecommissionExecutor},
+		{"Profile", FrameProfile}, {"Profiled", FrameProfiled},
 	} {
 		near, far := net.Pipe()
 		pipe := NewPipe(near)
@@ -135,7 +119,7 @@ func TestGoldenFrames(t *testing.T) {
 		pipe.Close()
 		fmt.Fprintf(&text, "%-16s % x\n", frame.name, wire)
 	}
-	checkGolden(t, "frames.golden", text.String())
+	golden.Check(t, "testdata/frames.golden", text.String())
 }
 
 func TestGoldenPackets(t *testing.T) {
@@ -145,5 +129,5 @@ func TestGoldenPackets(t *testing.T) {
 		p.instance, p.offset, p.ack, p.limit = 0x0102030405060708, 0x11, 0x22, 0x33
 		fmt.Fprintf(&text, "flags=%d data=%-5q %x\n", p.flags, p.data, p.encode(nil))
 	}
-	checkGolden(t, "packets.golden", text.String())
+	golden.Check(t, "testdata/packets.golden", text.String())
 }

@@ -8,8 +8,8 @@ import (
 var (
 	// An id is safe as a subject token, a file name and a command's argument.
 	validID = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]{0,127}$`)
-	// credentials matches the user, password or token of a NATS address.
-	credentials = regexp.MustCompile(`[^/,]*@`)
+	// userInfo matches the user, password or token of a NATS address.
+	userInfo = regexp.MustCompile(`[^/,]*@`)
 )
 
 func validateID(kind, id string) error {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/wick/wick/internal/await"
 )
 
 const (
@@ -101,7 +103,7 @@ func (l *Lease) keep(ctx context.Context) {
 	defer close(l.stopped)
 	for {
 		safeUntil := l.Renewed().Add(leaseSafe)
-		if pause(ctx, min(leaseRenew, time.Until(safeUntil))) != nil {
+		if !await.Delay(ctx, min(leaseRenew, time.Until(safeUntil))) {
 			return
 		}
 		sent := time.Now()

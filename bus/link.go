@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/wick/wick/internal/await"
 )
 
 // ErrPeerSilent ends a [Link] whose peer has sent nothing for its Timeout.
@@ -172,8 +174,8 @@ func (l *Link) Drain(ctx context.Context) error {
 		s.signal(time.Now(), flagProbe)
 		l.act()
 	}
-	if err := await(ctx, &l.writable, func() bool { return s.acked >= target || s.writeErr() != nil }); err != nil {
-		return err
+	if !await.Cond(ctx, &l.writable, func() bool { return s.acked >= target || s.writeErr() != nil }) {
+		return ctx.Err()
 	}
 	if s.acked < target {
 		return s.writeErr()

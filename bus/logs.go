@@ -3,7 +3,7 @@ package bus
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,8 +38,9 @@ func (o Output) validate() error {
 }
 
 // AppendLog returns once data is stored, in messages of up to 256 KiB. While NATS is away it tries
-// until ctx's deadline or, if it has none, for 30 s, and stores nothing twice. It does not keep data.
-func (c *Conn) AppendLog(ctx context.Context, app AppID, container ContainerID, out Output, data []byte) error {
+// until ctx's deadline or, if it has none, for 30 s. It does not keep data. offset is where data starts in
+// its output, so that the same call within two minutes, from any process, stores nothing twice.
+func (c *Conn) AppendLog(ctx context.Context, app AppID, container ContainerID, out Output, offset int64, data []byte) error {
 	if err := errors.Join(app.Validate(), container.Validate(), out.validate()); err != nil {
 		return err
 	}
@@ -50,8 +51,9 @@ func (c *Conn) AppendLog(ctx context.Context, app AppID, container ContainerID, 
 	for chunk := range slices.Chunk(data, maxLogChunk) {
 		msg := &nats.Msg{Subject: app.LogSubject(container, out), Header: traceHeader(ctx), Data: chunk}
 		patience, cancel := context.WithTimeout(ctx, limit)
-		err := c.store(patience, msg, rand.Text())
+		err := c.store(patience, msg, fmt.Sprint(msg.Subject, "@", offset))
 		cancel()
+		offset += int64(len(chunk))
 		if err != nil {
 			return fmt.Errorf("store the %s of %s: %w", out, container, err)
 		}
@@ -77,8 +79,46 @@ func (c *Conn) ReadLogs(ctx context.Context, q LogQuery, until <-chan struct{}, 
 		container, out, _ := strings.Cut(strings.TrimPrefix(msg.Subject(), q.App.subject("logs.")), ".")
 		chunk := LogChunk{Container: ContainerID(container), Output: Output(out), Data: msg.Data()}
 		if chunk.Container.Validate() != nil || chunk.Output.validate() != nil {
-			return nil // no node wrote it
+			return nil // the end of a log, or nothing that a node wrote
 		}
 		return visit(chunk)
 	})
+}
+
+// LogSizes is the length of each of a container's outputs, in bytes.
+type LogSizes struct {
+	Stdout int64 `json:"stdout"`
+	Stderr int64 `json:"stderr"`
+}
+
+// EndLog records that all of a container's output has been stored. While NATS is away it tries until ctx ends.
+func (c *Conn) EndLog(ctx context.Context, app AppID, container ContainerID, sizes LogSizes) error {
+	data, err := json.Marshal(sizes)
+	if err := errors.Join(err, app.Validate(), container.Validate()); err != nil {
+		return err
+	}
+	msg := &nats.Msg{Subject: app.LogEndSubject(container), Header: traceHeader(ctx), Data: data}
+	return c.store(ctx, msg, fmt.Sprint(msg.Subject, "@", sizes))
+}
+
+// LogEnd returns what [Conn.EndLog] recorded, or [CodeNotFound].
+func (c *Conn) LogEnd(ctx context.Context, app AppID, container ContainerID) (sizes LogSizes, err error) {
+	if err := errors.Join(app.Validate(), container.Validate()); err != nil {
+		return sizes, err
+	}
+	stream, err := c.stream(ctx, logStream)
+	if err != nil {
+		return sizes, explainMissing(logStream, err)
+	}
+	msg, err := lastMessage(ctx, stream, app.LogEndSubject(container))
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return sizes, Errorf(CodeNotFound, "the end of the log of %s is not stored", container)
+	}
+	if err == nil {
+		err = json.Unmarshal(msg.Data, &sizes)
+	}
+	if err != nil {
+		return sizes, fmt.Errorf("read the end of the log of %s: %w", container, err)
+	}
+	return sizes, nil
 }

@@ -14,10 +14,12 @@ import (
 const (
 	encodingHeader = "Content-Encoding"
 	zstdEncoding   = "zstd"
-	maxJSON        = 64 << 20
+	// maxRequest bounds the JSON of what comes unasked, and maxReply that of an answer, which may list every application.
+	maxRequest = 8 << 20
+	maxReply   = 64 << 20
 )
 
-func encodeMessage[M any](ctx context.Context, subject string, m M) (*nats.Msg, error) {
+func encodeMessage[M any](ctx context.Context, subject string, m M, maxJSON int) (*nats.Msg, error) {
 	if err := validateSubject(subject); err != nil {
 		return nil, err
 	}
@@ -41,7 +43,7 @@ func encodeMessage[M any](ctx context.Context, subject string, m M) (*nats.Msg, 
 	return msg, nil
 }
 
-func decodeMessage[M any](msg *nats.Msg) (M, error) {
+func decodeMessage[M any](msg *nats.Msg, maxJSON uint64) (M, error) {
 	var m M
 	if _, empty := any(m).(Empty); empty && len(msg.Data) == 0 {
 		return m, nil
@@ -54,7 +56,7 @@ func decodeMessage[M any](msg *nats.Msg) (M, error) {
 		}
 		defer decoder.Close()
 		if body, err = decoder.DecodeAll(body, nil); err != nil {
-			return m, fmt.Errorf("decompress: %w", err)
+			return m, fmt.Errorf("unpack a message, within the limit of %d MiB: %w", maxJSON>>20, err)
 		}
 	}
 	err := json.Unmarshal(body, &m)

@@ -4,7 +4,8 @@ package bus
 // The first one of an Instance registers the node.
 type NodeHeartbeat struct {
 	Node NodeInfo `json:"node"`
-	// Instance is new for each NodeManager process, and again after it was told to start afresh.
+	// Instance is new whenever the node has given up its containers. A NodeManager that adopts its
+	// predecessor's keeps it, and goes on with a higher Seq.
 	Instance string `json:"instance"`
 	Seq      uint64 `json:"seq"`
 	// Running lists the containers being fetched, running or being stopped.
@@ -17,6 +18,8 @@ type NodeHeartbeat struct {
 	Stopping bool    `json:"stopping,omitempty"` // the node's last heartbeat
 	// Unhealthy says why the node should get no new container, if it should not.
 	Unhealthy string `json:"unhealthy,omitempty"`
+	// Stalled says why some of the Running have not started, if the cause is outside Wick.
+	Stalled map[ContainerID]string `json:"stalled,omitempty"`
 }
 
 // RunningContainer says enough of a live container for a restarted ResourceManager to adopt it.
@@ -56,6 +59,8 @@ type ContainerSpec struct {
 	Role       ContainerRole `json:"role"`
 	Executor   ExecutorID    `json:"executor,omitempty"`
 	Submission Submission    `json:"submission"`
+	// Credentials are the application's own.
+	Credentials Credentials `json:"credentials,omitzero"`
 	// TraceParent is the W3C context of the span that caused the launch.
 	TraceParent string `json:"traceParent,omitempty"`
 }

@@ -3,9 +3,7 @@ package bus
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/base64"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -26,12 +24,9 @@ const (
 	programFreshness = 7 * day
 	// programGrace is how long a program is safe from being removed to make room.
 	programGrace = time.Hour
-	// An upload gets uploadPatience, and more for its size. The client's own limit is 5 s for each
-	// chunk, which a busy server exceeds.
+	// Another's upload of the same program is awaited for uploadPatience, and more for its size.
 	uploadPatience   = time.Minute
 	uploadTimePerMiB = time.Second
-	// objectChunkBytes is large, since a single server syncs each chunk.
-	objectChunkBytes = 960 << 10
 	// errCodeStoreFailed is the server's answer to a message that a full stream refuses.
 	errCodeStoreFailed jetstream.ErrorCode = 10077
 )
@@ -63,69 +58,82 @@ func (c *Conn) PutFile(ctx context.Context, app AppID, path string) (File, error
 }
 
 func (c *Conn) put(ctx context.Context, path string, nameFor func(sum string) string) (File, error) {
-	source, err := os.Open(path)
+	opened, err := os.Open(path)
 	if err != nil {
 		return File{}, err
 	}
-	defer source.Close()
-	hash := sha256.New()
-	size, err := io.Copy(hash, source)
+	defer opened.Close()
+	source, err := hashFile(opened)
 	if err != nil {
 		return File{}, err
 	}
-	sum := hex.EncodeToString(hash.Sum(nil))
-	file := File{Object: nameFor(sum), SHA256: sum}
-
 	store, err := c.objects(ctx)
 	if err != nil {
 		return File{}, err
 	}
-	digest := jetstream.GetObjectDigestValue(hash)
-	stored := func() bool {
-		info, err := store.GetInfo(ctx, file.Object)
-		return err == nil && info.Digest == digest && time.Since(info.ModTime) < programFreshness && c.isWhole(ctx, info)
-	}
-	if stored() {
-		return file, nil
-	}
-	limited, cancel := context.WithTimeout(ctx, uploadPatience+time.Duration(size>>20)*uploadTimePerMiB)
-	defer cancel()
-	if strings.HasPrefix(file.Object, programPrefix) { // of many who submit one program at once, one uploads it
-		lease, err := c.acquire(limited, "upload."+sum, c.nats.Opts.Name)
-		if err != nil {
-			return File{}, fmt.Errorf("wait for another upload of %s: %w", path, err)
-		}
-		defer lease.Release()
-		if stored() {
-			return file, nil
-		}
-	}
-	meta := jetstream.ObjectMeta{Name: file.Object, Headers: traceHeader(ctx), Opts: &jetstream.ObjectMetaOptions{ChunkSize: objectChunkBytes}}
-	info, err := store.Put(limited, meta, io.NewSectionReader(source, 0, size))
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == errCodeStoreFailed {
-		if err = c.evictPrograms(ctx, store); err == nil {
-			info, err = store.Put(limited, meta, io.NewSectionReader(source, 0, size))
-		}
-	}
-	if err != nil {
-		return File{}, fmt.Errorf("upload %s (%d bytes) to the object store %s: %w", path, size, objectBucket, err)
-	}
-	if info.Digest != digest {
-		return File{}, fmt.Errorf("%s changed while it was being uploaded; submit it again", path)
+	file := File{Object: nameFor(source.sum), SHA256: source.sum}
+	if err := c.ensureStored(ctx, store, file.Object, source); err != nil {
+		return File{}, fmt.Errorf("upload %s (%d bytes) to the object store %s: %w", path, source.size, objectBucket, err)
 	}
 	return file, nil
 }
 
-// isWhole reports whether an object has all its chunks. A failed upload or a crash of the server
-// can leave its description without them.
-func (c *Conn) isWhole(ctx context.Context, object *jetstream.ObjectInfo) bool {
+func (c *Conn) ensureStored(ctx context.Context, store jetstream.ObjectStore, name string, source hashedFile) error {
+	old, usable, err := c.inspect(ctx, store, name, source.digest)
+	if err != nil || usable {
+		return err
+	}
+	if strings.HasPrefix(name, programPrefix) { // of many who submit one program at once, one uploads it
+		turn, cancel := context.WithTimeout(ctx, uploadPatience+time.Duration(source.size>>20)*uploadTimePerMiB)
+		defer cancel()
+		lease, err := c.acquire(turn, "upload."+source.sum, c.nats.Opts.Name)
+		if err != nil {
+			return fmt.Errorf("wait for another upload of it: %w", err)
+		}
+		defer lease.Release()
+		if old, usable, err = c.inspect(ctx, store, name, source.digest); err != nil || usable {
+			return err
+		}
+	}
+	err = c.upload(ctx, name, source)
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == errCodeStoreFailed {
+		if err = c.evictPrograms(ctx, store); err == nil {
+			err = c.upload(ctx, name, source)
+		}
+	}
+	if err == nil && old != nil {
+		c.discardChunks(ctx, old.NUID)
+	}
+	return err
+}
+
+// inspect returns what is stored under a name, if anything, and whether it is fresh and has the digest and
+// all its chunks. A failed upload or a crash of the server can leave a description without them.
+func (c *Conn) inspect(ctx context.Context, store jetstream.ObjectStore, name, digest string) (_ *jetstream.ObjectInfo, usable bool, _ error) {
+	object, err := describeObject(ctx, store, name)
+	if errors.Is(err, jetstream.ErrObjectNotFound) {
+		return nil, false, nil
+	}
+	if err != nil || object.Digest != digest || time.Since(object.ModTime) >= programFreshness {
+		return object, false, err
+	}
 	stream, err := c.stream(ctx, objectStream)
 	if err != nil {
-		return false
+		return object, false, err
 	}
 	chunks := objectChunks + object.NUID
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(chunks))
-	return err == nil && info.State.Subjects[chunks] == uint64(object.Chunks)
+	info, err := ask(ctx, func(try context.Context) (*jetstream.StreamInfo, error) {
+		return stream.Info(try, jetstream.WithSubjectFilter(chunks))
+	})
+	return object, err == nil && info.State.Subjects[chunks] == uint64(object.Chunks), err
+}
+
+func describeObject(ctx context.Context, store jetstream.ObjectStore, name string) (*jetstream.ObjectInfo, error) {
+	return ask(ctx, func(try context.Context) (*jetstream.ObjectInfo, error) { return store.GetInfo(try, name) })
+}
+
+func objectMetaSubject(name string) string {
+	return objectMeta + base64.URLEncoding.EncodeToString([]byte(name))
 }
 
 // evictPrograms makes room in a full store by removing the older half of the programs.
@@ -139,9 +147,12 @@ func (c *Conn) evictPrograms(ctx context.Context, store jetstream.ObjectStore) e
 	return c.purgeObjects(ctx, programs[:(len(programs)+1)/2])
 }
 
-// RemoveStaged removes every file that was staged for the application.
+// RemoveStaged removes the secrets, the notes and every file that was staged for the application.
 func (c *Conn) RemoveStaged(ctx context.Context, app AppID) error {
 	if err := app.Validate(); err != nil {
+		return err
+	}
+	if err := c.removeStagedMessages(ctx, app); err != nil {
 		return err
 	}
 	store, err := c.objects(ctx)
@@ -176,7 +187,7 @@ func (c *Conn) purgeObjects(ctx context.Context, objects []*jetstream.ObjectInfo
 		return explainMissing(objectBucket, err)
 	}
 	for _, object := range objects {
-		for _, subject := range []string{objectChunks + object.NUID, objectMeta + base64.URLEncoding.EncodeToString([]byte(object.Name))} {
+		for _, subject := range []string{objectChunks + object.NUID, objectMetaSubject(object.Name)} {
 			if err := stream.Purge(ctx, jetstream.WithPurgeSubject(subject)); err != nil {
 				return fmt.Errorf("remove the object %q: %w", object.Name, err)
 			}
@@ -191,7 +202,7 @@ func (c *Conn) GetObject(ctx context.Context, name string, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	info, err := ask(ctx, func(try context.Context) (*jetstream.ObjectInfo, error) { return store.GetInfo(try, name) })
+	info, err := describeObject(ctx, store, name)
 	if errors.Is(err, jetstream.ErrObjectNotFound) {
 		return Errorf(CodeNotFound, "the object store %s has no object %q", objectBucket, name)
 	}

@@ -9,6 +9,9 @@ import (
 	"fmt"
 	"io"
 	"sync"
+
+	"github.com/wick/wick/internal/await"
+	"github.com/wick/wick/internal/claimed"
 )
 
 // A frame on the wire, with big-endian numbers:
@@ -85,8 +88,8 @@ func errFrameSize(size int64) error {
 func (p *Pipe) WaitRoom(ctx context.Context) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err := await(ctx, &p.progress, func() bool { return p.err != nil || p.queued-p.written < pipeRoom }); err != nil {
-		return err
+	if !await.Cond(ctx, &p.progress, func() bool { return p.err != nil || p.queued-p.written < pipeRoom }) {
+		return ctx.Err()
 	}
 	return p.err
 }
@@ -95,8 +98,10 @@ func (p *Pipe) WaitRoom(ctx context.Context) error {
 func (p *Pipe) Drain(ctx context.Context) error {
 	p.mu.Lock()
 	target := p.queued
-	err := await(ctx, &p.progress, func() bool { return p.err != nil || p.written >= target })
-	if err == nil && p.written < target {
+	var err error
+	if !await.Cond(ctx, &p.progress, func() bool { return p.err != nil || p.written >= target }) {
+		err = ctx.Err()
+	} else if p.written < target {
 		err = p.err
 	}
 	p.mu.Unlock()
@@ -173,8 +178,7 @@ func (p *Pipe) Receive() ([]Frame, error) {
 		return nil, errFrameSize(size)
 	}
 	_, _ = p.reader.Discard(frameHeaderSize) // cannot fail: it is buffered
-	first.Body = make([]byte, size)
-	if _, err := io.ReadFull(p.reader, first.Body); err != nil {
+	if first.Body, err = claimed.Read(p.reader, int(size)); err != nil {
 		return nil, truncated(err, true)
 	}
 

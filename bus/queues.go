@@ -34,6 +34,8 @@ type QueueReport struct {
 	Pending         Resources `json:"pending"` // asked for, and not yet granted
 	Running         int       `json:"running"` // applications that have an ApplicationMaster
 	Waiting         int       `json:"waiting"` // and those that wait for one
+	// MaxApplications bounds those two together. Zero leaves only the cluster's limit.
+	MaxApplications int `json:"maxApplications,omitempty"`
 }
 
 // Drain asks for a node to be emptied and given no more containers, or with Undo to be used again.

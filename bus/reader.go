@@ -2,19 +2,24 @@ package bus
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/wick/wick/internal/await"
 )
 
 const (
-	readAhead = 4 << 20
+	// A reader asks for more when it has visited half of a pull. Given only bytes, the client would make
+	// a queue of a million places for each reader.
+	pullMessages, pullBytes = 512, 4 << 20
 	// readPatience is how long a reader waits for a stored message before it checks that the
 	// message has not been removed meanwhile.
 	readPatience = 2 * time.Second
-	// readerLifetime is how long the server remembers a reader that has gone.
+	// readerLifetime is how long the server remembers a reader that has gone without a word.
 	readerLifetime = 10 * time.Second
 	// readerHeartbeat is how often the server shows an idle reader that it is still remembered.
 	readerHeartbeat = 500 * time.Millisecond
@@ -23,9 +28,11 @@ const (
 // streamReader goes once, in order, through the messages of a stream that match a subject. It
 // does the work of the client's ordered consumer, which cannot be stopped while NATS is away.
 type streamReader struct {
+	conn      *Conn
 	stream    jetstream.Stream
 	subject   string
 	visit     func(jetstream.Msg) error
+	consumer  string                    // the name of the one that the server may have
 	messages  jetstream.MessagesContext // nil until needed
 	delivered uint64                    // how many of them have been visited
 	position  uint64                    // the stream sequence last visited
@@ -37,7 +44,7 @@ func (c *Conn) read(ctx context.Context, name, subject string, until <-chan stru
 	if err != nil {
 		return explainMissing(name, err)
 	}
-	r := &streamReader{stream: stream, subject: subject, visit: visit}
+	r := &streamReader{conn: c, stream: stream, subject: subject, visit: visit}
 	defer r.close()
 	if until != nil {
 		if err := r.follow(ctx, until); err != nil {
@@ -93,10 +100,11 @@ func (r *streamReader) step(ctx, wait context.Context) (arrived bool, err error)
 	for wait.Err() == nil {
 		if r.messages == nil {
 			if err := r.open(wait); err != nil {
+				r.close()
 				if wait.Err() == nil && !unanswered(err) {
 					return false, fmt.Errorf("read %s: %w", r.subject, err)
 				}
-				_ = pause(wait, retryWait)
+				await.Delay(wait, retryWait)
 				continue
 			}
 		}
@@ -118,21 +126,27 @@ func (r *streamReader) step(ctx, wait context.Context) (arrived bool, err error)
 func (r *streamReader) open(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
+	r.consumer = rand.Text()
 	consumer, err := r.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
-		FilterSubject: r.subject, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.position + 1,
+		Name: r.consumer, FilterSubject: r.subject, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.position + 1,
 		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: readerLifetime,
 	})
 	if err != nil {
 		return err
 	}
 	r.delivered = 0
-	r.messages, err = consumer.Messages(jetstream.PullMaxBytes(readAhead), jetstream.PullHeartbeat(readerHeartbeat))
+	r.messages, err = consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(pullMessages, pullBytes), jetstream.PullHeartbeat(readerHeartbeat))
 	return err
 }
 
+// close gives the consumer back, since a stream allows only so many. It waits for no answer, as NATS may be away.
 func (r *streamReader) close() {
 	if r.messages != nil {
 		r.messages.Stop()
 		r.messages = nil
+	}
+	if r.consumer != "" {
+		_ = r.conn.nats.Publish("$JS.API.CONSUMER.DELETE."+r.stream.CachedInfo().Config.Name+"."+r.consumer, nil) // else it expires
+		r.consumer = ""
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -49,7 +50,7 @@ type answer[Reply any] struct {
 // with [ErrNoAnswer], with the server's [*Error], or with the error of a cancelled ctx.
 func (r Route[Req, Reply]) Call(ctx context.Context, c *Conn, req Req) (Reply, error) {
 	var none Reply
-	msg, err := encodeMessage(ctx, string(r), req)
+	msg, err := encodeMessage(ctx, string(r), req, maxRequest)
 	if err != nil {
 		return none, err
 	}
@@ -65,7 +66,7 @@ func (r Route[Req, Reply]) Call(ctx context.Context, c *Conn, req Req) (Reply, e
 	case err != nil:
 		return none, fmt.Errorf("call %s: %w", r, err)
 	}
-	got, err := decodeMessage[answer[Reply]](msg)
+	got, err := decodeMessage[answer[Reply]](msg, maxReply)
 	switch {
 	case err != nil:
 		return none, fmt.Errorf("%w on %s, only a malformed one: %w", ErrNoAnswer, r, err)
@@ -75,11 +76,22 @@ func (r Route[Req, Reply]) Call(ctx context.Context, c *Conn, req Req) (Reply, e
 	return got.Reply, nil
 }
 
+// await repeats a call that is safe to repeat, for as long as an outage may last.
+func (r Route[Req, Reply]) await(ctx context.Context, c *Conn, req Req) (Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, maxOutage)
+	defer cancel()
+	return insist(ctx, func(try context.Context) (Reply, error) { return r.Call(try, c, req) })
+}
+
 // Serve answers requests in order, one at a time, and returns once the server has the interest. A
 // malformed request is refused. An error that is not an [*Error], or a panic, reaches the caller
 // as [CodeInternal].
 func (r Route[Req, Reply]) Serve(c *Conn, handle func(context.Context, Req) (Reply, error)) (*Subscription, error) {
 	return c.listen(string(r), func(ctx context.Context, msg *nats.Msg) {
+		if !mayReply(msg) {
+			slog.Warn("refused a request that asked for its answer on another's subject", "subject", msg.Subject)
+			return
+		}
 		var reply Reply
 		err := dispatch(ctx, msg, func(ctx context.Context, req Req) (err error) {
 			reply, err = handle(ctx, req)
@@ -90,10 +102,10 @@ func (r Route[Req, Reply]) Serve(c *Conn, handle func(context.Context, Req) (Rep
 		}
 		var out *nats.Msg
 		if err == nil {
-			out, err = encodeMessage(ctx, msg.Reply, answer[Reply]{Reply: reply})
+			out, err = encodeMessage(ctx, msg.Reply, answer[Reply]{Reply: reply}, maxReply)
 		}
 		if err != nil {
-			out, err = encodeMessage(ctx, msg.Reply, answer[Reply]{Error: asError(err)})
+			out, err = encodeMessage(ctx, msg.Reply, answer[Reply]{Error: asError(err)}, maxReply)
 		}
 		if err == nil {
 			err = c.nats.PublishMsg(out)
@@ -102,6 +114,12 @@ func (r Route[Req, Reply]) Serve(c *Conn, handle func(context.Context, Req) (Rep
 			slog.Warn("cannot answer a request", "subject", msg.Subject, "error", err)
 		}
 	})
+}
+
+// mayReply keeps an application from having a daemon publish where the application may not.
+func mayReply(msg *nats.Msg) bool {
+	app, ok := appOfSubject(msg.Subject)
+	return !ok || msg.Reply == "" || strings.HasPrefix(msg.Reply, anyInbox) || strings.HasPrefix(msg.Reply, app.subject("inbox."))
 }
 
 func asError(err error) *Error {
@@ -114,7 +132,7 @@ func asError(err error) *Error {
 
 // Publish sends m at most once, and does not wait for the server.
 func (t Topic[M]) Publish(ctx context.Context, c *Conn, m M) error {
-	msg, err := encodeMessage(ctx, string(t), m)
+	msg, err := encodeMessage(ctx, string(t), m, maxRequest)
 	if err != nil {
 		return err
 	}
@@ -137,7 +155,7 @@ func (t Topic[M]) Subscribe(c *Conn, handle func(context.Context, M)) (*Subscrip
 
 // dispatch decodes msg for handle, and shields the process from both.
 func dispatch[M any](ctx context.Context, msg *nats.Msg, handle func(context.Context, M) error) (err error) {
-	m, err := decodeMessage[M](msg)
+	m, err := decodeMessage[M](msg, maxRequest)
 	if app, ok := appOfSubject(msg.Subject); ok && err == nil {
 		ctx, err = context.WithValue(ctx, appKey{}, app), app.Validate()
 	}

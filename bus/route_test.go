@@ -121,9 +121,13 @@ func TestConnectToNothingNamesTheAddressButNotThePassword(t *testing.T) {
 	c := startCluster(t)
 	c.server.Stop()
 	address := strings.TrimPrefix(c.server.URL(), "nats://")
-	_, err := bus.Connect(t.Context(), "nats://user:secret@"+address, "test")
+	_, err := bus.Connect(t.Context(), "nats://user:secret@"+address, "test", bus.Credentials{})
 	if err == nil || !strings.Contains(err.Error(), address) || strings.Contains(err.Error(), "secret") {
 		t.Errorf("got %v", err)
+	}
+	_, err = bus.Connect(t.Context(), "nats://user:secret/@"+address, "test", bus.Credentials{})
+	if err == nil || strings.Contains(err.Error(), "secret") {
+		t.Errorf("an address that cannot be parsed gave %v", err)
 	}
 }
 

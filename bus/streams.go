@@ -9,6 +9,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/wick/wick/internal/await"
 )
 
 // What JetStream keeps. The names are part of the wire format.
@@ -16,6 +18,8 @@ const (
 	submitStream = "WICK_SUBMISSIONS"
 	eventStream  = "WICK_EVENTS"
 	logStream    = "WICK_LOGS"
+	replayStream = "WICK_REPLAYS"
+	stagedStream = "WICK_STAGED"
 	objectBucket = "wick-objects"
 	objectStream = "OBJ_" + objectBucket
 	objectChunks = "$O." + objectBucket + ".C."
@@ -32,12 +36,14 @@ const (
 	firstTry = 2 * time.Second
 	// clusterReplicas lets the streams outlast one server.
 	clusterReplicas = 3
+	// maxReaders lets each live application be followed. The server's default is 1,000.
+	maxReaders = 50_000
 	// retryWait separates requests that got no answer.
 	retryWait = 100 * time.Millisecond
 )
 
-// streamConfigs bounds each stream. When full, submissions and objects refuse what is new, while
-// events and logs drop what is oldest. Logs are acknowledged before they are on disk, where
+// streamConfigs bounds each stream. When full, submissions, objects and what is staged refuse what is new, while
+// the others drop what is oldest. Logs and replays are acknowledged before they are on disk, where
 // JetStream allows that: with one replica. A program is not, since a submission is nothing without it.
 func streamConfigs(replicas int) []jetstream.StreamConfig {
 	bulk := jetstream.DefaultPersistMode
@@ -53,6 +59,12 @@ func streamConfigs(replicas int) []jetstream.StreamConfig {
 	}, {
 		Name: logStream, Replicas: replicas, Subjects: []string{AnyApp.LogSubject("*", "*")},
 		MaxBytes: 4 << 30, MaxAge: 7 * day, PersistMode: bulk,
+	}, {
+		Name: replayStream, Replicas: replicas, Subjects: []string{AnyApp.ReplaySubject("*")},
+		MaxBytes: 1 << 30, MaxAge: 7 * day, PersistMode: bulk,
+	}, {
+		Name: stagedStream, Replicas: replicas, Subjects: []string{AnyApp.StagedSubject(">")},
+		MaxBytes: 1 << 30, MaxAge: 30 * day, Discard: jetstream.DiscardNew, MaxMsgsPerSubject: 1,
 	}, {
 		// An ordinary object store, spelled out because ObjectStoreConfig cannot turn off direct reads.
 		Name: objectStream, Replicas: replicas, Subjects: []string{objectChunks + ">", objectMeta + ">"},
@@ -80,6 +92,7 @@ func (c *Conn) Provision(ctx context.Context) error {
 	}
 	var group errgroup.Group
 	for _, cfg := range streamConfigs(replicas) {
+		cfg.MaxConsumers = maxReaders
 		group.Go(func() error {
 			_, err := ask(ctx, func(try context.Context) (jetstream.Stream, error) { return c.js.CreateStream(try, cfg) })
 			if err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
@@ -112,7 +125,7 @@ func insist[T any](ctx context.Context, request func(try context.Context) (T, er
 		if !unanswered(err) {
 			return reply, err
 		}
-		if pause(ctx, retryWait) != nil {
+		if !await.Delay(ctx, retryWait) {
 			return reply, fmt.Errorf("%w from JetStream: %w", ErrNoAnswer, err)
 		}
 	}

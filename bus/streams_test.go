@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/wick/wick/bus"
@@ -63,7 +64,7 @@ func TestEveryStreamIsBoundedAndSurvivesARestart(t *testing.T) {
 	ctx := t.Context()
 	path, data := writeRandomFile(t, 300_000)
 	program := must(c.PutProgram(ctx, path))
-	check(c.AppendLog(ctx, app, "c1", bus.Stdout, []byte("kept")))
+	check(c.AppendLog(ctx, app, "c1", bus.Stdout, 0, []byte("kept")))
 	check(c.Submit(ctx, bus.Submission{Name: "waiting"}))
 	state := must(c.OpenState(ctx))
 	check(errors.Join(state.Put(ctx, "app.1", []byte("old")), state.Put(ctx, "app.2", []byte("gone")),
@@ -96,7 +97,7 @@ func TestEveryStreamIsBoundedAndSurvivesARestart(t *testing.T) {
 			synced = append(synced, info.Config.Name)
 		}
 	}
-	if diff := cmp.Diff([]string{"KV_wick-lease", "KV_wick-state", "OBJ_wick-objects", "WICK_EVENTS", "WICK_SUBMISSIONS"}, synced); diff != "" {
+	if diff := cmp.Diff([]string{"KV_wick-lease", "KV_wick-state", "OBJ_wick-objects", "WICK_EVENTS", "WICK_STAGED", "WICK_SUBMISSIONS"}, synced); diff != "" {
 		t.Errorf("synced streams: %s", diff)
 	}
 }
@@ -166,6 +167,28 @@ func TestProgramIsUploadedOnceAndAgainWhenDamaged(t *testing.T) {
 	if !bytes.Equal(getObject(t, c.Conn, must(c.PutProgram(ctx, path)).Object), data) {
 		t.Error("the program was not repaired")
 	}
+	if !bytes.Equal(must(store.GetBytes(ctx, file.Object)), data) { // which checks the digest
+		t.Error("an ordinary client reads something else")
+	}
+	if kept := must(store.Status(ctx)).Size(); kept > 7<<20 {
+		t.Errorf("the store holds %d bytes, and so the damaged copy too", kept)
+	}
+}
+
+func TestUploadOutlastsARestart(t *testing.T) {
+	c := startCluster(t)
+	path, data := writeRandomFile(t, 8<<20)
+	restarted, plain := make(chan struct{}), c.plainClient(t)
+	check(must(plain.Subscribe("$O.wick-objects.C.>", func(*nats.Msg) { // the first chunk is on its way
+		c.restart()
+		close(restarted)
+	})).AutoUnsubscribe(1))
+	check(plain.Flush())
+	file, err := c.PutFile(t.Context(), app, path)
+	receive(t, restarted)
+	if err != nil || !bytes.Equal(getObject(t, c.Conn, file.Object), data) {
+		t.Errorf("the file was not stored as it is: %v", err)
+	}
 }
 
 func TestUploadToAFullStoreFailsAndLeavesItUsable(t *testing.T) {
@@ -211,8 +234,8 @@ func TestReadLogsSelectsByContainerAndOutput(t *testing.T) {
 	c := startCluster(t)
 	ctx := t.Context()
 	long := strings.Repeat("c", 2<<20)
-	check(errors.Join(c.AppendLog(ctx, app, "c1", bus.Stdout, []byte("a")), c.AppendLog(ctx, app, "c1", bus.Stderr, []byte("b")),
-		c.AppendLog(ctx, app, "c2", bus.Stdout, []byte(long)), c.AppendLog(ctx, "other", "c1", bus.Stdout, []byte("x"))))
+	check(errors.Join(c.AppendLog(ctx, app, "c1", bus.Stdout, 0, []byte("a")), c.AppendLog(ctx, app, "c1", bus.Stderr, 0, []byte("b")),
+		c.AppendLog(ctx, app, "c2", bus.Stdout, 0, []byte(long)), c.AppendLog(ctx, "other", "c1", bus.Stdout, 0, []byte("x"))))
 	must(c.plainClient(t).Request(app.LogSubject("c1", "junk"), []byte("x"), time.Minute))
 	for q, want := range map[bus.LogQuery]string{
 		{App: app}:                     "ab" + long,
@@ -229,6 +252,22 @@ func TestReadLogsSelectsByContainerAndOutput(t *testing.T) {
 	}
 }
 
+// A stream allows only so many consumers, and one that is left behind holds its place for seconds.
+func TestPollingLogsDoesNotUseUpTheStreamsConsumers(t *testing.T) {
+	c := startCluster(t)
+	js := c.plainJetStream(t)
+	cfg := must(js.Stream(t.Context(), "WICK_LOGS")).CachedInfo().Config
+	cfg.MaxConsumers = 20
+	check(js.DeleteStream(t.Context(), cfg.Name))
+	must(js.CreateStream(t.Context(), cfg))
+	check(c.AppendLog(t.Context(), app, "c1", bus.Stdout, 0, []byte("a")))
+	for range 3 * cfg.MaxConsumers {
+		if got := readLogs(t, c.Conn, bus.LogQuery{App: app}); got != "a" {
+			t.Fatalf("got %q", got)
+		}
+	}
+}
+
 func TestFollowingLogsOutlastsARestartAndReadsWhatIsLeft(t *testing.T) {
 	c := startCluster(t)
 	until, chunks, ended := make(chan struct{}), make(chan string, 10), make(chan error, 1)
@@ -238,7 +277,13 @@ func TestFollowingLogsOutlastsARestartAndReadsWhatIsLeft(t *testing.T) {
 			return nil
 		})
 	}()
-	say := func(text string) { check(c.AppendLog(t.Context(), app, "c1", bus.Stdout, []byte(text))) }
+	var offset int64
+	say := func(text string) {
+		for range 2 { // the second is a repeat, which is not stored
+			check(c.AppendLog(t.Context(), app, "c1", bus.Stdout, offset, []byte(text)))
+		}
+		offset += int64(len(text))
+	}
 	say("1")
 	got := receive(t, chunks)
 	c.restart()
@@ -294,7 +339,7 @@ func TestLeaseOfADeadHolderExpires(t *testing.T) {
 
 func TestFollowingCanBeCancelledWhileNATSIsAway(t *testing.T) {
 	c := startCluster(t)
-	check(c.AppendLog(t.Context(), app, "c1", bus.Stdout, []byte("first")))
+	check(c.AppendLog(t.Context(), app, "c1", bus.Stdout, 0, []byte("first")))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	err := c.ReadLogs(ctx, bus.LogQuery{App: app}, make(chan struct{}), func(bus.LogChunk) error {
@@ -308,10 +353,12 @@ func TestFollowingCanBeCancelledWhileNATSIsAway(t *testing.T) {
 }
 
 func BenchmarkAppendLog(b *testing.B) {
+	var offset int64
 	c := startCluster(b)
 	chunk := make([]byte, 256<<10)
 	b.SetBytes(int64(len(chunk)))
 	for b.Loop() {
-		check(c.AppendLog(b.Context(), app, "c1", bus.Stdout, chunk))
+		check(c.AppendLog(b.Context(), app, "c1", bus.Stdout, offset, chunk))
+		offset += int64(len(chunk))
 	}
 }

@@ -23,6 +23,7 @@ const (
 	AppsRoute          Route[Empty, []AppReport]        = root + "rm.apps"
 	NodesRoute         Route[Empty, []NodeReport]       = root + "rm.nodes"
 	KillRoute          Route[AppRef, AppReport]         = root + "rm.kill"
+	ClusterRoute       Route[Empty, ClusterReport]      = root + "rm.cluster"
 	QueuesRoute        Route[Empty, QueuesReport]       = root + "rm.queues"
 	ReloadQueuesRoute  Route[Empty, QueuesReport]       = root + "rm.reload-queues"
 	DrainRoute         Route[Drain, NodeReport]         = root + "rm.drain"
@@ -57,6 +58,24 @@ func (a AppID) UnregisterMasterRoute() Route[UnregisterMaster, Empty] {
 	return Route[UnregisterMaster, Empty](a.subject("rm.unregister"))
 }
 
+// CredentialsRoute is served by the ResourceManager, while the application is live.
+func (a AppID) CredentialsRoute() Route[Empty, Credentials] {
+	return Route[Empty, Credentials](a.subject("rm.credentials"))
+}
+
+// StagedRoute is served by the ResourceManager: see [Conn.Staged].
+func (a AppID) StagedRoute() Route[StagedRef, []byte] {
+	return Route[StagedRef, []byte](a.subject("rm.staged"))
+}
+
+// LastEventRoute is served by the ResourceManager: see [Conn.LastEvent].
+func (a AppID) LastEventRoute() Route[Empty, uint64] {
+	return Route[Empty, uint64](a.subject("rm.last-event"))
+}
+
+// StagedSubject takes the application's secrets or a note into JetStream.
+func (a AppID) StagedSubject(name string) string { return a.subject("staged." + name) }
+
 // WakeTopic tells the ApplicationMaster that an [Allocate] call would bring news.
 func (a AppID) WakeTopic() Topic[Empty] { return Topic[Empty](a.subject("am.wake")) }
 
@@ -88,6 +107,9 @@ func (a AppID) EventsSubject() string { return a.subject("events") }
 func (a AppID) LogSubject(c ContainerID, out Output) string {
 	return a.subject("logs." + string(c) + "." + string(out))
 }
+
+// LogEndSubject takes the [LogSizes] of a driver's container into JetStream, after all of its output.
+func (a AppID) LogEndSubject(c ContainerID) string { return a.LogSubject(c, "end") }
 
 // Output names a container's standard output or standard error.
 type Output string

@@ -50,6 +50,12 @@ type AppReport struct {
 	DeployMode  DeployMode  `json:"deployMode"`
 	State       AppState    `json:"state"`
 	FinalStatus FinalStatus `json:"finalStatus"`
+	// Key and Timeout, in nanoseconds, are the settings wick.app.key and wick.app.timeout.
+	Key     string        `json:"key,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty"`
+	Tags    string        `json:"tags,omitempty"` // a comma list, in lower case
+	// AttachedTo is the application that held the Key. This submission then ran nothing, and is not listed.
+	AttachedTo AppID `json:"attachedTo,omitempty"`
 	// Diagnostics says why the application waits, or why it ended badly.
 	Diagnostics string `json:"diagnostics,omitempty"`
 	// Waiting is the line of Diagnostics that says why the application waits, if it does.
@@ -59,7 +65,13 @@ type AppReport struct {
 	Attempts   []AttemptReport `json:"attempts"`
 	Used       Resources       `json:"used"`
 	Containers int             `json:"containers"`
+	Usage      Usage           `json:"usage,omitzero"` // until its outcome was decided
 	TraceID    string          `json:"traceId,omitempty"`
+	// LogsPending says that it has ended, but the driver's last output may not be stored yet. Only a
+	// ResourceManager that has just taken over says so, until the driver's node has reported its exit or is lost.
+	LogsPending bool `json:"logsPending,omitempty"`
+	// TraceURL leads to the trace, if the ResourceManager has been told where traces are shown.
+	TraceURL string `json:"traceUrl,omitempty"`
 }
 
 // AttemptReport describes one run of an application's ApplicationMaster.
@@ -69,4 +81,7 @@ type AttemptReport struct {
 	Container   ContainerID `json:"container,omitempty"`
 	Node        NodeID      `json:"node,omitempty"`
 	Diagnostics string      `json:"diagnostics,omitempty"`
+	Started     time.Time   `json:"started,omitzero"` // when its container was granted
+	// Status is how the container of a failed attempt ended.
+	Status ExitStatus `json:"status,omitempty"`
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/e2e/harness"
+	"github.com/wick/wick/internal/credentials"
 )
 
 // EXE-14, RM-2, RDD-26, RDD-32: a program's mistake is explained once, with its place in the source, and
@@ -53,7 +54,7 @@ func TestMistakesAreExplainedOnce(t *testing.T) {
 func TestMalformedMessagesDisturbNothing(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)
-	client, err := nats.Connect(s.Up())
+	client, err := nats.Connect(s.Up(), nats.UserCredentials(s.Keys().Path(credentials.OperatorFile)))
 	check(t, err)
 	defer client.Close()
 	daemons := append(s.Daemons("wick-rm"), s.Daemons("wick-nm")...)
@@ -105,15 +106,16 @@ func TestMalformedMessagesDisturbNothing(t *testing.T) {
 func subjectsOf(app bus.AppID, driver int, master bus.ContainerID) []string {
 	subjects := []string{
 		string(bus.NewAppRoute), string(bus.AppRoute), string(bus.AppsRoute), string(bus.NodesRoute), string(bus.KillRoute),
-		string(bus.QueuesRoute), string(bus.ReloadQueuesRoute), string(bus.DrainRoute), string(bus.NodeHeartbeatRoute), bus.SubmitSubject,
+		string(bus.ClusterRoute), string(bus.QueuesRoute), string(bus.ReloadQueuesRoute), string(bus.DrainRoute), string(bus.NodeHeartbeatRoute), bus.SubmitSubject,
 		string(bus.NodeID("node-1").OrdersTopic()), string(bus.NodeID("node-2").OrdersTopic()),
 		string(app.ReportTopic()), string(app.RegisterMasterRoute()), string(app.AllocateRoute()), string(app.UnregisterMasterRoute()),
 		string(app.WakeTopic()), string(app.MasterStateTopic()), string(app.DriverStateTopic()), string(app.RegisterExecutorRoute(driver)),
-		app.EventsSubject(), app.LogSubject(master, bus.Stderr),
+		string(app.ProgressTopic()), app.EventsSubject(), app.LogSubject(master, bus.Stderr), app.ReplaySubject("a"),
+		string(app.CredentialsRoute()), string(app.StagedRoute()), string(app.LastEventRoute()), app.StagedSubject("note.a"),
 	}
 	for executor := range bus.ExecutorID(2) {
 		in, out := app.ExecutorLink(executor + 1)
-		subjects = append(subjects, in, out)
+		subjects = append(subjects, in, out, string(app.ProfileRoute(executor+1)))
 	}
 	return subjects
 }

@@ -27,6 +27,7 @@ type fault struct {
 	name     string
 	at       []string // nil is inTheMiddle
 	servers  int      // of NATS; 0 is one
+	env      []string // of the daemons
 	prepare  func(*trial)
 	strike   func(*trial) // the job is let go when it returns
 	attempts int          // that the application takes
@@ -41,12 +42,10 @@ type trial struct {
 	events []bus.Event // set for check
 }
 
-func newTrial(t *testing.T, servers int) *trial {
-	return &trial{Site: harness.New(t).Site(servers), scenario: scenario{t: t, gates: t.TempDir()}}
-}
-
-func (tr *trial) open(gate string) {
-	check(tr.t, os.WriteFile(filepath.Join(tr.gates, gate), nil, 0o600))
+func newTrial(t *testing.T, servers int, env ...string) *trial {
+	s := harness.New(t)
+	s.Env = append(s.Env, env...)
+	return &trial{Site: s.Site(servers), scenario: scenario{t: t, gates: t.TempDir()}}
 }
 
 func (tr *trial) submit(options ...string) {
@@ -55,7 +54,7 @@ func (tr *trial) submit(options ...string) {
 }
 
 func (f fault) run(t *testing.T, options ...string) {
-	tr := newTrial(t, max(f.servers, 1))
+	tr := newTrial(t, max(f.servers, 1), f.env...)
 	if f.at == nil {
 		f.at = inTheMiddle
 	}
@@ -258,6 +257,37 @@ func TestAnswerIsExactAfterQuickFaults(t *testing.T) {
 			f.run(t, patient)
 		})
 	}
+}
+
+// As in an upgrade. The driver, the executors and the shuffle files all outlast it.
+func TestEveryDaemonRestartsInTurnUnderAJob(t *testing.T) {
+	t.Parallel()
+	containers := func(tr *trial) (pids []int) {
+		for _, p := range tr.Processes() {
+			if p.Name == "wick-am" || p.Name == "wick-executor" {
+				pids = append(pids, p.PID)
+			}
+		}
+		return append(pids, theDriver(tr))
+	}
+	fault{attempts: 1, check: undisturbed, env: []string{"WICK_RESTART_GRACE=1m"}, strike: func(tr *trial) {
+		before := containers(tr)
+		tr.Servers[0].Kill()
+		tr.Servers[0].Start()
+		tr.RM.Signal(syscall.SIGTERM)
+		tr.RM.Wait().Succeeds()
+		tr.StartRM().Await("leading the cluster")
+		for i, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+			node := tr.Nodes[i]
+			node.Signal(signal)
+			node.Wait()
+			tr.StartNM(node)
+			node.Await("container adopted")
+		}
+		if after := containers(tr); !slices.Equal(before, after) {
+			t.Errorf("the application's processes were %v, and are %v", before, after)
+		}
+	}}.run(t, patient)
 }
 
 // A limit on the size of files stands for the full disk, since anyone may set one.

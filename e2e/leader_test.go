@@ -11,6 +11,7 @@ import (
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/e2e/harness"
+	"github.com/wick/wick/internal/credentials"
 	"github.com/wick/wick/internal/home"
 )
 
@@ -48,7 +49,9 @@ func TestContainersOutlastEveryChangeOfLeader(t *testing.T) {
 	awaitLeaderLog(t, s, "leading the cluster", 2)
 
 	s.Env = append(s.Env, "WICK_NATS_URL="+url)
-	standby := s.Start(filepath.Join(s.Bin, "wick-rm"))
+	manager := s.In(t)
+	manager.Env = append(manager.Env, credentials.Env+"="+s.Keys().Path(credentials.ManagerFile))
+	standby := manager.Start(filepath.Join(s.Bin, "wick-rm"))
 	standby.Await("standing by")
 	leader := s.Daemons("wick-rm")[0].PID
 	check(t, syscall.Kill(leader, syscall.SIGSTOP))

@@ -24,10 +24,8 @@ func TestBadCommandLinesAreRefused(t *testing.T) {
 		"--master local[0] p":                    "local[0]",
 		"--master mesos://x p":                   "not a master",
 		"--kill a --status b":                    "not both",
-		"--class org.Main p":                     "--class is for the JVM",
-		"--py-files=a.py p":                      "no meaning in Wick",
-		"--total-executor-cores 4 p":             "standalone",
-		"--supervise p":                          "standalone",
+		"--master spark://x p":                   "spark://host:port",
+		"--total-executor-cores 0 p":             "wick.cores.max",
 		"--num-executors 0 p":                    "wick.executor.instances",
 		"--executor-memory 1.5g p":               "1.5g",
 		"--conf wick.task.cpus p":                "key=value",
@@ -118,6 +116,7 @@ func TestClusterModeRelaysTheDriver(t *testing.T) {
 
 	data := strings.Repeat("\x00\xff binary\r\n", 100_000) + "no final newline"
 	got := s.Natsctl("submit", program, "warn=a log line", "cat="+s.Write("data", data)).Exits(0, "RUNNING", "a log line", "FINISHED (SUCCEEDED)")
+	got.Says(0, "incomplete")
 	if got.Stdout != data {
 		t.Errorf("stdout has %d bytes, and differs from the driver's %d", len(got.Stdout), len(data))
 	}

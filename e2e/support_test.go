@@ -36,9 +36,11 @@ func start(t *testing.T, s *harness.Sandbox, arguments string, options ...string
 }
 
 // resume lets a paused driver or gated tasks go on.
-func (s scenario) resume() {
+func (s scenario) resume() { s.open("resume") }
+
+func (s scenario) open(gate string) {
 	s.t.Helper()
-	check(s.t, os.WriteFile(filepath.Join(s.gates, "resume"), nil, 0o600))
+	check(s.t, os.WriteFile(filepath.Join(s.gates, gate), nil, 0o600))
 }
 
 // awaitTask returns the application's id once a gated task runs.
@@ -91,7 +93,7 @@ func awaitIdle(t *testing.T, s *harness.Sandbox) {
 	t.Helper()
 	harness.Eventually(t, "every container has ended", func() bool {
 		return !slices.ContainsFunc(s.Processes(), func(p harness.Process) bool {
-			return p.Name != "natsctl" && p.Name != "wick-rm" && p.Name != "wick-nm"
+			return p.Name != "natsctl" && p.Name != "wick-rm" && p.Name != "wick-nm" && p.Name != "wick-web"
 		})
 	})
 }

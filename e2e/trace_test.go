@@ -17,8 +17,8 @@ var (
 		"--deploy-mode=client":  {"wick-rm accept application", "wick-driver start driver", "natsctl submit"},
 	}
 	fromExecutor = []string{
-		"wick-executor register executor", "wick-nm launch container", "wick-am launch executor",
-		"wick-nm launch container", "wick-rm allocate container",
+		"wick-executor register executor", "wick-nm launch executor container", "wick-am launch executor",
+		"wick-nm launch am container", "wick-rm wait in queue default",
 	}
 	fromTask = []string{"wick-executor task", "wick-driver stage", "wick-driver job", "wick-driver start driver"}
 )

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"net"
 	"os"
 	"path/filepath"
@@ -43,6 +44,31 @@ func TestUpReturnsWithEveryNodeAndDownLeavesNothing(t *testing.T) {
 	}
 	application.Wait().Exits(1)
 	s.Natsctl("down").Exits(0, "nothing to stop")
+}
+
+func TestDownStopsTheContainersOfANodeManagerThatHasJustEnded(t *testing.T) {
+	t.Parallel()
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			s := harness.New(t)
+			s.Env = append(s.Env, "WICK_RESTART_GRACE=1m")
+			s.Up("--nodes=1")
+			s.StartNatsctl("submit", s.Program(probe), "started", "wait").Await("started")
+			owner, err := home.Dir(s.Home).Owner()
+			if err != nil {
+				t.Fatal(err)
+			}
+			// `up` is held, so that it starts no other before `down` wakes it.
+			if err := errors.Join(syscall.Kill(owner, syscall.SIGSTOP), syscall.Kill(s.Daemons("wick-nm")[0].PID, signal)); err != nil {
+				t.Fatal(err)
+			}
+			s.Natsctl("down").Succeeds()
+			if left := slices.DeleteFunc(s.Processes(), func(p harness.Process) bool { return p.Name == "natsctl" }); len(left) > 0 {
+				t.Errorf("down returned while %+v ran", left)
+			}
+		})
+	}
 }
 
 func TestCtrlCStopsAClusterInTheForeground(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/e2e/harness"
+	"github.com/wick/wick/internal/credentials"
 )
 
 // writeCorpus fills the folder input, and returns what a plain loop counts in it, as wordcount prints it.
@@ -68,6 +69,8 @@ func TestWordcountGivesOneAnswerEverywhere(t *testing.T) {
 	}
 
 	onShared(t, s, "run directly", func(t *testing.T, s *harness.Sandbox) {
+		s.Start(program, args...).Wait().Exits(0, "wick: succeeded in").PrintsOnly(answer)
+		s.Env = append(s.Env, "WICK_QUIET=true")
 		if got := s.Start(program, args...).Wait().Succeeds().PrintsOnly(answer); got.Stderr != "" {
 			t.Errorf("want nothing on the stderr of %v", got)
 		}
@@ -96,7 +99,7 @@ func TestWordcountGivesOneAnswerEverywhere(t *testing.T) {
 		}
 	})
 	onShared(t, s, "plain NATS client", func(t *testing.T, s *harness.Sandbox) {
-		client, err := nats.Connect(url)
+		client, err := nats.Connect(url, nats.UserCredentials(s.Keys().Path(credentials.OperatorFile)))
 		check(t, err)
 		defer client.Close()
 		event, err := json.Marshal(map[string]any{"name": "by hand", "program": map[string]string{"path": program}, "args": args, "workDir": s.Work})

@@ -27,7 +27,7 @@ func Start(t testing.TB) (url string) {
 // Connect returns a connection that is closed when the test ends.
 func Connect(t testing.TB, url string) *bus.Conn {
 	t.Helper()
-	conn, err := bus.Connect(t.Context(), url, t.Name())
+	conn, err := bus.Connect(t.Context(), url, t.Name(), bus.Credentials{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,11 +15,17 @@ import (
 type Options struct {
 	Port int    // 0 picks a free one
 	Dir  string // created if it is missing
+	// Accounts is a configuration file that says who may connect. Without one, anyone may.
+	Accounts string
+	// With a Certificate and its Key, which are PEM files, clients must use TLS.
+	Certificate, Key string
 	// Routes makes the server one of a cluster. It has the loopback port on which each server, this one
 	// included, listens for the others. Member is this server's place in it.
 	Routes []int
 	Member int
 }
+
+const handshakeSeconds = 10
 
 // Server is a running server.
 type Server struct {
@@ -52,8 +58,13 @@ func Start(opts Options) (*Server, error) {
 		// refuse to create streams that could one day outgrow it.
 		JetStreamMaxStore:  1 << 40,
 		JetStreamMaxMemory: 64 << 20,
+		// It would remember 10,000, each with its credentials and subscriptions, for monitoring that is not served.
+		MaxClosedClients: 1,
 		// A client may have 500 MiB of an upload unacknowledged, and the excess would be refused.
 		StreamMaxBufferedSize: 1 << 30,
+	}
+	if err := secure(config, opts); err != nil {
+		return nil, fmt.Errorf("start NATS: %w", err)
 	}
 	if len(opts.Routes) > 0 {
 		if opts.Member < 0 || opts.Member >= len(opts.Routes) {
@@ -77,6 +88,20 @@ func Start(opts Options) (*Server, error) {
 		return nil, fmt.Errorf("start NATS on 127.0.0.1:%d with its data in %s: %s", opts.Port, opts.Dir, failure)
 	}
 	return &Server{nats: ns, url: "nats://" + ns.Addr().String()}, nil
+}
+
+func secure(config *server.Options, opts Options) (err error) {
+	if opts.Accounts != "" {
+		if err := config.ProcessConfigFile(opts.Accounts); err != nil {
+			return err
+		}
+	}
+	if opts.Certificate != "" {
+		config.TLSConfig, err = server.GenTLSConfig(&server.TLSConfigOpts{CertFile: opts.Certificate, KeyFile: opts.Key})
+	}
+	// A busy machine can keep a client from its handshake for longer than the default 2 s.
+	config.AuthTimeout, config.TLSTimeout = handshakeSeconds, handshakeSeconds
+	return err
 }
 
 // URL is the address that clients connect to.

@@ -60,16 +60,35 @@ func appCommand(name, short string, run func(context.Context, client, bus.AppID)
 		app = bus.AppID(args[0])
 		return app.Validate()
 	}
+	cmd.ValidArgsFunction = completeApp
 	return cmd
+}
+
+// completeApp offers the cluster's applications to the shell.
+func completeApp(cmd *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
+	if len(args) == 0 {
+		_ = withCluster(cmd, cmd.Flag("master").Value.String(), func(c client) error { // no cluster, no offers
+			apps, err := bus.AppsRoute.Call(cmd.Context(), c.conn, bus.Empty{})
+			for _, app := range apps {
+				ids = append(ids, cobra.CompletionWithDesc(string(app.ID), display.Line(app.Name)+", "+display.State(app)))
+			}
+			return err
+		})
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp
 }
 
 // askAbout calls a route that answers with an application's report.
 func (c client) askAbout(ctx context.Context, route bus.Route[bus.AppRef, bus.AppReport], app bus.AppID) (bus.AppReport, error) {
 	report, err := submit.Ask(ctx, c.conn, route, bus.AppRef{ID: app})
+	return report, explainUnknown(app, err)
+}
+
+func explainUnknown(app bus.AppID, err error) error {
 	if errors.Is(err, bus.CodeNotFound) {
-		err = bus.Errorf(bus.CodeNotFound, "unknown application %s; `natsctl apps` lists those that the cluster knows", app)
+		return bus.Errorf(bus.CodeNotFound, "unknown application %s; `natsctl apps` lists those that the cluster knows", app)
 	}
-	return report, err
+	return err
 }
 
 // awaitEnd returns the final report of an application that the cluster knows.

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/await"
 	"github.com/wick/wick/internal/display"
 	"github.com/wick/wick/internal/submit"
 )
@@ -54,10 +55,8 @@ func (c client) awaitDrain(ctx context.Context, id bus.NodeID) error {
 	ctx, release := submit.WhileClusterRuns(ctx, c.url)
 	defer release()
 	for {
-		select {
-		case <-ctx.Done():
+		if !await.Delay(ctx, drainPoll) {
 			return context.Cause(ctx)
-		case <-time.After(drainPoll):
 		}
 		nodes, err := bus.NodesRoute.Call(ctx, c.conn, bus.Empty{})
 		i := slices.IndexFunc(nodes, func(n bus.NodeReport) bool { return n.ID == id })

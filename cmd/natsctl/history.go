@@ -10,9 +10,9 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/submit"
 )
 
 const followUsage = "go on until the application ends"
@@ -61,8 +61,20 @@ func (p *logPrinter) print(chunk bus.LogChunk) error {
 }
 
 func eventsCommand() *cobra.Command {
-	var follow bool
+	var (
+		follow  bool
+		format  string
+		attempt int
+	)
 	cmd := appCommand("events", "Print an application's events, a JSON object a line", func(ctx context.Context, c client, app bus.AppID) error {
+		switch {
+		case format == "spark":
+			return c.printSparkLog(ctx, app, attempt, follow)
+		case format != "json":
+			return fmt.Errorf("--format is json or spark, not %q", format)
+		case attempt != 0:
+			return errors.New("--attempt goes with --format spark")
+		}
 		return c.replay(ctx, app, follow, func(ctx context.Context, until <-chan struct{}) (found bool, err error) {
 			out := bufio.NewWriter(c.out)
 			err = c.conn.ReadEvents(ctx, app, until, func(line []byte) error {
@@ -77,39 +89,13 @@ func eventsCommand() *cobra.Command {
 		})
 	})
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, followUsage)
+	cmd.Flags().StringVar(&format, "format", "json", "the `format`: json, or spark for the event log of Spark's History Server")
+	cmd.Flags().IntVar(&attempt, "attempt", 0, "with --format spark, the attempt's `number` (default: the last)")
 	return cmd
 }
 
-// replay reads a stored stream, to the application's end if follow is set. The stream may outlive
-// the ResourceManager's memory of the application, so an id is unknown only if both lack it.
-func (c client) replay(ctx context.Context, app bus.AppID, follow bool, read func(context.Context, <-chan struct{}) (found bool, err error)) error {
-	if follow {
-		report, err := c.askAbout(ctx, bus.AppRoute, app)
-		if err != nil && !errors.Is(err, bus.CodeNotFound) {
-			return err
-		}
-		follow = err == nil && !report.State.Ended()
-	}
-	if !follow {
-		found, err := read(ctx, nil)
-		if !found {
-			_, askErr := c.askAbout(ctx, bus.AppRoute, app)
-			return cmp.Or(askErr, err)
-		}
-		return err
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	ended := make(chan struct{})
-	group.Go(func() error {
-		_, err := c.awaitEnd(ctx, app)
-		if err == nil {
-			close(ended)
-		}
-		return err
-	})
-	group.Go(func() error {
-		_, err := read(ctx, ended)
-		return err
-	})
-	return group.Wait()
+func (c client) replay(ctx context.Context, app bus.AppID, follow bool, read submit.StoredReader) error {
+	ctx, release := submit.WhileClusterRuns(ctx, c.url)
+	defer release()
+	return explainUnknown(app, submit.ReadStored(ctx, c.conn, app, follow, read))
 }

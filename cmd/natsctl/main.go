@@ -6,16 +6,15 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/display"
+	"github.com/wick/wick/internal/interrupt"
 	"github.com/wick/wick/internal/launch"
 	"github.com/wick/wick/internal/program"
+	"github.com/wick/wick/internal/version"
 )
 
 const exitUnusableProgram = 101
@@ -30,12 +29,13 @@ func interruptible(run func(*cobra.Command, []string) error) func(*cobra.Command
 		if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 			signals = append(signals, syscall.SIGHUP)
 		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), signals...)
+		ctx, stop := interrupt.Context(cmd.Context(), signals...)
 		defer stop()
 		cmd.SetContext(ctx)
 		err := run(cmd, args)
-		if _, explained := errors.AsType[launch.Exit](err); err != nil && !explained && ctx.Err() != nil {
-			return launch.ExitInterrupted
+		cause, signalled := interrupt.Of(ctx)
+		if _, explained := errors.AsType[launch.Exit](err); err != nil && !explained && signalled {
+			return launch.Exit(cause.ExitCode())
 		}
 		return err
 	}
@@ -61,25 +61,14 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "natsctl",
 		Short:         "Run Go programs on a Wick cluster",
-		Version:       version(),
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("natsctl {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(upCommand(), downCommand(), submitCommand(),
-		appsCommand(), nodesCommand(), queuesCommand(), statusCommand(), killCommand(), drainCommand(), logsCommand(), eventsCommand())
+		appsCommand(), nodesCommand(), queuesCommand(), statusCommand(), killCommand(), drainCommand(), logsCommand(), eventsCommand(), profileCommand(),
+		credentialsCommand())
 	return root
-}
-
-func usageError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-}
-
-func version() string {
-	release := "(unknown)"
-	if info, ok := debug.ReadBuildInfo(); ok {
-		release = info.Main.Version
-	}
-	return fmt.Sprintf("%s (wire format %d, %s, %s)", release, bus.Version, runtime.Version(), program.HostPlatform)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -10,7 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/diagnose"
 	"github.com/wick/wick/internal/display"
+	"github.com/wick/wick/internal/history"
 	"github.com/wick/wick/internal/submit"
 )
 
@@ -42,7 +45,7 @@ func listCommand[T any](name, short string, route bus.Route[bus.Empty, []T], tab
 
 func statusCommand() *cobra.Command {
 	var asJSON bool
-	cmd := appCommand("status", "Show an application, and why it waits or failed", func(ctx context.Context, c client, app bus.AppID) error {
+	cmd := appCommand("status", "Show an application, and why it waits, failed or is slow", func(ctx context.Context, c client, app bus.AppID) error {
 		return c.status(ctx, app, asJSON)
 	})
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object")
@@ -51,13 +54,24 @@ func statusCommand() *cobra.Command {
 
 func (c client) status(ctx context.Context, app bus.AppID, asJSON bool) error {
 	report, err := c.askAbout(ctx, bus.AppRoute, app)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case asJSON:
-		return writeJSON(c.out, report)
 	}
-	return display.App(c.out, report, time.Now())
+	past, unread := history.Load(ctx, c.conn, app) // the report is worth showing without them
+	if unread != nil {
+		unread = fmt.Errorf("some findings may be missing, since the events could not be read: %w", unread)
+	}
+	if report.State.Ended() {
+		past.Close()
+	}
+	findings := append([]diagnose.Finding{}, diagnose.Find(past, report)...) // none is [], not null
+	if asJSON {
+		return errors.Join(unread, writeJSON(c.out, struct {
+			bus.AppReport
+			Findings []diagnose.Finding `json:"findings"`
+		}{report, findings}))
+	}
+	return errors.Join(unread, display.App(c.out, report, time.Now()), diagnose.Write(c.out, findings, report.Diagnostics))
 }
 
 func killCommand() *cobra.Command {

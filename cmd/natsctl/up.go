@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +22,7 @@ func upCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Start a cluster on this machine",
-		Long: "Start a NATS server, a ResourceManager and some nodes, and restart any daemon that dies.\n" +
+		Long: "Start a NATS server, a ResourceManager, some nodes and the web pages, and restart any daemon that dies.\n" +
 			"The cluster keeps its data, logs and address in WICK_HOME (default ~/.local/state/wick).",
 		Args: cobra.NoArgs,
 	}
@@ -31,6 +32,8 @@ func upCommand() *cobra.Command {
 	flags.IntVar(&cfg.Node.Cores, "cores", 0, "cores of each node (default: this machine's, shared out)")
 	flags.StringVar(&memory, "memory", "", "`size` of each node's memory, such as 4g (default: three quarters of this machine's, shared out)")
 	flags.IntVar(&cfg.Port, "port", 4222, "NATS port on 127.0.0.1; 0 picks a free one")
+	flags.IntVar(&cfg.WebPort, "web-port", 8088, "port of the web pages on 127.0.0.1; 0 picks a free one, as --port 0 does too")
+	restPort := flags.Int("rest-port", 0, "serve Spark's REST submission protocol on this `port` of 127.0.0.1, to every user of\nthis machine; 0 picks a free one (default: off)")
 	flags.StringVar(&cfg.QueueFile, "queues", "", "`file` that divides the cluster into queues (default: one queue)")
 	flags.BoolVarP(&detach, "detach", "d", false, "run in the background, and return once every node has registered")
 
@@ -40,6 +43,12 @@ func upCommand() *cobra.Command {
 			return err
 		}
 		cfg.Dir = string(dir)
+		if cfg.Port == 0 && !flags.Changed("web-port") {
+			cfg.WebPort = 0
+		}
+		if cfg.RESTAddress = os.Getenv("WICK_REST_ADDRESS"); flags.Changed("rest-port") {
+			cfg.RESTPort = restPort
+		}
 		if !flags.Changed("cores") {
 			cfg.Node.Cores = localcluster.DefaultCores(cfg.Nodes)
 		}
@@ -59,10 +68,13 @@ func upCommand() *cobra.Command {
 		if err := cfg.Validate(); err != nil {
 			return err
 		}
-		ready := func(url string) {
-			fmt.Fprintf(cmd.OutOrStdout(), "Cluster running at %s\n  nodes:   %d\n  cores:   %d each\n  memory:  %d MiB each\n  home:    %s\n"+
+		ready := func(at home.Addresses) {
+			fmt.Fprintf(cmd.OutOrStdout(), "Cluster running at %s\n  web:     %s\n  nodes:   %d\n  cores:   %d each\n  memory:  %d MiB each\n  home:    %s\n"+
 				"Run a program with `natsctl submit`, and stop the cluster with `natsctl down`.\n",
-				url, cfg.Nodes, cfg.Node.Cores, cfg.Node.MemoryMiB, dir)
+				at.URL, at.Web, cfg.Nodes, cfg.Node.Cores, cfg.Node.MemoryMiB, dir)
+			if at.REST != "" {
+				fmt.Fprintf(cmd.OutOrStdout(), "spark-submit can use --master %s --deploy-mode cluster.\n", at.REST)
+			}
 		}
 		if detach && !localcluster.IsDetached() {
 			return localcluster.Detach(cmd.Context(), dir, ready)

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/credentials"
 	"github.com/wick/wick/internal/home"
+	"github.com/wick/wick/internal/trust"
 )
 
 // Up starts the sandbox's cluster on a free port, and returns its address. It has two nodes of one core
@@ -23,15 +25,38 @@ func (s *Sandbox) URL() string {
 	return must(home.Dir(s.Home).URL())(s.t)
 }
 
+// Web is the address of the running cluster's web pages.
+func (s *Sandbox) Web() string {
+	s.t.Helper()
+	return must(home.Dir(s.Home).Addresses())(s.t).Web
+}
+
+// REST is the running cluster's spark:// master for Spark's REST protocol, or "" if that is off.
+func (s *Sandbox) REST() string {
+	s.t.Helper()
+	return must(home.Dir(s.Home).Addresses())(s.t).REST
+}
+
 // Connect returns a connection to the running cluster, which is closed when the test ends.
 func (s *Sandbox) Connect() *bus.Conn {
 	s.t.Helper()
-	conn := must(bus.Connect(s.t.Context(), s.URL(), s.t.Name()))(s.t)
+	conn := must(bus.Connect(s.t.Context(), s.URL(), s.t.Name(), s.Credentials(credentials.OperatorFile)))(s.t)
 	s.t.Cleanup(conn.Close)
 	return conn
 }
 
-// Daemons lists the processes of that name which `natsctl up` runs itself: wick-rm or wick-nm.
+// Keys is the folder of the cluster's credentials.
+func (s *Sandbox) Keys() trust.Folder {
+	return trust.Folder(home.Dir(s.Home).Path(credentials.HomeFolder))
+}
+
+// Credentials reads one of its files.
+func (s *Sandbox) Credentials(file string) bus.Credentials {
+	s.t.Helper()
+	return must(credentials.Read(s.Keys().Path(file)))(s.t).Credentials
+}
+
+// Daemons lists the processes of that name which `natsctl up` runs itself: wick-rm, wick-nm or wick-web.
 func (s *Sandbox) Daemons(name string) []Process {
 	s.t.Helper()
 	up := must(home.Dir(s.Home).Owner())(s.t)

@@ -1,14 +1,19 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
+	"testing"
 
 	otlp "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	otlptrace "go.opentelemetry.io/proto/otlp/trace/v1"
@@ -21,6 +26,8 @@ type Span struct {
 	Trace, ID, Parent string
 	Service, Name     string
 	Failed            bool
+	Message           string // of the failure
+	Attributes        map[string]string
 }
 
 // Collector keeps the spans that are exported to it.
@@ -80,7 +87,12 @@ func (c *Collector) keep(request *otlp.ExportTraceServiceRequest) {
 		}
 		for _, scope := range process.GetScopeSpans() {
 			for _, span := range scope.GetSpans() {
+				attributes := map[string]string{}
+				for _, a := range span.GetAttributes() {
+					attributes[a.GetKey()] = cmp.Or(a.GetValue().GetStringValue(), strconv.FormatInt(a.GetValue().GetIntValue(), 10))
+				}
 				c.spans = append(c.spans, Span{
+					Message: span.GetStatus().GetMessage(), Attributes: attributes,
 					Trace: hex.EncodeToString(span.GetTraceId()), ID: hex.EncodeToString(span.GetSpanId()),
 					Parent: hex.EncodeToString(span.GetParentSpanId()), Service: service, Name: span.GetName(),
 					Failed: span.GetStatus().GetCode() == otlptrace.Status_STATUS_CODE_ERROR,
@@ -95,4 +107,21 @@ func (c *Collector) Spans() []Span {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.Clone(c.spans)
+}
+
+// Await returns the first span whose name starts with prefix and that has the attributes, given as keys and values in turn.
+func (c *Collector) Await(t testing.TB, prefix string, attributes ...string) (found Span) {
+	t.Helper()
+	Eventually(t, fmt.Sprintf("a span %q has %q", prefix, attributes), func() bool {
+		return slices.ContainsFunc(c.Spans(), func(span Span) bool {
+			for pair := range slices.Chunk(attributes, 2) {
+				if span.Attributes[pair[0]] != pair[1] {
+					return false
+				}
+			}
+			found = span
+			return strings.HasPrefix(span.Name, prefix)
+		})
+	})
+	return found
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/child"
 )
 
 // pipeGrace is how long a command's output may stay open after its exit, before that is an error.
@@ -123,8 +124,8 @@ func (s *Sandbox) Start(path string, args ...string) *Running {
 	ctx, kill := context.WithTimeout(context.Background(), Patience)
 	r := &Running{t: s.t, cmd: exec.CommandContext(ctx, path, args...), ended: make(chan struct{})}
 	r.cmd.Dir, r.cmd.Env, r.cmd.Stdout, r.cmd.Stderr = s.Work, s.Env, &r.stdout, &r.stderr
-	r.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	dieWithParent(r.cmd.SysProcAttr)
+	r.cmd.SysProcAttr = child.Tied(syscall.SIGKILL) // the test binary may crash or time out
+	r.cmd.SysProcAttr.Setsid = true
 	r.cmd.WaitDelay = pipeGrace
 	if err := r.cmd.Start(); err != nil {
 		kill()

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -30,6 +32,7 @@ var commands = []string{
 	module + "/cmd/natsctl",
 	module + "/services/rm/cmd/wick-rm",
 	module + "/services/nm/cmd/wick-nm",
+	module + "/services/web/cmd/wick-web",
 	module + "/services/am/cmd/wick-am",
 	module + "/services/executor/cmd/wick-executor",
 }
@@ -51,6 +54,12 @@ func Main(m *testing.M) {
 }
 
 func run(m *testing.M) (err error) {
+	// Under nohup, or in the background, children would inherit these as ignored. One that is caught is not inherited.
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
 	if built.dir, err = os.MkdirTemp("", "wick-e2e-"); err != nil {
 		return err
 	}
@@ -78,7 +87,7 @@ func buildProgram(pkg string) (path string, err error) {
 
 // goBuild uses the flags of `make build` and `natsctl submit`, so that all share Go's build cache.
 func goBuild(dir string, packages ...string) error {
-	cmd := exec.Command("go", append([]string{"build", "-trimpath", "-buildvcs=false", "-o", dir + "/"}, packages...)...)
+	cmd := exec.Command("go", append([]string{"build", "-trimpath", "-ldflags=-s -w", "-buildvcs=false", "-o", dir + "/"}, packages...)...)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build %v: %w\n%s", packages, err, output)

@@ -38,12 +38,8 @@ func NewProxy(t testing.TB, target string) *Proxy {
 	})
 	t.Cleanup(func() {
 		p.listener.Close()
-		p.change(func() {
-			p.closed = true
-			for conn := range p.conns {
-				conn.Close()
-			}
-		})
+		p.change(func() { p.closed = true })
+		p.Drop()
 		p.relaying.Wait()
 	})
 	return p
@@ -57,6 +53,15 @@ func (p *Proxy) Point(target string) { p.change(func() { p.target = target }) }
 
 // Cut lets nothing through and tells neither end, as when a cable is pulled.
 func (p *Proxy) Cut() { p.change(func() { p.cut = true }) }
+
+// Drop closes the connections that are open.
+func (p *Proxy) Drop() {
+	p.change(func() {
+		for conn := range p.conns {
+			conn.Close()
+		}
+	})
+}
 
 // Mend undoes Cut.
 func (p *Proxy) Mend() { p.change(func() { p.cut = false }) }

@@ -11,8 +11,8 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 )
 
-// foreignVariables, by prefix, would point a test at the developer's own cluster or collector.
-var foreignVariables = []string{"WICK_", "OTEL_", "SPARK_", "MASTER=", "DEPLOY_MODE=", "TRACEPARENT="}
+// foreignVariables, by prefix, would point a test at the developer's own cluster, collector or AWS account.
+var foreignVariables = []string{"WICK_", "OTEL_", "AWS_", "SPARK_", "MASTER=", "DEPLOY_MODE=", "TRACEPARENT="}
 
 // Sandbox is one test's private machine. Tests with a sandbox each may run in parallel.
 type Sandbox struct {
@@ -32,7 +32,7 @@ func New(t testing.TB) *Sandbox {
 	root := must(filepath.EvalSymlinks(t.TempDir()))(t)
 	s := &Sandbox{t: t, root: root, tmp: filepath.Join(root, "tmp"),
 		Bin: filepath.Join(root, "bin"), Home: filepath.Join(root, "home"), Work: filepath.Join(root, "work")}
-	for _, dir := range []string{s.tmp, s.Bin, s.Work} {
+	for _, dir := range []string{s.tmp, s.Bin, s.Home, s.Work} {
 		check(t, os.Mkdir(dir, 0o700))
 	}
 	// Hard links give each sandbox's processes paths of their own, by which they are recognised.
@@ -43,7 +43,10 @@ func New(t testing.TB) *Sandbox {
 	s.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return slices.ContainsFunc(foreignVariables, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})
-	s.Env = append(s.Env, "WICK_HOME="+s.Home, "TMPDIR="+s.tmp, "PWD="+s.Work)
+	s.Env = append(s.Env, "WICK_HOME="+s.Home, "TMPDIR="+s.tmp, "PWD="+s.Work, "AWS_EC2_METADATA_DISABLED=true")
+	// A job that is meant to fail would otherwise back off for twelve seconds.
+	check(t, os.WriteFile(filepath.Join(s.Home, "wick-defaults.conf"), []byte("wick.task.retryWait 10ms\n"), 0o600))
+	s.Env = append(s.Env, `WICK_SETTINGS={"wick.task.retryWait":"10ms"}`)
 	t.Cleanup(s.close)
 	return s
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/wick/wick/bus/natsserver"
+	"github.com/wick/wick/internal/credentials"
+	"github.com/wick/wick/internal/trust"
 )
 
 const natsd = module + "/e2e/testdata/natsd"
@@ -43,6 +45,8 @@ type Node struct {
 	// Bus carries all that the node and its containers say to NATS, and Blocks what others fetch from
 	// it. A site with several NATS servers has neither.
 	Bus, Blocks *Proxy
+
+	env []string
 }
 
 // Site starts one, with that many NATS servers, and points later commands at it.
@@ -50,6 +54,7 @@ func (s *Sandbox) Site(servers int) *Site {
 	s.t.Helper()
 	site := &Site{Sandbox: s}
 	s.t.Cleanup(site.close)
+	check(s.t, s.Keys().Make(nil))
 	var routes []int
 	if servers > 1 {
 		routes = s.freePorts(servers)
@@ -57,12 +62,15 @@ func (s *Sandbox) Site(servers int) *Site {
 	var urls []string
 	for i := range servers {
 		server := &Server{site: site, front: NewProxy(s.t, ""),
-			options: natsserver.Options{Dir: filepath.Join(s.root, fmt.Sprint("nats-", i)), Routes: routes, Member: i}}
+			options: natsserver.Options{Dir: filepath.Join(s.root, fmt.Sprint("nats-", i)), Routes: routes, Member: i,
+				Accounts: s.Keys().Path(trust.AccountsFile)}}
 		server.Start()
 		site.Servers, urls = append(site.Servers, server), append(urls, "nats://"+server.front.Address())
 	}
 	site.url = strings.Join(urls, ",")
 	s.Env = append(s.Env, "WICK_NATS_URL="+site.url)
+	// Unless the test says otherwise, a NodeManager's death stands for its machine's.
+	s.Env = append([]string{"WICK_RESTART_GRACE=0s"}, s.Env...)
 	site.RM = site.StartRM()
 	site.RM.Await("leading the cluster")
 	for _, id := range []string{"a", "b"} {
@@ -95,10 +103,13 @@ func (s *Server) Kill() {
 	s.Running.Kill()
 }
 
+// NATS is the address of the servers.
+func (s *Site) NATS() string { return s.url }
+
 // StartRM starts another ResourceManager.
 func (s *Site) StartRM() *Running {
 	s.t.Helper()
-	return s.daemon(filepath.Join(s.Bin, "wick-rm"), nil)
+	return s.daemon(filepath.Join(s.Bin, "wick-rm"), []string{credentials.Env + "=" + s.Keys().Path(credentials.ManagerFile)})
 }
 
 func (s *Site) startNode(id string) {
@@ -107,12 +118,18 @@ func (s *Site) startNode(id string) {
 		node.Bus = NewProxy(s.t, s.Servers[0].front.Address())
 		url = "nats://" + node.Bus.Address()
 	}
-	node.Running = s.daemon(filepath.Join(s.Bin, "wick-nm"), []string{"WICK_NATS_URL=" + url, "WICK_NODE_ID=" + id,
-		"WICK_DATA_DIR=" + node.DataDir, "WICK_CORES=1", "WICK_MEMORY=2g", "WICK_CGROUPS=false"})
+	node.env = []string{"WICK_NATS_URL=" + url, "WICK_NODE_ID=" + id, "WICK_DATA_DIR=" + node.DataDir, "WICK_CORES=1",
+		"WICK_MEMORY=2g", "WICK_CGROUPS=false", credentials.Env + "=" + s.Keys().Path(credentials.NodeFile)}
+	s.StartNM(node)
 	if address := blockAddress.FindStringSubmatch(node.Await("node started").Stderr)[1]; node.Bus != nil {
 		node.Blocks = NewProxy(s.t, address)
 	}
 	s.Nodes = append(s.Nodes, node)
+}
+
+// StartNM starts a node's daemon, or starts it again.
+func (s *Site) StartNM(node *Node) {
+	node.Running = s.daemon(filepath.Join(s.Bin, "wick-nm"), node.env)
 }
 
 // RouteBlocks makes executors that register from now on fetch from the node through its Blocks.

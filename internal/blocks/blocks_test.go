@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
-	"flag"
 	"io"
 	"math/rand/v2"
 	"net"
@@ -14,9 +13,9 @@ import (
 	"testing"
 
 	"go.uber.org/goleak"
-)
 
-var update = flag.Bool("update", false, "rewrite the golden files")
+	"github.com/wick/wick/internal/golden"
+)
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
@@ -29,15 +28,7 @@ func must(t testing.TB, err error) {
 
 func checkGolden(t *testing.T, name string, got []byte) {
 	t.Helper()
-	path, dump := filepath.Join("testdata", name), hex.Dump(got)
-	if *update {
-		must(t, os.WriteFile(path, []byte(dump), 0o644))
-	}
-	want, err := os.ReadFile(path)
-	must(t, err)
-	if dump != string(want) {
-		t.Errorf("the format has changed; got\n%swant\n%s", dump, want)
-	}
+	golden.Check(t, filepath.Join("testdata", name), hex.Dump(got))
 }
 
 type part struct {
@@ -77,7 +68,7 @@ func readBlock(path string, reducer int) (string, error) {
 
 func serve(t testing.TB, root string) (*Server, *Client) {
 	t.Helper()
-	s, err := Listen("127.0.0.1:0", root)
+	s, err := Listen("127.0.0.1:0", root, Guard{})
 	must(t, err)
 	t.Cleanup(s.Close)
 	c := &Client{}
@@ -247,7 +238,7 @@ func TestADroppedIdleConnectionIsReplaced(t *testing.T) {
 func TestListenRefusesAllButLoopback(t *testing.T) {
 	// The root is missing, so nothing is bound even if the check is broken.
 	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0"} {
-		if _, err := Listen(address, filepath.Join(t.TempDir(), "missing")); err == nil || !strings.Contains(err.Error(), "not a loopback address") {
+		if _, err := Listen(address, filepath.Join(t.TempDir(), "missing"), Guard{}); err == nil || !strings.Contains(err.Error(), "not a loopback address") {
 			t.Errorf("%s: got %v", address, err)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -26,6 +27,8 @@ var ErrSilent = errors.New("the node has stopped answering")
 type Client struct {
 	// Patience is how long a server may send nothing while it is awaited. Zero means 10 s.
 	Patience time.Duration
+	// TLS, if set, has the authorities that vouch for nodes, and makes every transfer encrypted.
+	TLS *tls.Config
 
 	mu     sync.Mutex
 	idle   map[string][]*connection
@@ -59,7 +62,7 @@ func (c *Client) Fetch(ctx context.Context, address string, req Request) (*Respo
 	}
 	conn := &connection{patience: cmp.Or(c.Patience, defaultPatience)}
 	var err error
-	if conn.Conn, err = (&net.Dialer{Timeout: conn.patience}).DialContext(ctx, "tcp", address); err != nil {
+	if conn.Conn, err = c.dial(ctx, address, conn.patience); err != nil {
 		if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
 			err = fmt.Errorf("%w: %w", ErrSilent, err)
 		}
@@ -67,6 +70,16 @@ func (c *Client) Fetch(ctx context.Context, address string, req Request) (*Respo
 	}
 	conn.in = bufio.NewReaderSize(conn, ioBuffer)
 	return c.ask(ctx, address, conn, req)
+}
+
+func (c *Client) dial(ctx context.Context, address string, patience time.Duration) (net.Conn, error) {
+	plain := &net.Dialer{Timeout: patience}
+	if c.TLS == nil {
+		return plain.DialContext(ctx, "tcp", address)
+	}
+	config := c.TLS.Clone()
+	config.ServerName = ServerName
+	return (&tls.Dialer{NetDialer: plain, Config: config}).DialContext(ctx, "tcp", address)
 }
 
 func (c *Client) ask(ctx context.Context, address string, conn *connection, req Request) (*Response, error) {

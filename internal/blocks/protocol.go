@@ -8,7 +8,7 @@ import (
 // A connection carries one request at a time. Numbers are little-endian.
 //
 //	request  "WBLK" | version u16 | len(app) u16 | shuffle u32 | reducer u32 | skip u64 |
-//	         count u32 | app | count × task u64
+//	         count u32 | len(token) u16 | app | token | count × task u64
 //	answer   for each task:  status u8 | length u64 | that many bytes
 //
 // With status 0 the bytes are the block. With status 1 they say why it cannot be had, and the
@@ -16,13 +16,14 @@ import (
 const (
 	requestMagic      = "WBLK"
 	protocolVersion   = 1
-	requestHeaderSize = 28
+	requestHeaderSize = 30
 	answerHeaderSize  = 9
 
 	statusBlock   = 0
 	statusRefused = 1
 
 	maxAppName = 255
+	maxToken   = 8 << 10
 	maxReason  = 4096
 )
 
@@ -32,6 +33,7 @@ const MaxBatch = 4096
 // Request asks for one reducer's blocks from some of a shuffle's map tasks.
 type Request struct {
 	App     string
+	Token   string // shows that the reader is that application
 	Shuffle int
 	Reducer int
 	Tasks   []int64
@@ -47,7 +49,7 @@ func (e *RefusedError) Error() string { return e.Reason }
 func refusef(format string, args ...any) error { return &RefusedError{fmt.Sprintf(format, args...)} }
 
 func (r Request) encode() []byte {
-	buf := make([]byte, 0, requestHeaderSize+len(r.App)+8*len(r.Tasks))
+	buf := make([]byte, 0, requestHeaderSize+len(r.App)+len(r.Token)+8*len(r.Tasks))
 	buf = append(buf, requestMagic...)
 	buf = le.AppendUint16(buf, protocolVersion)
 	buf = le.AppendUint16(buf, uint16(len(r.App)))
@@ -55,7 +57,8 @@ func (r Request) encode() []byte {
 	buf = le.AppendUint32(buf, uint32(r.Reducer))
 	buf = le.AppendUint64(buf, uint64(r.Skip))
 	buf = le.AppendUint32(buf, uint32(len(r.Tasks)))
-	buf = append(buf, r.App...)
+	buf = le.AppendUint16(buf, uint16(len(r.Token)))
+	buf = append(append(buf, r.App...), r.Token...)
 	for _, task := range r.Tasks {
 		buf = le.AppendUint64(buf, uint64(task))
 	}
@@ -77,17 +80,22 @@ func readRequest(in io.Reader) (Request, error) {
 	if appLen > maxAppName || count > MaxBatch {
 		return Request{}, refusef("a request may name %d blocks and an application of %d bytes, not %d and %d", MaxBatch, maxAppName, count, appLen)
 	}
-	body := make([]byte, int(appLen)+8*int(count))
+	tokenLen := le.Uint16(head[28:])
+	if tokenLen > maxToken {
+		return Request{}, refusef("a token may have %d bytes, not %d", maxToken, tokenLen)
+	}
+	body := make([]byte, int(appLen+tokenLen)+8*int(count))
 	if _, err := io.ReadFull(in, body); err != nil {
 		return Request{}, err
 	}
 	r := Request{
 		App:     string(body[:appLen]),
+		Token:   string(body[appLen:][:tokenLen]),
 		Shuffle: int(le.Uint32(head[8:])),
 		Reducer: int(le.Uint32(head[12:])),
 		Skip:    int64(le.Uint64(head[16:])),
 	}
-	for rest := body[appLen:]; len(rest) > 0; rest = rest[8:] {
+	for rest := body[appLen+tokenLen:]; len(rest) > 0; rest = rest[8:] {
 		r.Tasks = append(r.Tasks, int64(le.Uint64(rest)))
 	}
 	return r, nil

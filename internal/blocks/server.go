@@ -3,6 +3,7 @@ package blocks
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -28,20 +29,22 @@ const (
 // Server serves the files under a root folder, which has one sub-folder for each application.
 type Server struct {
 	root     *os.Root
+	guard    Guard
 	listener net.Listener
 	stop     context.CancelFunc
 	running  sync.WaitGroup
 }
 
-// Listen serves root at address, such as "127.0.0.1:0", until [Server.Close]. It refuses any
-// address but a loopback one, since clients show no credentials.
-func Listen(address, root string) (*Server, error) {
+// Listen serves root at address, such as "127.0.0.1:0", until [Server.Close]. Unless the guard verifies
+// tokens, it refuses any address but a loopback one.
+func Listen(address, root string, guard Guard) (*Server, error) {
 	tcp, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("serve blocks: %w", err)
 	}
-	if !tcp.IP.IsLoopback() {
-		return nil, fmt.Errorf("serve blocks: %s is not a loopback address, and anyone who reached it could read applications' data; use 127.0.0.1:0", address)
+	if !tcp.IP.IsLoopback() && guard.Verify == nil {
+		return nil, fmt.Errorf("serve blocks: %s is not a loopback address, and without credentials anyone who reached it could read "+
+			"applications' data; set WICK_CREDENTIALS, or use 127.0.0.1:0", address)
 	}
 	dir, err := os.OpenRoot(root)
 	if err != nil {
@@ -53,7 +56,7 @@ func Listen(address, root string) (*Server, error) {
 		return nil, fmt.Errorf("serve blocks: %w", err)
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Server{root: dir, listener: listener, stop: stop}
+	s := &Server{root: dir, guard: guard, listener: listener, stop: stop}
 	s.running.Go(func() { s.accept(ctx) })
 	return s, nil
 }
@@ -94,10 +97,17 @@ func (s *Server) accept(ctx context.Context) {
 
 // converse answers requests until the client leaves or one is refused.
 func (s *Server) converse(conn net.Conn) {
+	if certificate := s.guard.Certificate; certificate != nil {
+		conn = tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{*certificate}, MinVersion: tls.VersionTLS13})
+	}
+	admission := admission{Guard: s.guard}
 	in, out := bufio.NewReader(conn), bufio.NewWriterSize(conn, ioBuffer)
 	for {
 		_ = conn.SetDeadline(time.Now().Add(clientPatience))
 		req, err := readRequest(in)
+		if err == nil {
+			err = admission.admit(req)
+		}
 		if err == nil {
 			err = s.answer(conn, out, req)
 		}
@@ -179,6 +189,6 @@ func sendExtent(conn net.Conn, out *bufio.Writer, file *os.File, e extent) error
 	if _, err := file.Seek(e.offset, io.SeekStart); err != nil {
 		return err
 	}
-	_, err := io.CopyN(conn, file, e.length) // sendfile
+	_, err := io.CopyN(conn, file, e.length) // sendfile, unless it is encrypted
 	return err
 }

@@ -72,7 +72,8 @@ func (s Source) Build(ctx context.Context, platform, cache string) (Binary, erro
 func (s Source) compile(ctx context.Context, platform, output string) error {
 	goos, goarch, _ := strings.Cut(platform, "/")
 	// -buildmode=exe refuses a library. Without a VCS stamp, a commit does not change the binary.
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildmode=exe", "-buildvcs=false", "-o", output, s.target)
+	// Stacks and profiles need neither the symbol table nor DWARF, which would be a third of the upload.
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-buildmode=exe", "-buildvcs=false", "-o", output, s.target)
 	cmd.Dir = s.dir
 	// An interrupted go command leaves its work folder behind, so that is private too.
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch, "GOTMPDIR="+filepath.Dir(output))

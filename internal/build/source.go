@@ -53,6 +53,14 @@ func Find(ctx context.Context, given string) (Source, error) {
 // NeedsBuild is false for a binary.
 func (s Source) NeedsBuild() bool { return s.target != "" }
 
+// Location returns the absolute path, which for a package's folder ends in a slash.
+func (s Source) Location() string {
+	if s.NeedsBuild() && s.target != s.path {
+		return s.path + "/"
+	}
+	return s.path
+}
+
 func mayBeImportPath(given string) bool {
 	return given != "" && !strings.ContainsAny(given[:1], "./-") && !strings.Contains(given, "...") && filepath.Ext(given) != ".go"
 }

@@ -1,2 +1,2 @@
-// Package child keeps a child process from outliving a parent that is killed.
+// Package child finds and starts child processes, and keeps one from outliving a parent that is killed.
 package child

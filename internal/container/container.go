@@ -1,4 +1,4 @@
-// Package container reads what a node tells the processes of a container.
+// Package container reads and writes what a node tells the processes of a container.
 package container
 
 import (
@@ -10,6 +10,9 @@ import (
 	"github.com/wick/wick/bus"
 )
 
+// NodeIdentity is a file in a NodeManager's data folder. If it outlasts the NodeManager, containers may have too.
+const NodeIdentity = "live/node.json"
+
 // Load reads the file that [bus.ContainerFileEnv] names. Fields that a newer node has added are ignored.
 func Load() (bus.Container, error) {
 	path := os.Getenv(bus.ContainerFileEnv)
@@ -17,6 +20,11 @@ func Load() (bus.Container, error) {
 		return bus.Container{}, fmt.Errorf("%s is not set: this process runs in a container that wick-nm starts; "+
 			"use `natsctl submit` to run an application", bus.ContainerFileEnv)
 	}
+	return Read(path)
+}
+
+// Read reads a container's file.
+func Read(path string) (bus.Container, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return bus.Container{}, fmt.Errorf("container file: %w", err)
@@ -26,6 +34,15 @@ func Load() (bus.Container, error) {
 		return bus.Container{}, fmt.Errorf("container file %s: %w", path, err)
 	}
 	return c, nil
+}
+
+// Write writes a container's file, which holds secrets.
+func Write(path string, c bus.Container) error {
+	data, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o600)
 }
 
 func parse(data []byte) (c bus.Container, err error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/kelseyhightower/envconfig"
 
 	"github.com/wick/wick/internal/telemetry"
+	"github.com/wick/wick/internal/version"
 )
 
 const envPrefix = "WICK"
@@ -43,6 +44,11 @@ type exiter interface {
 	exit() (int, error)
 }
 
+// checker is the configuration of a daemon that has --check.
+type checker interface {
+	Check(ctx context.Context) error
+}
+
 // Main runs a daemon and exits. It fills the struct C through envconfig, whose `desc` tags --help
 // shows. SIGTERM and SIGINT cancel ctx. An error from run is the last thing written to stderr, and
 // gives exit code 1 unless it is an [ExitError].
@@ -59,7 +65,13 @@ func Main[C any](name, summary string, run func(ctx context.Context, cfg C, tel 
 
 func start[C any](ctx context.Context, name, summary string, run func(context.Context, C, *telemetry.Provider) error) error {
 	var cfg C
-	if len(os.Args) > 1 {
+	check, checkable := any(&cfg).(checker)
+	checking := checkable && len(os.Args) == 2 && os.Args[1] == "--check"
+	if len(os.Args) == 2 && os.Args[1] == "--version" {
+		_, err := fmt.Println(name, version.String())
+		return err
+	}
+	if len(os.Args) > 1 && !checking {
 		if arg := os.Args[1]; arg != "--help" && arg != "-help" && arg != "-h" {
 			return fmt.Errorf("unexpected argument %q: configuration is by variables, which --help lists", arg)
 		}
@@ -70,6 +82,9 @@ func start[C any](ctx context.Context, name, summary string, run func(context.Co
 			err = fmt.Errorf("%s=%q: %w", bad.KeyName, bad.Value, bad.Err)
 		}
 		return fmt.Errorf("%w (--help lists the variables)", err)
+	}
+	if checking {
+		return check.Check(ctx)
 	}
 	tel, err := telemetry.Start(ctx, name)
 	if err != nil {
@@ -101,6 +116,10 @@ Traces are exported as the standard OTEL_* variables direct, such as OTEL_EXPORT
 `
 
 func printHelp[C any](out io.Writer, name, summary string, cfg *C) error {
+	if _, checkable := any(cfg).(checker); checkable {
+		name += " [--check]"
+		summary += "\n--check asks the daemon that runs with the same variables whether it is ready, and exits with 0 or 1."
+	}
 	fmt.Fprintf(out, "Usage: %s\n\n%s\n", name, summary)
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	return errors.Join(envconfig.Usagef(envPrefix, cfg, table, variablesTemplate), table.Flush())

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -48,6 +49,12 @@ func Apps(w io.Writer, apps []bus.AppReport, now time.Time) error {
 		rows = append(rows, []string{string(a.ID), a.Name, a.User, string(a.DeployMode), string(a.State),
 			string(a.FinalStatus), a.Submitted.In(now.Location()).Format(time.DateTime), elapsed(a, now)})
 	}
+	if slices.ContainsFunc(apps, func(a bus.AppReport) bool { return a.Key != "" }) {
+		rows[0] = append(rows[0], "KEY")
+		for i, a := range apps {
+			rows[i+1] = append(rows[i+1], a.Key)
+		}
+	}
 	return table(w, rows)
 }
 
@@ -73,7 +80,7 @@ func NodeState(n bus.NodeReport) string {
 	return Line(strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", n.ID, n.State, n.Diagnostics), ": "))
 }
 
-// App writes all that is known of one application.
+// App writes what is known of one application, short of its diagnostics.
 func App(w io.Writer, a bus.AppReport, now time.Time) error {
 	rows := [][]string{
 		{"Application:", string(a.ID)},
@@ -89,11 +96,17 @@ func App(w io.Writer, a bus.AppReport, now time.Time) error {
 	if a.Priority != 0 {
 		rows = append(rows, []string{"Priority:", strconv.Itoa(a.Priority)})
 	}
+	if a.Key != "" {
+		rows = append(rows, []string{"Key:", a.Key})
+	}
+	if a.Timeout > 0 {
+		rows = append(rows, []string{"Time-out:", fmt.Sprintf("%v (at %s)", a.Timeout, a.Submitted.Add(a.Timeout).In(now.Location()).Format(time.DateTime))})
+	}
 	if !a.State.Ended() {
 		rows = append(rows, []string{"Using:", fmt.Sprintf("containers %d, cores %d, %d MiB", a.Containers, a.Used.Cores, a.Used.MemoryMiB)})
 	}
 	if a.TraceID != "" {
-		rows = append(rows, []string{"Trace:", a.TraceID})
+		rows = append(rows, []string{"Trace:", cmp.Or(a.TraceURL, a.TraceID)})
 	}
 	for _, attempt := range a.Attempts {
 		where := "no container"
@@ -105,11 +118,7 @@ func App(w io.Writer, a bus.AppReport, now time.Time) error {
 		}
 		rows = append(rows, []string{fmt.Sprintf("Attempt %d:", attempt.Number), where})
 	}
-	if err := table(w, rows); err != nil || a.Diagnostics == "" {
-		return err
-	}
-	_, err := fmt.Fprintf(w, "Diagnostics:\n%s\n", Block(strings.TrimSpace(a.Diagnostics)))
-	return err
+	return table(w, rows)
 }
 
 func elapsed(a bus.AppReport, now time.Time) string {
@@ -129,3 +138,6 @@ func table(w io.Writer, rows [][]string) error {
 	}
 	return columns.Flush()
 }
+
+// TraceLink is the line that tells a submitter where the application's trace is.
+func TraceLink(a bus.AppReport) string { return Line(fmt.Sprintf("%s: trace: %s", a.ID, a.TraceURL)) }

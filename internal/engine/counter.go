@@ -1,11 +1,14 @@
 package engine
 
+import "sync"
+
 // Counter is one slot's share of a named total.
 type Counter struct {
 	id      CounterID
 	tally   *Tally // nil until the plan is built, and on the driver
 	pending int64
 	listed  bool
+	direct  bool // it is listed, and only the task's goroutine adds to it
 }
 
 // CounterID names a counter in every process.
@@ -28,7 +31,7 @@ func (p *Plan) Counter(name string) *Counter {
 			return c
 		}
 	}
-	c := &Counter{id: CounterID{Dataset: p.Dataset, Name: name}}
+	c := &Counter{id: CounterID{Dataset: p.dataset, Name: name}}
 	p.counters = append(p.counters, c)
 	return c
 }
@@ -44,24 +47,60 @@ func (p *Plan) CounterNames() []string {
 
 // Add adds to the running task's share. Outside a task it does nothing.
 func (c *Counter) Add(n int64) {
+	if c.direct {
+		c.pending += n
+	} else {
+		c.addLocked(n)
+	}
+}
+
+func (c *Counter) addLocked(n int64) {
+	t := c.tally
+	if t == nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if !c.listed {
-		if c.tally == nil {
-			return
-		}
-		c.listed = true
-		c.tally.touched = append(c.tally.touched, c)
+		c.listed, t.touched = true, append(t.touched, c)
+	}
+	if t.sharers == 0 {
+		c.direct = true
 	}
 	c.pending += n
 }
 
 // Tally tracks the counters that a slot's running task has added to.
-type Tally struct{ touched []*Counter }
+type Tally struct {
+	mu      sync.Mutex
+	touched []*Counter
+	sharers int            // operators that run user code on other goroutines now
+	calls   sync.WaitGroup // those goroutines
+}
 
-// Drain appends what has been added since the last call.
+// share makes the counters safe for any goroutine, until the result is called.
+func (t *Tally) share() (done func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.sharers++; t.sharers == 1 {
+		for _, c := range t.touched {
+			c.direct = false
+		}
+	}
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.sharers--
+	}
+}
+
+// Drain appends what has been added since the last call. It first waits for the calls in flight, whose
+// counts would otherwise pass for those of what comes next.
 func (t *Tally) Drain(counts []Count) []Count {
+	t.calls.Wait()
 	for _, c := range t.touched {
 		counts = append(counts, Count{Counter: c.id, N: c.pending})
-		c.pending, c.listed = 0, false
+		c.pending, c.listed, c.direct = 0, false, false
 	}
 	t.touched = t.touched[:0]
 	return counts

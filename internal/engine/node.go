@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"strings"
@@ -22,11 +23,18 @@ type Node struct {
 	// It runs again only if it failed. Nil means the partitions of the only input, without its
 	// partitioner.
 	Resolve func(*Resolver) (Layout, error)
+	// Check, if set, runs on the driver before the node's inputs are resolved, which may take long jobs. It
+	// finds early what would fail Resolve, and changes nothing.
+	Check func(context.Context, *Application) error
+	// SideOutput is a folder that a source writes while it is resolved, as the user spelled it.
+	SideOutput string
 	// HasEffect refuses a pipeline whose result does not depend on the node.
 	HasEffect bool
 	// Pinned keeps a cached node's blocks for as long as any lineage holds it, since nothing can compute
 	// them again.
 	Pinned bool
+	// Ephemeral says that what it resolves to goes with the application, so a replay resolves it again.
+	Ephemeral bool
 	// Skims says that a source heeds [Task.Skim], and PerRecord that what a node yields for a record of its
 	// only input depends on that record alone. Only a chain of such nodes may be skimmed.
 	Skims, PerRecord bool
@@ -42,6 +50,7 @@ type Node struct {
 	record   reflect.Type
 	options  []givenOption
 	routines []Routine
+	maxTasks int
 	source   int // the Dataset that an In node reads
 
 	layout     *Layout // on a worker, once fetched
@@ -61,7 +70,7 @@ type RoutineID struct {
 // function returns.
 func Declare(p *Plan, op string, opts []Option, inputs ...*Node) *Node {
 	p.mustBeBuilding(op)
-	n := &Node{ID: NodeID{Dataset: p.Dataset, Ordinal: len(p.nodes)}, Op: op, Site: CallSite(), Inputs: inputs, plan: p}
+	n := &Node{ID: NodeID{Dataset: p.dataset, Ordinal: len(p.nodes)}, Op: op, Site: CallSite(), Inputs: inputs, plan: p}
 	for _, in := range inputs {
 		if in.Plan() != p {
 			panic(op + " was given an RDD that this pipeline did not declare; pass a Dataset in the arguments and call its In")
@@ -103,14 +112,23 @@ func (n *Node) Wrap(err error) error { return fmt.Errorf("%s: %s: %w", n.Site, n
 func (n *Node) Refuse(err error) { n.plan.Fail(n.Wrap(err)) }
 
 func (n *Node) fingerprint() string {
+	inputs := make([]int, len(n.Inputs))
+	for i, in := range n.Inputs {
+		inputs[i] = in.ID.Ordinal
+	}
+	return n.describe(inputs) + " at " + n.Site
+}
+
+// describe gives the operator, its type and its options. inputs has a number for each of its inputs.
+func (n *Node) describe(inputs []int) string {
 	var b strings.Builder
 	b.WriteString(n.Op)
 	if n.record != nil {
 		fmt.Fprintf(&b, "[%v]", n.record)
 	}
 	var args []string
-	for _, in := range n.Inputs {
-		args = append(args, fmt.Sprint("#", in.ID.Ordinal))
+	for _, in := range inputs {
+		args = append(args, fmt.Sprint("#", in))
 	}
 	for _, o := range n.options {
 		args = append(args, o.text)
@@ -118,7 +136,7 @@ func (n *Node) fingerprint() string {
 	if n.Detail != "" {
 		args = append(args, n.Detail)
 	}
-	fmt.Fprintf(&b, "(%s) at %s", strings.Join(args, ", "), n.Site)
+	fmt.Fprintf(&b, "(%s)", strings.Join(args, ", "))
 	return b.String()
 }
 

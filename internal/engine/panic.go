@@ -39,24 +39,50 @@ func Recovered(value any) error {
 
 	var pcs [maxStackFrames]uintptr
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs[:])])
-	var stack strings.Builder
+	var all []runtime.Frame
 	for more := true; more; {
 		var f runtime.Frame
 		f, more = frames.Next()
-		if f.Function == modulePath+"internal/engine.(*Task).Run" {
+		all = append(all, f)
+	}
+	e.Stack, e.Site = describeStack(all)
+	return e
+}
+
+// taskRun is the frame below which every task's stack is the same.
+const taskRun = modulePath + "internal/engine.(*Task).Run"
+
+// MustNotBeInTask panics on a task's goroutine. An action there would wait for the slot that the task holds, and
+// a worker has no session.
+func MustNotBeInTask(name string) {
+	var pcs [4 * maxStackFrames]uintptr
+	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
+	for more := true; more; {
+		var f runtime.Frame
+		if f, more = frames.Next(); f.Function == taskRun {
+			panic(name + " was called inside an operator's function, but only the driver makes Datasets and runs actions; " +
+				"join the two RDDs, or Collect one first and pass its records in the pipeline's arguments")
+		}
+	}
+}
+
+// describeStack returns the frames that tell a user something, and the user's place nearest to the top.
+func describeStack(frames []runtime.Frame) (text, site string) {
+	var stack strings.Builder
+	for _, f := range frames {
+		if f.Function == taskRun {
 			break
 		}
-		// Wick's frames below the user's are the same in every stack; those above explain the panic.
-		if strings.HasPrefix(f.Function, "runtime.") || isWick(f) && e.Site != "" {
+		// Wick's frames below the user's are the same in every stack; those above explain it.
+		if strings.HasPrefix(f.Function, "runtime.") || isWick(f) && site != "" {
 			continue
 		}
 		fmt.Fprintf(&stack, "%s\n\t%s:%d\n", f.Function, f.File, f.Line)
-		if e.Site == "" && !isWick(f) && !isStandard(f) {
-			e.Site = place(f)
+		if site == "" && !isWick(f) && !isStandard(f) {
+			site = place(f)
 		}
 	}
-	e.Stack = strings.TrimSuffix(stack.String(), "\n")
-	return e
+	return strings.TrimSuffix(stack.String(), "\n"), site
 }
 
 // Catch runs code that may be the user's, and turns its panic into an error.

@@ -1,8 +1,11 @@
 package engine
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"maps"
+	"runtime/debug"
 	"sync"
 
 	"github.com/wick/wick/internal/engine/codec"
@@ -10,9 +13,10 @@ import (
 
 // Pipeline is a registered pipeline function, with its types hidden.
 type Pipeline struct {
-	Name string
-	site string
-	bind func(args []byte) (func(*Plan), error)
+	Name   string
+	site   string
+	inTest bool // a test function defined it
+	bind   func(args []byte) (func(*Plan), error)
 }
 
 var registry = struct {
@@ -33,7 +37,10 @@ func Define[A, T any](name string, build func(*Plan, A) RDD[T]) *Pipeline {
 		}
 		var args A
 		c.Decode(encoded, &args)
-		return func(p *Plan) { p.Result = declareResult(p, pl, build(p, args)) }, nil
+		return func(p *Plan) {
+			p.arguments = func() []byte { return c.Canonical(&args) }
+			p.result = declareResult(p, pl, build(p, args))
+		}, nil
 	}
 
 	registry.Lock()
@@ -48,6 +55,7 @@ func Define[A, T any](name string, build func(*Plan, A) RDD[T]) *Pipeline {
 		}
 		pl.Name = fmt.Sprintf("%s#%d", name, len(registry.byName))
 	}
+	pl.inTest = registry.relaxed && bytes.Contains(debug.Stack(), []byte("\ntesting.tRunner("))
 	registry.byName[pl.Name] = pl
 	return pl
 }
@@ -64,6 +72,14 @@ func RelaxRegistry() {
 	registry.Lock()
 	defer registry.Unlock()
 	registry.relaxed = true
+}
+
+// ForgetTestPipelines is for a worker that is a copy of a test binary. It has run other tests than its
+// driver, so a name that one of them defined may stand for another function.
+func ForgetTestPipelines() {
+	registry.Lock()
+	defer registry.Unlock()
+	maps.DeleteFunc(registry.byName, func(_ string, pl *Pipeline) bool { return pl.inTest })
 }
 
 // Lookup finds the pipeline that the driver has named.
@@ -97,9 +113,9 @@ func (pl *Pipeline) Bind(dataset int, args []byte) (*Bound, error) {
 	return b, nil
 }
 
-// Build calls the pipeline function. The plan's counters report to tally, which is nil on the driver.
-func (b *Bound) Build(tally *Tally) (*Plan, error) {
-	p := &Plan{Dataset: b.dataset, pipeline: b.pipeline.Name}
+// Build calls the pipeline function. The slot is nil on the driver.
+func (b *Bound) Build(slot *Slot) (*Plan, error) {
+	p := &Plan{dataset: b.dataset, pipeline: b.pipeline.Name}
 	err := Catch(func() error {
 		b.declare(p)
 		return nil
@@ -113,16 +129,17 @@ func (b *Bound) Build(tally *Tally) (*Plan, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
-	p.built = true
-	for _, c := range p.counters {
-		c.tally = tally
+	if p.built, p.slot = true, slot; slot != nil {
+		for _, c := range p.counters {
+			c.tally = &slot.Tally
+		}
 	}
 	return p, nil
 }
 
 // BuildMatching is Build for a worker, which must arrive at the driver's fingerprint.
-func (b *Bound) BuildMatching(tally *Tally, driver []string) (*Plan, error) {
-	p, err := b.Build(tally)
+func (b *Bound) BuildMatching(slot *Slot, driver []string) (*Plan, error) {
+	p, err := b.Build(slot)
 	if err != nil {
 		return nil, fmt.Errorf("pipeline %q was built on the driver but not on the worker: %w; %s", b.pipeline.Name, err, determinismAdvice)
 	}
@@ -141,6 +158,6 @@ func In[T any](p *Plan, dataset codec.Handle) RDD[T] {
 		n.Refuse(errors.New("the Dataset did not come through the pipeline's arguments, so workers cannot find it; pass it in them"))
 	}
 	return Produce(n, func(t *Task, partition int, emit func(T)) {
-		t.Worker.Plan(t, dataset.ID).Result.Shared.(RDD[T]).Each(t, partition, emit)
+		t.Worker.Plan(t, dataset.ID).result.Shared.(RDD[T]).Each(t, partition, emit)
 	})
 }

@@ -7,16 +7,21 @@ import (
 
 // Plan is one build of one Dataset's graph. Only the goroutine that built it runs its closures.
 type Plan struct {
-	Dataset int
-	// Result is the node whose routines are the actions. Its only input is what the pipeline returned.
-	Result *Node
-
+	dataset  int
+	result   *Node
 	pipeline string
-	nodes    []*Node
-	counters []*Counter
-	built    bool
-	err      error
+	// arguments encodes them so that equal ones give equal bytes.
+	arguments func() []byte
+	nodes     []*Node
+	counters  []*Counter
+	slot      *Slot // nil until the plan is built, and on the driver
+	built     bool
+	err       error
 }
+
+// Result is the node whose routines are the actions. Its only input is what the pipeline returned. It is no
+// field, since users' Plan has the same fields.
+func (p *Plan) Result() *Node { return p.result }
 
 // Fail makes the Dataset's actions return err. The first failure stands.
 func (p *Plan) Fail(err error) {
@@ -41,7 +46,7 @@ func (p *Plan) mustBeBuilding(what string) {
 // check refuses declarations that would silently do nothing.
 func (p *Plan) check() {
 	used := make([]bool, len(p.nodes))
-	used[p.Result.ID.Ordinal] = true
+	used[p.result.ID.Ordinal] = true
 	for _, n := range slices.Backward(p.nodes) {
 		for _, o := range n.options {
 			if !o.read {

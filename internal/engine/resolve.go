@@ -61,6 +61,9 @@ type Job struct {
 	// Relied says that the node's records are right only for data that gives these results. The driver
 	// runs the job again, and compares, if the input may have changed.
 	Relied bool
+	// Each, if set, is given each result as it arrives, and never after the job has returned. It runs on the
+	// scheduler's goroutine, so it must not wait.
+	Each func(partition int, result []byte)
 }
 
 // Resolved is a node as the driver runs it.
@@ -81,30 +84,24 @@ type resolution struct {
 // Resolved returns nil until the driver has resolved the node.
 func (n *Node) Resolved() *Resolved { return n.resolution.done.Load() }
 
+// Restore gives the node what an earlier application resolved it to.
+func (n *Node) Restore(r *Resolved) { n.resolution.done.Store(r) }
+
 // Resolve resolves the node and all that it depends on.
 func Resolve(ctx context.Context, d Driver, n *Node) (*Resolved, error) {
 	if done := n.Resolved(); done != nil {
 		return done, nil
 	}
-	inputs := n.Inputs
-	if n.source != 0 {
-		source, err := d.Plan(n.source)
-		if err != nil {
-			return nil, err
-		}
-		inputs = source.Result.Inputs
-	}
-	r := &Resolver{Ctx: ctx, App: d.Application(), driver: d, node: n, graph: &scheduler.Node{ID: n.ID}}
-	for _, in := range inputs {
-		input, err := Resolve(ctx, d, in)
-		if err != nil {
-			return nil, err
-		}
-		r.inputs = append(r.inputs, input)
-	}
-
 	state := &n.resolution
 	state.init.Do(func() { state.turn = make(chan struct{}, 1) })
+	if err := n.check(ctx, d.Application()); err != nil {
+		return nil, n.Wrap(err)
+	}
+	r, err := newResolver(ctx, d, n, Resolve)
+	if err != nil {
+		return nil, err
+	}
+
 	select {
 	case state.turn <- struct{}{}:
 		defer func() { <-state.turn }()
@@ -112,11 +109,50 @@ func Resolve(ctx context.Context, d Driver, n *Node) (*Resolved, error) {
 		return nil, n.Wrap(fmt.Errorf("cancelled while another action was running it: %w", Cancellation(ctx)))
 	}
 	if n.Resolved() == nil {
-		if err := Catch(r.resolve); err != nil {
+		err = Catch(func() error {
+			resolved, err := r.resolve()
+			state.done.Store(resolved)
+			return err
+		})
+	}
+	return n.Resolved(), err
+}
+
+// check runs the node's Check, unless another action has got to the node, whose effects it would then see.
+func (n *Node) check(ctx context.Context, app *Application) error {
+	if n.Check == nil {
+		return nil
+	}
+	select {
+	case n.resolution.turn <- struct{}{}:
+		defer func() { <-n.resolution.turn }()
+		if n.Resolved() == nil {
+			return n.Check(ctx, app)
+		}
+	default:
+	}
+	return nil
+}
+
+// newResolver resolves a node's inputs.
+func newResolver(ctx context.Context, d Driver, n *Node, resolve func(context.Context, Driver, *Node) (*Resolved, error)) (*Resolver, error) {
+	inputs := n.Inputs
+	if n.source != 0 {
+		source, err := d.Plan(n.source)
+		if err != nil {
 			return nil, err
 		}
+		inputs = source.result.Inputs
 	}
-	return n.Resolved(), nil
+	r := &Resolver{Ctx: ctx, App: d.Application(), driver: d, node: n, graph: &scheduler.Node{ID: n.ID, Op: n.Op, Site: n.Site, MaxTasks: n.maxTasks}}
+	for _, in := range inputs {
+		input, err := resolve(ctx, d, in)
+		if err != nil {
+			return nil, err
+		}
+		r.inputs = append(r.inputs, input)
+	}
+	return r, nil
 }
 
 // Resolver is a node's view of the driver while it is being resolved. The node says through it how it
@@ -126,6 +162,7 @@ type Resolver struct {
 	App *Application
 
 	driver   Driver
+	preview  *Preview
 	node     *Node
 	inputs   []*Resolved
 	graph    *scheduler.Node
@@ -133,7 +170,7 @@ type Resolver struct {
 	store    scheduler.ShuffleID
 }
 
-func (r *Resolver) resolve() error {
+func (r *Resolver) resolve() (*Resolved, error) {
 	// A closure that outlives this may hold r, and through the action the Dataset would never be collected.
 	defer func() { r.driver = nil }()
 	resolve := r.node.Resolve
@@ -143,12 +180,11 @@ func (r *Resolver) resolve() error {
 	r.shuffles = make([]scheduler.ShuffleID, len(r.inputs))
 	layout, err := resolve(r)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	layout.Shuffles, layout.Store = r.shuffles, r.store
 	r.graph.Partitions = layout.Partitions
-	r.node.resolution.done.Store(&Resolved{Layout: layout, Graph: r.graph, skims: r.node.Skims || r.node.PerRecord && r.CanSkim(0)})
-	return nil
+	return &Resolved{Layout: layout, Graph: r.graph, skims: r.node.Skims || r.node.PerRecord && r.CanSkim(0)}, nil
 }
 
 // KeepPartitioner is the Resolve of a node that maps its only input in place, and leaves keys alone.
@@ -221,6 +257,13 @@ func (r *Resolver) OnDrop(cleanUp func()) { r.driver.OnDrop(r.node.ID, cleanUp) 
 func (r *Resolver) Run(input int, job Job) ([][]byte, error) {
 	job.Site = r.node.Site
 	return r.driver.Run(r.Ctx, r.inputs[input].Graph, job)
+}
+
+// Within returns a resolver whose jobs end with ctx.
+func (r *Resolver) Within(ctx context.Context) *Resolver {
+	within := *r
+	within.Ctx = ctx
+	return &within
 }
 
 // RunTasks runs a job of count tasks that read no input.

@@ -18,8 +18,11 @@ type Task struct {
 	Partition int
 	Attempt   int
 	Host      bus.NodeID
+	Caps      []scheduler.Cap // that it counts towards
 	// Metrics is where sources and sinks count their records and bytes. The worker counts the rest.
 	Metrics bus.TaskMetrics
+	// HotKey is the most frequent key that it has read from a shuffle, if one stood out.
+	HotKey HotKey
 	// Memory is the task's share of the container. Its spill files go when the task ends.
 	Memory *memory.Budget
 	// Output is the shuffle that a map task writes. The worker commits it.
@@ -40,6 +43,12 @@ const (
 	stopped = 1 << iota // killed or failed
 	polled
 )
+
+// HotKey is a key, and an estimate of how many records had it.
+type HotKey struct {
+	Records int64
+	Text    func() string
+}
 
 // Skim is where a source says how much it passed over.
 type Skim struct{ ReadBytes, TotalBytes int64 }

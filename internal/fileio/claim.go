@@ -2,186 +2,218 @@ package fileio
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
+	mathrand "math/rand/v2"
 	"net/url"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/wick/wick/internal/engine"
 	"github.com/wick/wick/internal/storage"
 )
 
-// claim is one attempt's hold on an output folder.
+const (
+	temporaryName = "_temporary"
+	successName   = "_SUCCESS"
+	ownerSuffix   = ".owner"
+	// Writers that arrive together step back for up to tiePause, tieTries times at most.
+	tiePause = 100 * time.Millisecond
+	tieTries = 8
+	// cleanUpTime bounds the end of a write, which goes on after its context has ended.
+	cleanUpTime = time.Minute
+)
+
+// writerName matches APP.ATTEMPT.RANDOM, and that with [ownerSuffix].
+var writerName = regexp.MustCompile(`^(.+)\.(\d+)\.[A-Z2-7]{26,}(\.owner)?$`)
+
+// claim is one write's hold on an output folder. While it lasts, the folder has
 //
-// A driver may die at any step, and its next attempt must know the folder from anyone else's. While the
-// write lasts, the name of its scratch folder tells. A committed folder holds only parts and _SUCCESS, so
-// the driver leaves a note with the cluster before it removes the scratch folder.
+//	_temporary/APP.ATTEMPT.RANDOM.owner   a file that the driver holds, to show that it is alive
+//	_temporary/APP.ATTEMPT.RANDOM/...     drafts, if the store keeps them in files
+//	_temporary/commit.json                the [journal], while parts are being published
+//
+// A writer makes its owner file first, and then looks for others, so of any two at least one sees the
+// other. It evicts the dead, and earlier attempts of its own application, and yields to the rest.
+//
+// One that was evicted may only have been cut off, and run on. Its drafts have been dropped, so it can
+// publish none, and it checks its hold before each change: unless that succeeds, it touches nothing.
 type claim struct {
 	app   *engine.Application
 	store storage.Store
 	dir   string
-	// inherited is set if an earlier attempt has committed the folder.
-	inherited *commitNote
-	signed    bool // this attempt's owner file should be there
+
+	name string
+	hold storage.Hold
+	// keepDir spares a folder that was there before, if the write leaves it empty.
+	keepDir bool
+	// unsettled says that this write's journal may be there.
+	unsettled bool
 }
 
-// commitNote says that an attempt has published all of a folder's parts. Only the same program reads it.
-type commitNote struct {
-	Attempt int
-	Parts   []Part
-	// Again says that the attempt had committed this path before. A later attempt must not take the
-	// folder for the output of its first write there.
-	Again bool
-}
-
-func (c *claim) ownerPrefix() string { return url.PathEscape(string(c.app.ID)) + "." }
-func (c *claim) temporary() string   { return storage.Join(c.dir, temporaryName) }
-
-func (c *claim) output() Output {
-	return Output{Dir: c.dir, Scratch: storage.Join(c.temporary(), c.ownerPrefix()+strconv.Itoa(c.app.Attempt))}
-}
-
-func (c *claim) take(ctx context.Context) error {
-	err := c.store.MakeDir(ctx, c.dir)
-	if errors.Is(err, fs.ErrExist) && c.app.Attempt > 1 {
-		err = c.takeOver(ctx)
+func newClaim(app *engine.Application, dir string) (c *claim, err error) {
+	if dir == "" {
+		return nil, errors.New("the output path is empty; name a folder")
 	}
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("output %s: %w; Wick never overwrites, so remove it or name another folder", c.dir, fs.ErrExist)
-	}
-	return err
+	c = &claim{app: app, dir: storage.Resolve(app.WorkDir, dir)}
+	c.store, err = storage.For(c.dir)
+	return c, err
 }
 
-// takeOver fails with [fs.ErrExist] unless the folder is an earlier attempt's.
-func (c *claim) takeOver(ctx context.Context) error {
-	note, err := c.earlierNote(ctx)
-	if err != nil {
+func (c *claim) path(name string) string     { return storage.Join(c.dir, name) }
+func (c *claim) relative(path string) string { return strings.TrimPrefix(path, c.path("")) }
+func (c *claim) temporary() string           { return c.path(temporaryName) }
+func (c *claim) scratch() string             { return storage.Join(c.temporary(), c.name) }
+
+// busyError says that another write has the folder.
+type busyError struct{ dir, ownerFile, app string }
+
+func (e busyError) Error() string {
+	return fmt.Sprintf("output %s is being written by %s; wait until that ends, or kill it", e.dir, e.app)
+}
+
+func (busyError) Is(target error) bool { return target == fs.ErrExist }
+
+// during calls write while it has the folder to itself, with all that dead writers left cleared away.
+func (c *claim) during(ctx context.Context, write func() error) (err error) {
+	if err := c.take(ctx); err != nil {
 		return err
 	}
-	entries, err := c.store.List(ctx, c.dir)
-	if err != nil {
-		return fmt.Errorf("%w: %w", fs.ErrExist, err)
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
+		defer cancel()
+		if left := errors.Join(c.tidy(ctx), c.leave(ctx)); left != nil && !errors.Is(left, storage.ErrEvicted) {
+			slog.Warn("the next write to this folder will clear what is left of this one", "folder", c.dir, "error", left)
+		}
+	}()
+	if err := c.store.MakeDir(ctx, c.scratch()); err != nil {
+		return err
 	}
-	holds := func(name string) bool {
-		return slices.ContainsFunc(entries, func(e storage.Entry) bool { return e.Name == name })
+	if err := c.recover(ctx); err != nil {
+		return err
 	}
-	var owners []storage.Entry
-	if holds(temporaryName) {
-		if owners, err = c.store.List(ctx, c.temporary()); err != nil {
+	return write()
+}
+
+func (c *claim) take(ctx context.Context) (err error) {
+	for try := 1; ; try++ {
+		c.name = fmt.Sprintf("%s.%d.%s", url.PathEscape(string(c.app.ID)), c.app.Attempt, rand.Text())
+		c.markIfMissing(ctx)
+		c.hold, err = c.store.Hold(ctx, c.scratch()+ownerSuffix)
+		if c.unmark(ctx); err != nil {
 			return err
 		}
-	}
-	blank := len(entries) == 0 || len(entries) == 1 && holds(temporaryName)
-	switch {
-	case holds(successName) && note != nil:
-		c.inherited = note
-		return c.store.Remove(ctx, c.temporary())
-	case holds(successName), slices.ContainsFunc(owners, c.isStranger), len(owners) == 0 && note == nil && !blank:
-		return fs.ErrExist
-	}
-	// The owner goes last, in case this attempt dies too.
-	for _, e := range entries {
-		if e.Name != temporaryName {
-			if err := c.store.Remove(ctx, storage.Join(c.dir, e.Name)); err != nil {
+		if err = c.evictOthers(ctx); err == nil {
+			return nil
+		}
+		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
+		_ = c.leave(leaving) // an owner file that nobody holds blocks nobody
+		cancel()
+		busy, isBusy := errors.AsType[busyError](err)
+		if !isBusy && !errors.Is(err, storage.ErrEvicted) || try == tieTries {
+			return err
+		}
+		time.Sleep(mathrand.N(tiePause))
+		if isBusy {
+			if _, gone := c.store.Stat(ctx, busy.ownerFile); gone == nil && try > 1 {
 				return err
 			}
 		}
 	}
-	if err := c.store.Remove(ctx, c.dir); err != nil {
+}
+
+func (c *claim) evictOthers(ctx context.Context) error {
+	entries, err := c.store.List(ctx, c.temporary())
+	if errors.Is(err, fs.ErrNotExist) {
+		return storage.ErrEvicted
+	} else if err != nil {
 		return err
 	}
-	return c.store.MakeDir(ctx, c.dir)
-}
-
-// isStranger reports whether a scratch folder is not an earlier attempt's.
-func (c *claim) isStranger(scratch storage.Entry) bool {
-	number, ours := strings.CutPrefix(scratch.Name, c.ownerPrefix())
-	attempt, err := strconv.Atoi(number)
-	return !ours || err != nil || attempt >= c.app.Attempt
-}
-
-// earlierNote returns nil unless an earlier attempt has left one, and the parts are still as it says.
-func (c *claim) earlierNote(ctx context.Context) (*commitNote, error) {
-	data, err := c.app.Notes.Get(ctx, c.dir)
-	if err != nil {
-		return nil, fmt.Errorf("find out whether an earlier attempt wrote %s: %w", c.dir, err)
-	}
-	if len(data) == 0 {
-		return nil, nil
-	}
-	note := engine.Decode[commitNote](data)
-	if note.Attempt >= c.app.Attempt || note.Again {
-		return nil, nil
-	}
-	for _, part := range note.Parts {
-		entry, err := c.store.Stat(ctx, part.Path)
-		if errors.Is(err, fs.ErrNotExist) || err == nil && entry.Size != part.Bytes {
-			return nil, nil
-		}
-		if err != nil {
-			return nil, err
+	var scratches []string
+	for _, e := range entries {
+		path := storage.Join(c.temporary(), e.Name)
+		switch {
+		case e.Name == c.name+ownerSuffix, e.Name == journalName, strings.HasPrefix(e.Name, "."): // NFS leaves such files
+		case !writerName.MatchString(e.Name):
+			return fmt.Errorf("output %s: %w, and %s is not Wick's; remove that once no other program is writing there", c.dir, fs.ErrExist, path)
+		case e.Kind == storage.Folder:
+			scratches = append(scratches, path)
+		default:
+			if err := c.evict(ctx, path); err != nil {
+				return err
+			}
 		}
 	}
-	return &note, nil
+	for _, scratch := range scratches {
+		if err := c.store.Remove(ctx, scratch); err != nil {
+			return err
+		}
+	}
+	return c.check(ctx)
 }
 
-func (c *claim) leaveNote(ctx context.Context, parts []Part) error {
-	if c.app.Notes == nil {
-		return nil
+func (c *claim) evict(ctx context.Context, ownerFile string) error {
+	name := writerName.FindStringSubmatch(ownerFile[len(parent(ownerFile))+1:])
+	attempt, _ := strconv.Atoi(name[2])
+	writtenOff := name[1] == url.PathEscape(string(c.app.ID)) && attempt < c.app.Attempt
+	err := c.store.Evict(ctx, ownerFile, writtenOff)
+	if errors.Is(err, storage.ErrHeld) {
+		return busyError{dir: parent(parent(ownerFile)), ownerFile: ownerFile, app: name[1]}
 	}
-	_, again := c.app.Noted.LoadOrStore(c.dir, true)
-	if err := c.app.Notes.Put(ctx, c.dir, engine.Encode(commitNote{c.app.Attempt, parts, again})); err != nil {
-		return fmt.Errorf("record the commit of %s: %w", c.dir, err)
+	return err
+}
+
+// check fails unless the folder is known to be this write's still.
+func (c *claim) check(ctx context.Context) error {
+	if err := c.hold.Check(ctx); err != nil {
+		return fmt.Errorf("output %s: %w", c.dir, err)
 	}
 	return nil
 }
 
-func (c *claim) sign(ctx context.Context) error {
-	scratch := c.output().Scratch
-	err := c.store.MakeDir(ctx, scratch)
-	if err == nil {
-		err = touch(ctx, c.store, storage.Join(scratch, ownerName), scratch)
-	}
-	c.signed = err == nil
-	return err
-}
-
-// superseded reports whether the folder may be a later attempt's by now. A driver that was cut off
-// runs on for a while beside its successor.
-func (c *claim) superseded(ctx context.Context) bool {
-	if !c.signed || c.app.Notes == nil {
-		return false
-	}
-	_, err := c.store.Stat(ctx, storage.Join(c.output().Scratch, ownerName))
-	return errors.Is(err, fs.ErrNotExist)
-}
-
-func (c *claim) errSuperseded() error {
-	return fmt.Errorf("output %s has been removed, or taken over by a later attempt", c.dir)
-}
-
-// tidy removes all that is not output.
-func (c *claim) tidy(ctx context.Context) error {
-	if c.superseded(ctx) {
-		return c.errSuperseded()
-	}
-	c.signed = false
-	if err := c.store.Remove(ctx, c.temporary()); err != nil {
+// recover finishes or undoes a commit that was cut short. The drafts go first, so that none appears later.
+func (c *claim) recover(ctx context.Context) error {
+	if err := c.dropDrafts(ctx); err != nil {
 		return err
 	}
-	return c.store.Seal(ctx, c.dir)
+	j, err := readJournal(ctx, c.store, c.dir)
+	if j == nil {
+		return err
+	}
+	return c.settle(ctx, j)
 }
 
-// abandon removes what this attempt has added.
-func (c *claim) abandon(ctx context.Context) error {
-	switch {
-	case c.superseded(ctx):
-		return nil
-	case c.inherited != nil:
-		return c.tidy(ctx)
+func (c *claim) dropDrafts(ctx context.Context) error {
+	if err := c.check(ctx); err != nil {
+		return err
 	}
-	return c.store.Remove(ctx, c.dir)
+	return c.store.DropDrafts(ctx, c.dir)
+}
+
+func (c *claim) tidy(ctx context.Context) error {
+	if c.unsettled {
+		return c.recover(ctx)
+	}
+	return c.dropDrafts(ctx)
+}
+
+// leave removes only what bears this write's name, and empty folders, so it needs no hold.
+func (c *claim) leave(ctx context.Context) error {
+	err := c.store.Remove(ctx, c.scratch())
+	c.hold.Close()
+	err = errors.Join(err, c.store.Unlink(ctx, c.scratch()+ownerSuffix))
+	if c.keepDir {
+		c.store.Prune(ctx, c.temporary())
+		return err
+	}
+	c.markIfBare(ctx)
+	c.store.Prune(ctx, c.temporary())
+	c.store.Prune(ctx, c.dir)
+	c.unmark(ctx)
+	return err
 }

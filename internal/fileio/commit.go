@@ -2,12 +2,11 @@ package fileio
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,23 +14,17 @@ import (
 	"github.com/wick/wick/internal/storage"
 )
 
-const (
-	temporaryName = "_temporary"
-	successName   = "_SUCCESS"
-	ownerName     = "_owner"
-	// publishers bounds the files that are published at once.
-	publishers = 8
-	// cleanUpTime bounds the removal of a failed write, which goes on after its context has ended.
-	cleanUpTime = time.Minute
-)
+// publishers bounds the files that are published at once.
+const publishers = 8
 
-// Output is a folder that one write has claimed. While it lasts, the folder holds
-//
-//	_temporary/APP.ATTEMPT/_owner    an empty file, by which a later attempt knows the folder as its own
-//	_temporary/APP.ATTEMPT/...       drafts, if the store keeps them in files
+// Output is a folder that one write has claimed.
 type Output struct {
 	Dir     string
 	Scratch string
+	// Tag follows the number in each part's name, to tell it from those that it replaces.
+	Tag string
+	// Durable has parts put on the disk before they count, since something will be given up for them.
+	Durable bool
 }
 
 // Part is a file that a write has made.
@@ -47,92 +40,164 @@ type drafted struct {
 	Ticket storage.Ticket
 }
 
-// Commit claims the folder dir, calls run, and publishes the files of the tasks whose results that
-// returns; each is a result of [Writer.WritePartition]. If anything fails, it removes the folder.
-//
-// If an earlier attempt of the application has committed the folder, its files stay as they are and are
-// the result. The tasks still run, so that their counters are right, and their drafts are dropped.
-func Commit(n *engine.Node, r *engine.Resolver, dir string, run func(Output) ([][]byte, error)) (parts []Part, err error) {
-	if dir == "" {
-		return nil, n.Wrap(errors.New("the output path is empty; name a folder that does not exist yet"))
-	}
-	c := &claim{app: r.App, dir: storage.Resolve(r.App.WorkDir, dir)}
-	if c.store, err = storage.For(c.dir); err != nil {
-		return nil, n.Wrap(err)
-	}
-	if err := c.take(r.Ctx); err != nil {
-		return nil, n.Wrap(err)
-	}
-	defer func() {
-		if err == nil {
-			return
-		}
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Ctx), cleanUpTime)
-		defer cancel()
-		if left := c.abandon(ctx); left != nil {
-			err = fmt.Errorf("%w; the unfinished output %s could not be removed: %w", err, c.dir, left)
-		}
-	}()
+// Tasks runs a write's tasks, and returns the results of their [Writer.WritePartition].
+type Tasks func(Output) ([][]byte, error)
 
-	if err := c.sign(r.Ctx); err != nil {
+// Commit claims the folder dir, calls run, and publishes the files of its tasks, all or none. The mode is
+// any but [Resume].
+func Commit(n *engine.Node, r *engine.Resolver, dir string, mode Mode, run Tasks) (parts []Part, err error) {
+	c, err := newClaim(r.App, dir)
+	if err != nil {
 		return nil, n.Wrap(err)
 	}
-	results, err := run(c.output())
+	var jobErr error // which names its node already
+	parts, err = c.commit(r.Ctx, mode, func(out Output) (results [][]byte, _ error) {
+		results, jobErr = run(out)
+		return results, jobErr
+	})
+	if err != nil && jobErr == nil {
+		err = n.Wrap(err)
+	}
+	return parts, err
+}
+
+func (c *claim) commit(ctx context.Context, mode Mode, run Tasks) (parts []Part, err error) {
+	if mode == Create {
+		return c.create(ctx, run)
+	}
+	return c.replace(ctx, mode, run)
+}
+
+// create writes a new folder. If an earlier attempt of the application has committed it, its files stay as
+// they are and are the result. The tasks still run, so that their counters are right.
+func (c *claim) create(ctx context.Context, run Tasks) (parts []Part, err error) {
+	note, err := c.earlierNote(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if parts, err = c.publish(r.Ctx, results); err != nil {
-		return nil, n.Wrap(err)
-	}
-	return parts, nil
-}
-
-func (c *claim) publish(ctx context.Context, results [][]byte) ([]Part, error) {
-	if c.superseded(ctx) {
-		return nil, c.errSuperseded()
-	}
-	if c.inherited != nil {
-		if err := c.tidy(ctx); err != nil {
+	if note == nil {
+		if err := c.mustBeNew(ctx); err != nil {
 			return nil, err
 		}
-		return c.inherited.Parts, c.leaveNote(ctx, c.inherited.Parts) // so that this attempt cannot write it twice
 	}
-	var parts []Part
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(publishers)
-	for _, result := range results {
-		for _, d := range engine.Decode[[]drafted](result) {
-			parts = append(parts, d.Part)
-			group.Go(func() error {
-				if groupCtx.Err() != nil {
-					return context.Cause(groupCtx)
-				}
-				return c.store.Publish(groupCtx, d.Path, d.Ticket)
-			})
+	err = c.during(ctx, func() error {
+		sizes, err := c.contents(ctx, ".")
+		if err != nil {
+			return err
+		}
+		inherited := note != nil && c.describes(note, sizes)
+		if len(sizes) > 0 && !inherited {
+			return c.errExists()
+		}
+		results, err := run(Output{Dir: c.dir, Scratch: c.scratch()})
+		if err != nil {
+			return err
+		}
+		if inherited {
+			parts = note.Parts
+			return c.leaveNote(ctx, parts) // so that this attempt cannot write it twice
+		}
+		drafts := draftsOf(results...)
+		parts = partsOf(drafts)
+		if err := c.leaveNote(ctx, parts); err != nil {
+			return err
+		}
+		return c.swap(ctx, drafts, nil)
+	})
+	return parts, err
+}
+
+// foresee finds, without touching the folder, a store that cannot be reached or a path that is taken.
+func (c *claim) foresee(ctx context.Context, mode Mode) error {
+	switch mode {
+	case Create:
+		if note, err := c.earlierNote(ctx); note != nil || err != nil {
+			return err
+		}
+		return c.mustBeNew(ctx)
+	case Resume:
+		return c.mustBeNew(ctx, manifestName)
+	default:
+		_, err := c.exists(ctx, c.dir)
+		return err
+	}
+}
+
+// mustNotHoldRejects refuses a write into whose folder an earlier reader of its pipeline sets bad rows aside.
+func (c *claim) mustNotHoldRejects(write *engine.Node) error {
+	for _, n := range write.Plan().Nodes()[:write.ID.Ordinal] {
+		if dir := storage.Resolve(c.app.WorkDir, n.SideOutput); n.SideOutput != "" && strings.HasPrefix(dir+"/", c.path("")) {
+			return fmt.Errorf("output %s would hold %s, where %s sets bad rows aside; give files.Rejects a folder outside it", c.dir, dir, n)
 		}
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
+	return nil
+}
+
+// mustBeNew refuses, without touching it, a path that is taken and has none of the signs of a write.
+func (c *claim) mustBeNew(ctx context.Context, signs ...string) error {
+	if there, err := c.exists(ctx, c.dir); !there {
+		return err
 	}
-	if err := c.output().checkCase(ctx, c.store, parts); err != nil {
-		return nil, err
+	for _, sign := range append(signs, temporaryName) {
+		if there, err := c.exists(ctx, c.path(sign)); there || err != nil {
+			return err
+		}
 	}
-	if err := c.leaveNote(ctx, parts); err != nil {
-		return nil, err
+	if isMarked(ctx, c.store, c.dir) {
+		return nil
 	}
-	if err := c.tidy(ctx); err != nil {
-		return nil, err
+	return c.errExists()
+}
+
+// ExistsError says that the folder of that name must be new, and is not.
+type ExistsError struct{ Dir string }
+
+func (e ExistsError) Error() string {
+	return fmt.Sprintf("output %s already exists; remove it, name another folder, or overwrite it with files.Replace()", e.Dir)
+}
+
+func (ExistsError) Unwrap() error { return fs.ErrExist }
+
+func (c *claim) errExists() error { return ExistsError{c.dir} }
+
+func draftsOf(results ...[]byte) (drafts []drafted) {
+	for _, result := range results {
+		drafts = append(drafts, engine.Decode[[]drafted](result)...)
 	}
-	return parts, touch(ctx, c.store, storage.Join(c.dir, successName), c.dir)
+	return drafts
+}
+
+func partsOf(drafts []drafted) (parts []Part) {
+	for _, d := range drafts {
+		parts = append(parts, d.Part)
+	}
+	return parts
+}
+
+func (c *claim) publish(ctx context.Context, drafts []drafted) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(publishers)
+	for _, d := range drafts {
+		group.Go(func() error {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			if err := c.check(ctx); err != nil {
+				return err
+			}
+			return c.store.Publish(ctx, d.Path, d.Ticket)
+		})
+	}
+	return group.Wait()
 }
 
 // checkCase fails if the store has made one folder of two, such as city=Oslo and city=OSLO, as the usual
 // file systems of macOS and Windows do. One part would then have replaced another.
-func (o Output) checkCase(ctx context.Context, store storage.Store, parts []Part) error {
+func (c *claim) checkCase(ctx context.Context, names []string) error {
 	spellings := map[string]string{} // the first folder seen, by its path in lower case
 	checked := map[string]bool{}
-	for _, part := range parts {
-		for dir := parent(part.Path); len(dir) > len(o.Dir) && !checked[dir]; dir = parent(dir) {
+	for _, name := range names {
+		for dir := parent(c.path(name)); len(dir) > len(c.dir) && !checked[dir]; dir = parent(dir) {
 			checked[dir] = true
 			first, clash := spellings[strings.ToLower(dir)]
 			if !clash {
@@ -140,7 +205,7 @@ func (o Output) checkCase(ctx context.Context, store storage.Store, parts []Part
 				continue
 			}
 			for _, folder := range []string{first, dir} {
-				entries, err := store.List(ctx, parent(folder))
+				entries, err := c.store.List(ctx, parent(folder))
 				if err != nil {
 					return err
 				}
@@ -153,19 +218,4 @@ func (o Output) checkCase(ctx context.Context, store storage.Store, parts []Part
 		}
 	}
 	return nil
-}
-
-func parent(path string) string { return path[:strings.LastIndexByte(path, '/')] }
-
-// touch makes an empty file.
-func touch(ctx context.Context, store storage.Store, path, scratch string) error {
-	draft, err := store.Create(ctx, path, scratch)
-	if err != nil {
-		return err
-	}
-	ticket, err := draft.Finish()
-	if err != nil {
-		return err
-	}
-	return store.Publish(ctx, path, ticket)
 }

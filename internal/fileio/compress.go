@@ -22,8 +22,8 @@ const (
 )
 
 const (
-	// maxZstdWindow bounds a decoder's memory. It is what the zstd command allows unless told otherwise.
-	maxZstdWindow = 128 << 20
+	// MaxZstdWindow bounds a decoder's memory. It is what the zstd command allows unless told otherwise.
+	MaxZstdWindow = 128 << 20
 	// zstdWriteWindow is small because a task may have many files open.
 	zstdWriteWindow = 1 << 20
 )
@@ -49,7 +49,7 @@ func (c Compression) NewReader(r io.Reader) (io.ReadCloser, error) {
 	case Bzip2:
 		return io.NopCloser(bzip2.NewReader(r)), nil
 	case Zstd:
-		d, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		d, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(MaxZstdWindow))
 		if err != nil {
 			return nil, err
 		}

@@ -19,6 +19,8 @@ import (
 type File struct {
 	Path string
 	Size int64
+	// Stamp changes when the file is written again.
+	Stamp string
 }
 
 const (
@@ -26,27 +28,27 @@ const (
 	maxLinks = 16
 	// maxAlternatives bounds the patterns that the braces of one glob stand for.
 	maxAlternatives = 10_000
+	// maxBraces bounds the depth of their expansion, each level of which copies the glob.
+	maxBraces = 1000
 )
 
 // List finds the files of a comma list of files, folders and globs. Those of each item are sorted by
 // path, and come in the order of the items.
 func List(ctx context.Context, workDir, pattern string, recursive bool) ([]File, error) {
-	l := &lister{ctx: ctx, workDir: workDir, recursive: recursive}
+	l := &lister{ctx: ctx, workDir: workDir, recursive: recursive, quiet: map[string]bool{}}
 	items := splitOutsideBraces(filepath.ToSlash(pattern))
 	if len(items) > 1 {
-		if found, err := l.literal(pattern); found && err == nil {
-			return sortedOnce(l.files), nil
-		} else if found {
-			return nil, err
+		if _, _, err := l.stat(pattern); err == nil { // the commas are part of one name
+			items = []string{pattern}
 		}
 	}
 	var files []File
 	for _, item := range items {
-		l.files = nil
-		if err := l.item(item); err != nil {
+		found, err := l.committed(func() error { return l.item(item) })
+		if err != nil {
 			return nil, err
 		}
-		files = append(files, sortedOnce(l.files)...)
+		files = append(files, found...)
 	}
 	return files, nil
 }
@@ -65,6 +67,12 @@ type lister struct {
 	files     []File
 	matched   bool
 	filesOnly bool // the glob has **, which reaches into folders by itself
+
+	// seen has the folders that were listed in full for the item in hand, and claimed those that show a write.
+	seen    map[string]signs
+	claimed []string
+	// quiet has the folders that are known to have no journal.
+	quiet map[string]bool
 }
 
 func (l *lister) item(item string) error {
@@ -78,6 +86,9 @@ func (l *lister) item(item string) error {
 	if !strings.ContainsAny(item, `*?[{\`) {
 		return fmt.Errorf("input %s: %w", resolved, fs.ErrNotExist)
 	}
+	if strings.Count(item, "{") > maxBraces {
+		return fmt.Errorf("input %.200s has over %d pairs of braces; use * for some of them", resolved, maxBraces)
+	}
 	if !doublestar.ValidatePattern(item) {
 		return fmt.Errorf("input %s does not exist, and is not a glob either: a bracket or a brace has no partner", resolved)
 	}
@@ -90,6 +101,9 @@ func (l *lister) item(item string) error {
 		base, rest := doublestar.SplitPattern(glob)
 		dir, entry, err := l.stat(base)
 		if errors.Is(err, fs.ErrNotExist) {
+			if len(globs) == 1 {
+				return fmt.Errorf("input %s matches nothing, since there is no folder %s: %w", resolved, dir, fs.ErrNotExist)
+			}
 			continue
 		} else if err != nil {
 			return err
@@ -100,10 +114,13 @@ func (l *lister) item(item string) error {
 			return err
 		}
 	}
-	if !l.matched {
-		return fmt.Errorf("input %s matches nothing: %w", resolved, fs.ErrNotExist)
+	switch {
+	case l.matched:
+		return nil
+	case strings.Contains(item, "**."):
+		return fmt.Errorf("input %s matches nothing: %w; ** reaches into folders only between slashes, as in logs/**/*.gz", resolved, fs.ErrNotExist)
 	}
-	return nil
+	return fmt.Errorf("input %s matches nothing: %w", resolved, fs.ErrNotExist)
 }
 
 func (l *lister) stat(written string) (resolved string, entry storage.Entry, err error) {
@@ -164,35 +181,46 @@ func (l *lister) match(at string, entry storage.Entry, segments []string, links 
 func (l *lister) take(at string, entry storage.Entry, links int) error {
 	switch entry.Kind {
 	case storage.Regular:
-		l.files = append(l.files, File{Path: at, Size: entry.Size})
+		l.files = append(l.files, File{Path: at, Size: entry.Size, Stamp: entry.Stamp})
 		return nil
 	case storage.Special:
 		return fmt.Errorf("input %s is a pipe, a device, a broken link or a key with two slashes in a row; Wick reads only files, which a task can read again", at)
 	}
-	return l.eachChild(at, entry, nil, links, func(path string, child storage.Entry, links int) error {
+	err := l.eachChild(at, entry, nil, links, func(path string, child storage.Entry, links int) error {
 		if child.Kind == storage.Folder && !l.recursive && !isKeyFolder(child) {
 			return fmt.Errorf("input %s holds the folder %s; add files.Recursive() to read that too, or give a glob that picks the files",
 				at, child.Name)
 		}
 		return l.take(path, child, links)
 	})
+	if s := l.seen[at]; err == nil && s.manifest && !s.success {
+		return fmt.Errorf("input %s is from a resumable write that has not finished; run that again, or read what there is by a glob such as part-*", at)
+	}
+	return err
 }
 
 // children lists a folder, or at least what the rest of a glob can match there. With no glob, or with
 // wildcards for folders, a store that can is asked for the whole tree at once.
-func (l *lister) children(dir string, folder storage.Entry, segments []string) ([]storage.Entry, error) {
-	searcher, ok := l.store.(storage.Searcher)
-	switch {
+func (l *lister) children(dir string, folder storage.Entry, segments []string) (entries []storage.Entry, err error) {
+	var prefix string
+	switch searcher, ok := l.store.(storage.Searcher); {
 	case folder.Children != nil:
-		return *folder.Children, nil
+		entries = *folder.Children
 	case !ok:
-		return l.store.List(l.ctx, dir)
+		entries, err = l.store.List(l.ctx, dir)
 	case len(segments) == 0:
-		return searcher.Search(l.ctx, dir, "", true)
+		entries, err = searcher.Search(l.ctx, dir, "", true)
+	default:
+		prefix = segments[0][:strings.IndexAny(segments[0]+"*", `*?[\`)]
+		deep := segments[0] == "**" || len(segments) > 1 && strings.Contains(segments[1], "*")
+		entries, err = searcher.Search(l.ctx, dir, prefix, deep)
 	}
-	prefix := segments[0][:strings.IndexAny(segments[0]+"*", `*?[\`)]
-	deep := segments[0] == "**" || len(segments) > 1 && strings.Contains(segments[1], "*")
-	return searcher.Search(l.ctx, dir, prefix, deep)
+	if prefix == "" {
+		if l.seen[dir] = signsOf(entries); l.seen[dir].temporary || len(entries) == 0 && isMarked(l.ctx, l.store, dir) {
+			l.claimed = append(l.claimed, dir)
+		}
+	}
+	return entries, err
 }
 
 func (l *lister) eachChild(dir string, folder storage.Entry, segments []string, links int, visit func(path string, child storage.Entry, links int) error) error {
@@ -221,6 +249,8 @@ func (l *lister) eachChild(dir string, folder storage.Entry, segments []string, 
 func isHidden(e storage.Entry) bool {
 	return strings.HasPrefix(e.Name, ".") || strings.HasPrefix(e.Name, "_") && !isKeyFolder(e)
 }
+
+func isHiddenFile(name string) bool { return isHidden(storage.Entry{Name: path.Base(name)}) }
 
 func isKeyFolder(e storage.Entry) bool {
 	return e.Kind == storage.Folder && strings.Index(e.Name, "=") > 0

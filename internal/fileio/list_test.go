@@ -68,6 +68,9 @@ func TestList(t *testing.T) {
 		"flat,gone":                  "input gone: file does not exist",
 		"flat/a.txt/x":               "input flat/a.txt/x: file does not exist",
 		"flat/*.csv":                 "input flat/*.csv matches nothing",
+		"falt/*.txt":                 "there is no folder falt",
+		"deep/**.csv":                "only between slashes",
+		"s3:/bucket/key":             "has lost a slash",
 		"flat/_*":                    "matches nothing",
 		"flat/_SUCCESS":              "names that start with _ or . are never read",
 		"flat/[a":                    "has no partner",
@@ -75,10 +78,14 @@ func TestList(t *testing.T) {
 		"deep":                       "input deep holds the folder in; add files.Recursive()",
 		"gopher://x/y":               "no store for gopher://",
 		strings.Repeat("{a,b}", 100): "more than 10000 patterns",
+		strings.Repeat("{a}", 1001):  "over 1000 pairs of braces",
 	} {
 		if got := listed(t, root, pattern, false); !strings.HasPrefix(got, "error: ") || !strings.Contains(got, want) {
 			t.Errorf("%s gave %q, not an error with %q", pattern, got, want)
 		}
+	}
+	if got := listed(t, root, "deep/top"+strings.Repeat("{}", 1000)+".txt", false); got != "deep/top.txt" {
+		t.Errorf("the most braces gave %.300q", got)
 	}
 	if got := listed(t, root, "deep", true); got != "deep/in/in/lowest.txt deep/in/low.txt deep/top.txt" {
 		t.Errorf("recursion gave %q", got)
@@ -94,7 +101,7 @@ func TestListFollowsLinks(t *testing.T) {
 	}
 	for pattern, want := range map[string]string{
 		"linked/**":     "linked/b.txt linked/dir/a.txt",
-		"loop/**/*.txt": "probably form a loop",
+		"loop/**/*.txt": "more than 16 links, which probably form a loop",
 		"broken":        "broken/b.log is a pipe, a device",
 		"broken/*.txt":  "broken/a.txt",
 	} {

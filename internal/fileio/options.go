@@ -1,6 +1,7 @@
 package fileio
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/wick/wick/internal/engine"
@@ -13,6 +14,37 @@ const (
 	PartitionByOption engine.OptionKey[[]string]    = "PartitionBy"
 	CompressOption    engine.OptionKey[Compression] = "Gzip or Zstd"
 )
+
+// Mode is what a write does about its folder.
+type Mode uint8
+
+// The modes of a write.
+const (
+	Create Mode = iota
+	Replace
+	ReplaceFolders
+	Resume
+)
+
+// The options that choose a mode other than [Create].
+const (
+	ReplaceOption        engine.OptionKey[bool] = "Replace"
+	ReplaceFoldersOption engine.OptionKey[bool] = "ReplaceFolders"
+	ResumableOption      engine.OptionKey[bool] = "Resumable"
+)
+
+func modeOf(n *engine.Node) Mode {
+	chosen := Create
+	for mode, key := range map[Mode]engine.OptionKey[bool]{Replace: ReplaceOption, ReplaceFolders: ReplaceFoldersOption, Resume: ResumableOption} {
+		if _, given := key.Of(n); given {
+			if chosen != Create {
+				n.Refuse(errors.New("the options Replace, ReplaceFolders and Resumable exclude one another; give only one"))
+			}
+			chosen = mode
+		}
+	}
+	return chosen
+}
 
 // Size returns the value of an option that is a number of bytes, or 0 if it was not given.
 func Size(n *engine.Node, key engine.OptionKey[int64]) int64 {

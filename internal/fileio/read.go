@@ -29,6 +29,9 @@ type Reader[T any] struct {
 // fileRecords is the Shared of a node that reads files. It calls begin before each split.
 type fileRecords[T any] func(t *engine.Task, partition int, begin func(path string), emit func(T))
 
+// readsFiles says, whatever T is, that the node's Layout.Data is its splits.
+func (fileRecords[T]) readsFiles() {}
+
 // Read makes n a source of the files that pattern names. It takes the options SplitSize, Partitions and
 // Recursive.
 func Read[T any](n *engine.Node, pattern string, format Reader[T]) engine.RDD[T] {
@@ -72,13 +75,13 @@ func (format Reader[T]) layOut(n *engine.Node, r *engine.Resolver, files []File,
 	if err != nil {
 		return engine.Layout{}, n.Wrap(err)
 	}
-	if format.Align != nil {
+	if format.Align != nil && !r.Previewing() {
 		if splits, err = format.Align(r, splits); err != nil {
 			return engine.Layout{}, err
 		}
 	}
 	partitions := z.pack(splits)
-	if format.Prepare != nil {
+	if format.Prepare != nil && !r.Previewing() {
 		if err := format.Prepare(r, partitions); err != nil {
 			return engine.Layout{}, err
 		}

@@ -1,6 +1,8 @@
 package fileio
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -36,16 +38,45 @@ type PartType interface {
 	}
 }
 
-// Write makes n, whose input is in, write that to the new folder dir and then yield the files it made.
+// Write makes n, whose input is in, write that to the folder dir and then yield the files it made. It takes
+// the options that choose a [Mode].
 func Write[P PartType, T any](n *engine.Node, in engine.RDD[T], dir string, format Writer[T]) engine.RDD[P] {
 	n.HasEffect = true
 	write := AddRoutine(n, func(t *engine.Task, partition int, out Output) []byte {
 		return format.WritePartition(t, n, out, partition, func(emit func(T)) { in.Each(t, partition, emit) })
 	})
-	n.Resolve = func(r *engine.Resolver) (engine.Layout, error) {
-		parts, err := Commit(n, r, dir, func(out Output) ([][]byte, error) {
-			return r.Run(0, engine.Job{Name: n.Op, Routine: write, Arg: engine.Encode(out), Counted: true})
-		})
+	mode := modeOf(n)
+	if mode == ReplaceFolders && format.Folders == nil {
+		n.Refuse(errors.New("ReplaceFolders replaces the key=value folders that the write makes; add files.PartitionBy, or use files.Replace()"))
+	}
+	n.Check = func(ctx context.Context, app *engine.Application) error {
+		c, err := newClaim(app, dir)
+		if err != nil {
+			return err
+		}
+		if err := c.mustNotHoldRejects(n); err != nil {
+			return err
+		}
+		return c.foresee(ctx, mode)
+	}
+	job := func(out Output) engine.Job {
+		return engine.Job{Name: n.Op, Routine: write, Arg: engine.Encode(out), Counted: true}
+	}
+	n.Resolve = func(r *engine.Resolver) (_ engine.Layout, err error) {
+		var parts []Part
+		switch {
+		case r.Previewing():
+			_, err = r.Run(0, job(Output{}))
+		case mode == Resume:
+			parts, err = commitEach(n, r, dir, func(ctx context.Context, out Output, partitions []int, each func(int, []byte)) error {
+				some := job(out)
+				some.Partitions, some.Each = partitions, each
+				_, err := r.Within(ctx).Run(0, some)
+				return err
+			})
+		default:
+			parts, err = Commit(n, r, dir, mode, func(out Output) ([][]byte, error) { return r.Run(0, job(out)) })
+		}
 		return engine.Layout{Partitions: 1, Data: engine.Encode(parts)}, err
 	}
 	return engine.Produce(n, func(t *engine.Task, _ int, emit func(P)) {
@@ -59,7 +90,7 @@ func Write[P PartType, T any](n *engine.Node, in engine.RDD[T], dir string, form
 // WritePartition writes what records emits as drafts, and returns the task's result for [Commit]. If the
 // task fails, or another attempt has the right to commit, the drafts are discarded.
 func (format Writer[T]) WritePartition(t *engine.Task, n *engine.Node, out Output, partition int, records func(emit func(T))) []byte {
-	w := &partitionWriter[T]{task: t, node: n, format: format, out: out, name: fmt.Sprintf("part-%05d%s", partition, format.Suffix)}
+	w := &partitionWriter[T]{task: t, node: n, format: format, out: out, name: fmt.Sprintf("part-%05d%s%s", partition, out.Tag, format.Suffix)}
 	var err error
 	w.store, err = storage.For(out.Dir)
 	w.must(err)
@@ -137,6 +168,9 @@ func (w *partitionWriter[T]) add(f *partFile[T], v *T) {
 
 func (w *partitionWriter[T]) finish(f *partFile[T]) {
 	w.must(f.encoder.Close())
+	if w.out.Durable {
+		w.must(f.draft.Sync())
+	}
 	ticket, err := f.draft.Finish()
 	w.must(err)
 	w.finished = append(w.finished, drafted{Part: f.Part, Ticket: ticket})

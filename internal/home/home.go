@@ -47,14 +47,21 @@ const (
 	addressVersion = 1
 )
 
-type address struct {
-	Version int    `json:"version"`
-	URL     string `json:"url"`
+// Addresses is where a cluster is reached.
+type Addresses struct {
+	URL  string `json:"url"` // of NATS
+	Web  string `json:"web,omitempty"`
+	REST string `json:"rest,omitempty"` // the master that Spark's clients name
 }
 
-// Announce records the NATS address of the cluster that this process has claimed the home for.
-func (d Dir) Announce(url string) error {
-	data, err := json.Marshal(address{Version: addressVersion, URL: url})
+type address struct {
+	Version int `json:"version"`
+	Addresses
+}
+
+// Announce records the addresses of the cluster that this process has claimed the home for.
+func (d Dir) Announce(addresses Addresses) error {
+	data, err := json.Marshal(address{addressVersion, addresses})
 	if err != nil {
 		return err
 	}
@@ -73,24 +80,33 @@ func (d Dir) Withdraw() error {
 	return nil
 }
 
-// URL returns the running cluster's NATS address, or [ErrNoCluster]. An address left by a cluster
+// Addresses returns the running cluster's, or [ErrNoCluster]. An address left by a cluster
 // that was killed is not trusted: the port may be another's by now.
-func (d Dir) URL() (string, error) {
+func (d Dir) Addresses() (Addresses, error) {
 	if _, err := d.Owner(); err != nil {
-		return "", err
+		return Addresses{}, err
 	}
 	data, err := os.ReadFile(d.Path(addressFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", d.noCluster()
+		return Addresses{}, d.noCluster()
 	}
 	if err != nil {
-		return "", err
+		return Addresses{}, err
 	}
 	var a address
 	if err := json.Unmarshal(data, &a); err != nil {
-		return "", fmt.Errorf("%s: %w", d.Path(addressFile), err)
+		return Addresses{}, fmt.Errorf("%s: %w", d.Path(addressFile), err)
 	}
-	return a.URL, nil
+	if a.Version > addressVersion {
+		return Addresses{}, fmt.Errorf("%s has version %d, and this Wick reads up to version %d; upgrade it", d.Path(addressFile), a.Version, addressVersion)
+	}
+	return a.Addresses, nil
+}
+
+// URL is the NATS address among [Dir.Addresses].
+func (d Dir) URL() (string, error) {
+	addresses, err := d.Addresses()
+	return addresses.URL, err
 }
 
 func (d Dir) noCluster() error { return fmt.Errorf("%w in %s", ErrNoCluster, d) }

@@ -5,11 +5,11 @@ package interop
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -26,21 +26,33 @@ import (
 
 func TestS3(t *testing.T) {
 	server := startSeaweed(t)
-	for name, test := range map[string]func(*seaweed, *testing.T){
-		"every format":             (*seaweed).everyFormat,
-		"a file of several parts":  (*seaweed).severalParts,
-		"only the columns":         (*seaweed).onlyTheColumns,
-		"patterns":                 (*seaweed).patterns,
-		"many objects":             (*seaweed).manyObjects,
-		"a failed write":           (*seaweed).failedWrite,
-		"a task that died":         (*seaweed).deadTask,
-		"one writer wins a folder": (*seaweed).oneWriterWins,
-		"a replaced object":        (*seaweed).replacedObject,
-		"checkpoints":              (*seaweed).checkpoints,
-		"wrong settings":           (*seaweed).wrongSettings,
+	// SeaweedFS stores no bytes for some 15 s after the first, so the tests that store none come first.
+	t.Run("wrong settings", server.wrongSettings)
+	t.Run("many objects", server.manyObjects)
+	must(t, server.put(t, "warm", "yes")) // one put waits that out, but several at once may fail
+
+	// Several of these mostly wait for a lease, so they do not take turns for the cores as t.Parallel would have it.
+	var together sync.WaitGroup
+	for name, test := range map[string]func(*testing.T){
+		"every format":                server.everyFormat,
+		"patterns":                    server.patterns,
+		"a failed write":              server.failedWrite,
+		"a task that died":            server.deadTask,
+		"a held object":               server.heldObject,
+		"a second writer":             server.secondWriter,
+		"replacing folders":           server.replacingFolders,
+		"resuming":                    server.resuming,
+		"a day, killed at every step": server.killedDay,
+		"a replaced object":           server.replacedObject,
+		"checkpoints":                 server.checkpoints,
 	} {
-		t.Run(name, func(t *testing.T) { test(server, t) })
+		together.Go(func() { t.Run(name, test) })
 	}
+	together.Wait()
+
+	// These count the store's requests, so each runs alone.
+	t.Run("a file of several parts", server.severalParts)
+	t.Run("only the columns", server.onlyTheColumns)
 }
 
 type record struct {
@@ -83,7 +95,9 @@ func (server *seaweed) severalParts(t *testing.T) {
 	collect(t, dataset(s, func(p *rdd.Plan) rdd.RDD[files.Part] {
 		return files.WriteText(rdd.Map(rdd.Range(p, 0, lines, rdd.Partitions(1)), line), root+"large")
 	}))
-	equal(t, len(slices.DeleteFunc(server.takeRequests(), func(r *http.Request) bool { return !r.URL.Query().Has("partNumber") })), 3)
+	equal(t, len(slices.DeleteFunc(server.takeRequests(), func(r *http.Request) bool {
+		return !r.URL.Query().Has("partNumber") || !strings.HasSuffix(r.URL.Path, "/part-00000")
+	})), 3)
 	var n int64
 	for got, err := range reading(s, files.Text, root+"large", rdd.Partitions(5)).All(t.Context()) {
 		if must(t, err); got != line(n) {
@@ -147,7 +161,7 @@ func (server *seaweed) manyObjects(t *testing.T) {
 		listings := slices.DeleteFunc(server.takeRequests(), func(r *http.Request) bool { return !r.URL.Query().Has("list-type") })
 		equal(t, struct{ Files, Listings int }{len(found), len(listings)}, want)
 	}
-	fails(t, writing(s, files.WriteText, nil, root+"many"), "never overwrites")
+	fails(t, writing(s, files.WriteText, nil, root+"many"), "already exists")
 	must(t, store(t).Remove(t.Context(), root+"many"))
 	equal(t, server.contents(t, "many"), nil)
 }
@@ -192,25 +206,6 @@ func (server *seaweed) deadTask(t *testing.T) {
 	}))
 	equal(t, server.contents(t, "dead"), []string{"_SUCCESS", "part-00000"})
 	equal(t, server.contents(t, "dead-neighbour"), []string{"upload of part-00000"})
-}
-
-func (server *seaweed) oneWriterWins(t *testing.T) {
-	var winners atomic.Int32
-	var group errgroup.Group
-	s := store(t)
-	for range 8 {
-		group.Go(func() error {
-			err := s.MakeDir(t.Context(), root+"contested")
-			if err == nil {
-				winners.Add(1)
-			} else if errors.Is(err, fs.ErrExist) {
-				return nil
-			}
-			return err
-		})
-	}
-	must(t, group.Wait())
-	equal(t, winners.Load(), 1)
 }
 
 func (server *seaweed) replacedObject(t *testing.T) {

@@ -80,7 +80,7 @@ func startSeaweed(t *testing.T) *seaweed {
 		output, _ := os.ReadFile(log.Name())
 		t.Fatalf("SeaweedFS did not start: %v\n%s", err, output)
 	}
-	s.serveToWick(t, address)
+	s.serveToWick(t)
 	return s
 }
 
@@ -95,22 +95,33 @@ func freePorts(t *testing.T, count int) []int {
 	return ports
 }
 
-func (s *seaweed) serveToWick(t *testing.T, address string) {
-	forward := &httputil.ReverseProxy{
+// proxy leads to the store, and shows each answer to a function before Wick gets it.
+func (s *seaweed) proxy(answered func(*http.Response)) *httptest.Server {
+	return httptest.NewServer(&httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.SetURL(&url.URL{Scheme: "http", Host: address})
+			r.SetURL(&url.URL{Scheme: "http", Host: s.api.EndpointURL().Host})
 			r.Out.Host = r.In.Host // it is signed
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.requests = append(s.requests, r.In)
 		},
-		Transport: &http.Transport{DisableCompression: true},
-	}
-	proxy := httptest.NewServer(forward)
+		ModifyResponse: func(r *http.Response) error {
+			answered(r)
+			return nil
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
+		Transport:    &http.Transport{DisableCompression: true},
+	})
+}
+
+func (s *seaweed) serveToWick(t *testing.T) {
+	proxy := s.proxy(func(r *http.Response) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.requests = append(s.requests, r.Request)
+	})
 	t.Cleanup(proxy.Close)
 	for name, value := range map[string]string{
 		"AWS_ENDPOINT_URL": proxy.URL, "AWS_ACCESS_KEY_ID": keyID, "AWS_SECRET_ACCESS_KEY": secret,
 		"AWS_ENDPOINT_URL_S3": "", "AWS_REGION": "", "AWS_DEFAULT_REGION": "", "AWS_SESSION_TOKEN": "",
+		"AWS_PROFILE": "", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "AWS_EC2_METADATA_DISABLED": "true",
 	} {
 		t.Setenv(name, value)
 	}

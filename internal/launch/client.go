@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/child"
+	"github.com/wick/wick/internal/credentials"
 	"github.com/wick/wick/internal/localcluster"
 	"github.com/wick/wick/internal/program"
 	"github.com/wick/wick/internal/settings"
@@ -26,10 +26,10 @@ import (
 )
 
 // roleVariables tell a program what it is, so neither --env nor this process's environment sets them.
-var roleVariables = []string{submit.MasterEnv, submit.SettingsEnv, submit.WorkerEnvEnv, submit.TraceParentEnv, submit.WorkDirEnv, bus.WorkerSocketEnv, bus.ContainerFileEnv}
+var roleVariables = []string{submit.MasterEnv, submit.SettingsEnv, submit.WorkerEnvEnv, submit.TraceParentEnv, submit.WorkDirEnv, bus.WorkerSocketEnv, bus.ContainerFileEnv, bus.HiddenEnv}
 
 // runHere runs the driver as a child of this process.
-func (l *launch) runHere(ctx context.Context, attachments []bus.File) error {
+func (l *launch) runHere(ctx context.Context) error {
 	if l.Master.Kind == settings.Local && settings.Archives.Get(l.Settings) != "" {
 		return errors.New("--archives are unpacked by nodes, and a local master has none; use --files, or --master 'local-cluster[1,2,2048]'")
 	}
@@ -55,17 +55,14 @@ func (l *launch) runHere(ctx context.Context, attachments []bus.File) error {
 	if driver.Env, err = l.driverEnv(ctx); err != nil {
 		return err
 	}
-	if files := slices.DeleteFunc(attachments, func(f bus.File) bool { return f.Archive }); len(files) > 0 {
-		if driver.Dir, err = os.MkdirTemp("", "wick-driver-"); err != nil {
-			return err
-		}
-		defer os.RemoveAll(driver.Dir)
-		for _, file := range files {
-			if err := os.Symlink(file.Path, filepath.Join(driver.Dir, file.Alias)); err != nil {
-				return err
-			}
-		}
+	workDir, err := submit.WorkDir()
+	if err != nil {
+		return err
 	}
+	if driver.Dir, err = submit.LinkFiles(l.Settings, workDir); err != nil {
+		return err
+	}
+	defer os.RemoveAll(driver.Dir) // of "" it removes nothing
 	l.handedOver()
 	return runForwardingSignals(ctx, driver)
 }
@@ -81,7 +78,7 @@ func (l *launch) startPrivateCluster(ctx context.Context) (stop func(), err erro
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	l.Settings[settings.Master.Name()] = cluster.URL()
+	l.Settings[settings.Master.Name()], l.privateCredentials = cluster.URL(), cluster.OperatorFile()
 	return func() {
 		cluster.Stop()
 		if err := os.RemoveAll(dir); err != nil {
@@ -100,6 +97,9 @@ func (l *launch) driverEnv(ctx context.Context) ([]string, error) {
 	})
 	for name, value := range l.Env {
 		env = append(env, name+"="+value)
+	}
+	if l.privateCredentials != "" {
+		env = append(env, credentials.Env+"="+l.privateCredentials)
 	}
 	if parent := telemetry.TraceParent(ctx); parent != "" {
 		env = append(env, submit.TraceParentEnv+"="+parent)
@@ -137,10 +137,7 @@ func runForwardingSignals(ctx context.Context, cmd *exec.Cmd) error {
 			if !failed {
 				return err
 			}
-			if status := exit.Sys().(syscall.WaitStatus); status.Signaled() {
-				return Exit(128 + int(status.Signal()))
-			}
-			return Exit(exit.ExitCode())
+			return Exit(child.ExitStatus(exit.Sys().(syscall.WaitStatus)))
 		}
 	}
 }

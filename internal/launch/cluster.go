@@ -3,63 +3,47 @@ package launch
 import (
 	"context"
 	"fmt"
-	"io"
 	"sync"
 
-	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/interrupt"
 	"github.com/wick/wick/internal/settings"
+	"github.com/wick/wick/internal/sizing"
 	"github.com/wick/wick/internal/submit"
+	"github.com/wick/wick/internal/telemetry"
 )
 
-// ExitInterrupted is how a shell reports Ctrl-C.
-const ExitInterrupted Exit = 130
-
 // runOnCluster hands the application to the ResourceManager, and follows it.
-func (l *launch) runOnCluster(interrupt context.Context) error {
-	conn, err := submit.Connect(interrupt, l.Master.URL)
+func (l *launch) runOnCluster(ctx context.Context) error {
+	switch rest, found, err := l.FindREST(ctx, l.Err); {
+	case err != nil:
+		return err
+	case found:
+		return l.runByREST(ctx, rest)
+	}
+	conn, err := submit.Connect(ctx, l.Master.URL)
+	if err != nil && l.Master.Standalone && !settings.RESTSubmission.Get(l.Settings) {
+		return fmt.Errorf("%w; for a REST server's port, add --conf %s=true", err, settings.RESTSubmission.Name())
+	}
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	app, err := l.submit(interrupt, conn)
-	if err != nil {
+	app, err := l.submit(ctx, conn)
+	switch cause, signalled := interrupt.Of(ctx); {
+	case err == nil, app != "" && interrupt.Terminated(ctx): // if it did get through, it must be killed
+	case app != "" && signalled:
+		fmt.Fprintln(l.Err, "natsctl:", err)
+		return Exit(cause.ExitCode())
+	default:
 		return err
 	}
-	console := &console{w: l.Err}
-	console.say(string(app))
-	trace.SpanFromContext(interrupt).SetAttributes(attribute.String("wick.app.id", string(app)))
+	trace.SpanFromContext(ctx).SetAttributes(telemetry.AppID.String(string(app)))
 	l.handedOver()
-
-	ctx, release := submit.WhileClusterRuns(interrupt, l.Master.URL)
-	defer release()
-	var last bus.AppReport
-	if settings.WaitAppCompletion.Get(l.Settings) {
-		last, err = l.follow(ctx, conn, app, console)
-	} else {
-		last, err = firstReport(ctx, conn, app)
-	}
-	switch {
-	case err == nil:
-		console.conclude(last)
-		if last.State.Ended() && last.FinalStatus != bus.StatusSucceeded {
-			return Exit(1)
-		}
-		return nil
-	case interrupt.Err() != nil:
-		where := string(app)
-		if l.Master.URL != "" {
-			where += " --master " + l.Master.URL
-		}
-		console.say(fmt.Sprintf("Detached; the application goes on.\n  follow it:  natsctl logs -f %s\n  end it:     natsctl kill %[1]s", where))
-		return ExitInterrupted
-	case ctx.Err() != nil:
-		err = context.Cause(ctx)
-	}
-	return fmt.Errorf("following %s: %w", app, err)
+	return l.stayWith(ctx, conn, app)
 }
 
 func (l *launch) submit(ctx context.Context, conn *bus.Conn) (bus.AppID, error) {
@@ -69,7 +53,7 @@ func (l *launch) submit(ctx context.Context, conn *bus.Conn) (bus.AppID, error) 
 		if err != nil {
 			return "", err
 		}
-		if platform, err = submit.Platform(nodes); err != nil {
+		if platform, err = submit.Platform(sizing.ScopeOf(l.Settings).Among(nodes)); err != nil {
 			return "", err
 		}
 	}
@@ -81,21 +65,11 @@ func (l *launch) submit(ctx context.Context, conn *bus.Conn) (bus.AppID, error) 
 	return submit.Submit(ctx, conn, submit.Request{Program: binary.Path, Args: l.args, Mode: l.Mode, Settings: l.Settings, Env: l.Env})
 }
 
-func firstReport(ctx context.Context, conn *bus.Conn, app bus.AppID) (bus.AppReport, error) {
-	ctx, enough := context.WithCancel(ctx)
-	defer enough()
-	report, err := submit.Watch(ctx, conn, app, func(bus.AppReport) { enough() })
-	if report.ID == app {
-		return report, nil
-	}
-	return report, err
-}
-
 // follow reports changes and relays the driver's output. It returns the final report once all the
 // output has been written.
-func (l *launch) follow(ctx context.Context, conn *bus.Conn, app bus.AppID, console *console) (bus.AppReport, error) {
+func follow(ctx context.Context, conn *bus.Conn, app bus.AppID, output *submit.DriverOutput, console *console) (bus.AppReport, error) {
 	group, ctx := errgroup.WithContext(ctx)
-	relay := newRelay(conn, app, l.Out, console)
+	relay := newRelay(output)
 	var last bus.AppReport
 	group.Go(func() (err error) {
 		defer func() { relay.finish() }()
@@ -119,16 +93,14 @@ func (l *launch) follow(ctx context.Context, conn *bus.Conn, app bus.AppID, cons
 // relay copies the output of each attempt's ApplicationMaster container, which is the driver's, one
 // attempt after another.
 type relay struct {
-	conn           *bus.Conn
-	app            bus.AppID
-	stdout, stderr io.Writer
-	attempt        int           // the last one added
-	finish         func()        // lets that attempt's copy end once it has read what is stored
-	copied         chan struct{} // closed when its output is written
+	output  *submit.DriverOutput
+	attempt int           // the last one added
+	finish  func()        // lets that attempt's copy end once it has read what is stored
+	copied  chan struct{} // closed when its output is written
 }
 
-func newRelay(conn *bus.Conn, app bus.AppID, stdout, stderr io.Writer) *relay {
-	r := &relay{conn: conn, app: app, stdout: stdout, stderr: stderr, finish: func() {}, copied: make(chan struct{})}
+func newRelay(output *submit.DriverOutput) *relay {
+	r := &relay{output: output, finish: func() {}, copied: make(chan struct{})}
 	close(r.copied)
 	return r
 }
@@ -144,15 +116,7 @@ func (r *relay) add(ctx context.Context, group *errgroup.Group, attempt bus.Atte
 	group.Go(func() error {
 		defer close(copied)
 		<-turn
-		err := r.conn.ReadLogs(ctx, bus.LogQuery{App: r.app, Container: attempt.Container}, over, func(chunk bus.LogChunk) error {
-			to := r.stderr
-			if chunk.Output == bus.Stdout {
-				to = r.stdout
-			}
-			_, err := to.Write(chunk.Data)
-			return err
-		})
-		if err != nil {
+		if err := r.output.Copy(ctx, attempt, over); err != nil {
 			return fmt.Errorf("relay the driver's output: %w", err)
 		}
 		return nil

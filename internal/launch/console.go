@@ -16,12 +16,14 @@ const rememberedBytes = 64 << 10
 
 // console is standard error, which the relayed driver shares with natsctl's own lines.
 type console struct {
-	w io.Writer
+	w     io.Writer
+	quiet bool // only what goes wrong is told
 
 	mu      sync.Mutex
 	relayed []byte // the end of it
 	midLine bool
 	shown   string // the last line of progress
+	linked  bool   // the trace's address has been shown
 }
 
 // Write relays the driver's stderr.
@@ -44,11 +46,21 @@ func (c *console) say(text string) {
 	fmt.Fprintln(c.w, display.Block(text))
 }
 
+// aside writes a line that can be done without, unless the driver is in the middle of one.
+func (c *console) aside(line string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.midLine {
+		fmt.Fprintln(c.w, line)
+	}
+}
+
 // progress shows a live application's state and why it waits, if that is news.
 func (c *console) progress(report bus.AppReport) {
-	if report.State.Ended() {
+	if c.quiet || report.State.Ended() {
 		return
 	}
+	c.link(report)
 	line := fmt.Sprintf("%s: %s", report.ID, report.State)
 	if n := len(report.Attempts); n > 1 {
 		line += fmt.Sprintf(" (attempt %d)", n)
@@ -65,6 +77,13 @@ func (c *console) progress(report bus.AppReport) {
 	}
 }
 
+func (c *console) link(report bus.AppReport) {
+	if !c.linked && report.TraceURL != "" {
+		c.linked = true
+		c.say(display.TraceLink(report))
+	}
+}
+
 // hasRelayed reports whether the user has just read a line, or it is blank.
 func (c *console) hasRelayed(line string) bool {
 	c.mu.Lock()
@@ -75,6 +94,10 @@ func (c *console) hasRelayed(line string) bool {
 // conclude shows the last report, once the relay has ended. Diagnostics often quote the driver's
 // stderr, and the lines that the user has just read there are left out.
 func (c *console) conclude(report bus.AppReport) {
+	if c.quiet && (report.FinalStatus == bus.StatusSucceeded || !report.State.Ended()) {
+		return
+	}
+	c.link(report)
 	var lines []string
 	for line := range strings.SplitSeq(strings.TrimSpace(report.Diagnostics), "\n") {
 		if last := len(lines) - 1; !c.hasRelayed(line) {

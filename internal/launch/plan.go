@@ -3,10 +3,10 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -15,17 +15,17 @@ import (
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/display"
 	"github.com/wick/wick/internal/home"
+	"github.com/wick/wick/internal/secret"
 	"github.com/wick/wick/internal/settings"
+	"github.com/wick/wick/internal/sizing"
 	"github.com/wick/wick/internal/submit"
 )
-
-// defaultsFile, in the home, is read when no properties file is named.
-const defaultsFile = "wick-defaults.conf"
 
 // settingVariables are the weakest source of settings. A later one beats an earlier one.
 var settingVariables = []struct{ variable, key string }{
 	{"MASTER", settings.Master.Name()},
 	{submit.MasterEnv, settings.Master.Name()},
+	{submit.QuietEnv, settings.Quiet.Name()},
 	{"DEPLOY_MODE", settings.DeployMode.Name()},
 	{"SPARK_DRIVER_MEMORY", settings.DriverMemory.Name()},
 	{"SPARK_EXECUTOR_MEMORY", settings.ExecutorMemory.Name()},
@@ -37,6 +37,7 @@ type Options struct {
 	Flags          map[string]string // the dedicated flags that were given, by their setting
 	Conf           []string          // key=value, in order
 	PropertiesFile string
+	LoadDefaults   bool     // the default file is read too, beneath PropertiesFile
 	Env            []string // NAME=VALUE, or NAME for its value here
 }
 
@@ -59,6 +60,11 @@ func (o Options) Resolve(dir home.Dir) (Plan, error) {
 	if err != nil {
 		return plan, err
 	}
+	var variables []string
+	fromSettings, hidden := settings.TakeVariables(raw)
+	for name, value := range fromSettings {
+		variables = append(variables, name+"="+value)
+	}
 	if plan.Settings, plan.Warnings, err = settings.Normalize(raw); err != nil {
 		return plan, err
 	}
@@ -66,37 +72,52 @@ func (o Options) Resolve(dir home.Dir) (Plan, error) {
 	if plan.Master, err = settings.ParseMaster(master); err != nil {
 		return plan, err
 	}
+	if server := plan.Master.APIServer; server != "" {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s is not contacted: the application goes to the configured Wick cluster, "+
+			"and runs in %v that is offered to it; write --master k8s://NAMESPACE", server, sizing.ScopeOf(plan.Settings)))
+	}
 	plan.Mode = bus.DeployMode(settings.DeployMode.Get(plan.Settings))
 	switch local := plan.Master.Kind != settings.Cluster; {
 	case local && plan.Mode == bus.ClusterMode:
 		return plan, fmt.Errorf("cluster deploy mode needs a cluster, and the master is %s; use --deploy-mode client, or --master yarn", master)
+	case local && settings.AppKey.Get(plan.Settings) != "":
+		return plan, fmt.Errorf("--key needs a cluster that outlives the run, to know what else is running, and the master is %s; use --master yarn", master)
 	case local:
 		plan.Mode = bus.ClientMode
 	case plan.Mode == "":
 		plan.Mode = bus.ClusterMode
 	}
 	plan.Settings[settings.DeployMode.Name()] = string(plan.Mode)
-	plan.Env, err = parseEnv(o.Env)
-	return plan, err
+	if plan.Env, err = parseEnv(append(variables, o.Env...)); err != nil {
+		return plan, err
+	}
+	for _, name := range hidden {
+		secret.Mark(plan.Env, name)
+	}
+	return plan, nil
 }
 
 func (o Options) merge(dir home.Dir) (map[string]string, error) {
 	raw := map[string]string{settings.Master.Name(): "yarn"}
-	set := func(key, value string) {
-		key, _ = settings.Canonical(key)
-		raw[key] = value
+	spelling := map[string]string{} // of each key in raw, which is kept for the warnings
+	set := func(written, value string) {
+		key, _ := settings.Canonical(written)
+		delete(raw, cmp.Or(spelling[key], key))
+		raw[written], spelling[key] = value, written
 	}
 	for _, v := range settingVariables {
 		if value := os.Getenv(v.variable); value != "" {
 			set(v.key, value)
 		}
 	}
-	properties, err := o.readProperties(dir)
-	if err != nil {
-		return nil, err
-	}
-	for _, key := range slices.Sorted(maps.Keys(properties)) { // so wick.x beats spark.x
-		set(key, properties[key])
+	for _, path := range o.propertiesFiles(dir) {
+		properties, err := settings.ReadProperties(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, key := range slices.Sorted(maps.Keys(properties)) { // so wick.x beats spark.x
+			set(key, properties[key])
+		}
 	}
 	for _, assignment := range o.Conf {
 		key, value, err := settings.ParseAssignment(assignment)
@@ -105,19 +126,10 @@ func (o Options) merge(dir home.Dir) (map[string]string, error) {
 		}
 		set(key, value)
 	}
-	maps.Copy(raw, o.Flags)
+	for key, value := range o.Flags {
+		set(key, value)
+	}
 	return raw, nil
-}
-
-func (o Options) readProperties(dir home.Dir) (map[string]string, error) {
-	if o.PropertiesFile != "" {
-		return settings.ReadProperties(o.PropertiesFile)
-	}
-	properties, err := settings.ReadProperties(dir.Path(defaultsFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return properties, err
 }
 
 func parseEnv(entries []string) (map[string]string, error) {
@@ -134,6 +146,10 @@ func parseEnv(entries []string) (map[string]string, error) {
 			if value, given = os.LookupEnv(name); !given {
 				return nil, fmt.Errorf("--env %s: that variable is not set here; export it, or write %[1]s=VALUE", name)
 			}
+			if strings.Contains(name, ",") {
+				return nil, fmt.Errorf("--env %s: give one name to each --env", name)
+			}
+			secret.Mark(env, name)
 		}
 		env[name] = value
 	}
@@ -149,5 +165,10 @@ func (p Plan) Describe(w io.Writer) {
 		}
 	}
 	list("setting", p.Settings)
-	list("env", p.Env)
+	shown := maps.Clone(p.Env)
+	for _, name := range secret.Names(p.Env) {
+		shown[name] = settings.Hidden
+	}
+	delete(shown, bus.HiddenEnv)
+	list("env", shown)
 }

@@ -14,6 +14,8 @@ func emptyHome(t *testing.T) home.Dir {
 	for _, v := range settingVariables {
 		t.Setenv(v.variable, "")
 	}
+	t.Setenv("SPARK_CONF_DIR", "")
+	t.Setenv("SPARK_HOME", "")
 	return home.Dir(t.TempDir())
 }
 
@@ -76,8 +78,8 @@ func TestWarningsAndRedaction(t *testing.T) {
 		Conf: []string{"foreign=1", "wick.db.Password=hunter2", "wick.app.name=a=b"},
 		Env:  []string{"API_TOKEN=hunter3", "REGION=north"},
 	}, emptyHome(t))
-	if len(plan.Warnings) != 2 {
-		t.Errorf("warnings = %q, want 2", plan.Warnings)
+	if len(plan.Warnings) != 1 {
+		t.Errorf("warnings = %q, want 1", plan.Warnings)
 	}
 	var out strings.Builder
 	plan.Describe(&out)

@@ -6,8 +6,6 @@ import (
 	"io"
 	"sync"
 
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/wick/wick/bus"
@@ -37,27 +35,32 @@ type launch struct {
 	Streams
 	source build.Source
 	args   []string
+	// privateCredentials is the file that opens a local-cluster master.
+	privateCredentials string
 	// handedOver ends the submit span. Other processes hang their spans on it, so it is exported at
 	// once: this process may be killed long before the application ends.
 	handedOver func()
 }
 
-// Run runs a program, given as for [build.Find], to its end. Cancelling ctx abandons a submission in
-// progress and detaches from a cluster-mode application. A client-mode driver gets the signal itself.
+// Run runs a program, given as for [build.Find] or by a file: URL, to its end. A signal that ends ctx abandons a
+// submission in progress. It detaches from a cluster-mode application, or if it is SIGTERM kills it. A client-mode
+// driver gets the signal itself.
 func (p Plan) Run(ctx context.Context, program string, args []string, streams Streams) (err error) {
+	if p.Master.Kind == settings.Cluster {
+		if err := submit.AdoptRemote(p.Master.URL); err != nil {
+			return err
+		}
+	}
 	tel, err := telemetry.Start(ctx, "natsctl")
 	if err != nil {
 		return err
 	}
 	defer tel.Close()
 	ctx, span := tel.Tracer().Start(ctx, "submit", trace.WithNewRoot(),
-		trace.WithAttributes(attribute.String("wick.deploy_mode", string(p.Mode))))
+		trace.WithAttributes(telemetry.DeployMode.String(string(p.Mode))))
 	var flushing sync.WaitGroup
 	defer func() {
-		if err != nil {
-			span.SetStatus(codes.Error, err.Error())
-		}
-		span.End()
+		telemetry.End(span, err)
 		flushing.Wait()
 	}()
 
@@ -65,18 +68,20 @@ func (p Plan) Run(ctx context.Context, program string, args []string, streams St
 		span.End()
 		flushing.Go(func() { tel.Flush(ctx) })
 	}}
-	if l.source, err = build.Find(ctx, program); err != nil {
+	if l.source, err = build.Find(ctx, settings.LocalPath(program)); err != nil {
 		return err
 	}
-	attachments, err := submit.Attachments(p.Settings)
-	if err != nil {
+	if _, err := submit.Attachments(p.Settings); err != nil { // before a long build
 		return err
 	}
 	if settings.AppName.Get(p.Settings) == "" {
 		p.Settings[settings.AppName.Name()] = l.source.Name
 	}
+	span.SetName("submit " + settings.AppName.Get(p.Settings))
+	span.SetAttributes(telemetry.AppName.String(settings.AppName.Get(p.Settings)))
+	p.Settings[settings.Program.Name()] = l.source.Location()
 	if p.Mode == bus.ClusterMode {
 		return l.runOnCluster(ctx)
 	}
-	return l.runHere(ctx, attachments)
+	return l.runHere(ctx)
 }

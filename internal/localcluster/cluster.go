@@ -1,14 +1,12 @@
 // Package localcluster runs a whole cluster on this machine: a NATS server inside this process, and
-// the real ResourceManager and NodeManagers as its children.
+// the real ResourceManager, NodeManagers and web server as its children.
 package localcluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -19,21 +17,34 @@ import (
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/bus/natsserver"
+	"github.com/wick/wick/internal/await"
+	"github.com/wick/wick/internal/child"
+	"github.com/wick/wick/internal/container"
+	"github.com/wick/wick/internal/credentials"
+	"github.com/wick/wick/internal/home"
 	"github.com/wick/wick/internal/submit"
+	"github.com/wick/wick/internal/trust"
 )
 
 const (
 	// startTimeout includes the wait for the lease of a ResourceManager that was killed.
 	startTimeout = time.Minute
 	startPoll    = 5 * time.Millisecond
+	// adoptTimeout bounds the wait for a NodeManager that is started only to stop containers.
+	adoptTimeout = 5 * time.Second
+	// targetsFolder has a file for each daemon, which gives Prometheus its address.
+	targetsFolder = "targets"
 )
 
 // Cluster is a running cluster.
 type Cluster struct {
 	dir          string
+	keys         trust.Folder
 	log          *slog.Logger
 	server       *natsserver.Server
-	manager      *daemon
+	manager, web *daemon
+	webSocket    socket
+	restSocket   socket // if asked for
 	nodes        []*daemon
 	stopUpkeep   context.CancelFunc
 	upkeepIsDone sync.WaitGroup
@@ -47,24 +58,32 @@ func Start(ctx context.Context, cfg Config, log *slog.Logger) (*Cluster, error) 
 	}
 	paths := map[string]string{}
 	// A node finds the last two for itself, but would miss them only when an application starts.
-	for _, name := range []string{"wick-rm", "wick-nm", "wick-am", "wick-executor"} {
-		path, err := findDaemon(name)
+	for _, name := range []string{"wick-rm", "wick-nm", "wick-web", "wick-am", "wick-executor"} {
+		path, err := child.FindDaemon(name)
 		if err != nil {
 			return nil, err
 		}
 		paths[name] = path
 	}
-	server, err := natsserver.Start(natsserver.Options{Port: cfg.Port, Dir: filepath.Join(cfg.Dir, "nats")})
+	keys := trust.Folder(filepath.Join(cfg.Dir, credentials.HomeFolder))
+	if err := keys.Make(nil); err != nil {
+		return nil, err
+	}
+	options := natsserver.Options{Port: cfg.Port, Dir: filepath.Join(cfg.Dir, "nats"), Accounts: keys.Path(trust.AccountsFile)}
+	if keys.HasTLS() {
+		options.Certificate, options.Key = keys.Path(trust.ServerCertificateFile), keys.Path(trust.ServerKeyFile)
+	}
+	server, err := natsserver.Start(options)
 	if err != nil {
 		if strings.Contains(err.Error(), syscall.EADDRINUSE.Error()) { // the server gives only text
-			err = fmt.Errorf("port %d is already in use; stop what listens there, or give another --port (0 picks a free one)", cfg.Port)
+			err = portInUse(cfg.Port, "--port")
 		}
 		return nil, err
 	}
 	upkeepCtx, stopUpkeep := context.WithCancel(context.Background())
-	c := &Cluster{dir: cfg.Dir, log: log, server: server, stopUpkeep: stopUpkeep}
+	c := &Cluster{dir: cfg.Dir, keys: keys, log: log, server: server, stopUpkeep: stopUpkeep}
 	c.upkeepIsDone.Go(func() { c.upkeep(upkeepCtx) })
-	if err := c.startDaemons(ctx, cfg, paths["wick-rm"], paths["wick-nm"]); err != nil {
+	if err := c.startDaemons(ctx, cfg, paths); err != nil {
 		c.Stop()
 		return nil, err
 	}
@@ -74,14 +93,27 @@ func Start(ctx context.Context, cfg Config, log *slog.Logger) (*Cluster, error) 
 // URL is the address of the cluster's NATS server.
 func (c *Cluster) URL() string { return c.server.URL() }
 
+// Addresses is where the cluster is reached.
+func (c *Cluster) Addresses() home.Addresses {
+	return home.Addresses{URL: c.URL(), Web: c.webSocket.url, REST: strings.Replace(c.restSocket.url, "http", "spark", 1)}
+}
+
+// OperatorFile is the path of the credentials that clients need.
+func (c *Cluster) OperatorFile() string { return c.keys.Path(credentials.OperatorFile) }
+
 // Stop ends the nodes with their containers, then the ResourceManager, which must hear of that, and
 // then NATS. It returns when all have ended.
 func (c *Cluster) Stop() {
 	var nodes sync.WaitGroup
 	for _, node := range c.nodes {
-		nodes.Go(node.stop)
+		nodes.Go(func() { c.stopNode(node) })
+	}
+	if c.web != nil {
+		nodes.Go(c.web.stop)
 	}
 	nodes.Wait()
+	c.webSocket.file.Close()
+	c.restSocket.file.Close()
 	if c.manager != nil {
 		c.manager.stop()
 	}
@@ -90,20 +122,61 @@ func (c *Cluster) Stop() {
 	c.server.Stop()
 }
 
-func (c *Cluster) startDaemons(ctx context.Context, cfg Config, rmPath, nmPath string) error {
+// stopNode starts a NodeManager once more if the last had died or been sent SIGTERM, since only one that has
+// adopted the containers can stop them.
+func (c *Cluster) stopNode(node *daemon) {
+	defer node.output.Close()
+	node.halt()
+	if _, err := os.Stat(filepath.Join(c.nodeDir(node.name), container.NodeIdentity)); err != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), adoptTimeout)
+	defer cancel()
+	conn, err := c.connect(ctx)
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	started := time.Now()
+	node.start()
+	_ = awaitNodes(ctx, conn, []bus.NodeID{bus.NodeID(node.name)}, started) // it adopts with no ResourceManager too
+	node.halt()
+}
+
+func (c *Cluster) nodeDir(id string) string { return filepath.Join(c.dir, "nodes", id) }
+
+func (c *Cluster) connect(ctx context.Context) (*bus.Conn, error) {
+	operator, err := credentials.Read(c.OperatorFile())
+	if err != nil {
+		return nil, err
+	}
+	return bus.Connect(ctx, c.URL(), "natsctl", operator.Credentials)
+}
+
+func (c *Cluster) startDaemons(ctx context.Context, cfg Config, paths map[string]string) (err error) {
+	if c.webSocket, err = openSocket(cfg.WebPort, "--web-port"); err != nil {
+		return err
+	}
+	webSockets := []*os.File{c.webSocket.file}
+	if cfg.RESTPort != nil {
+		if c.restSocket, err = openSocket(*cfg.RESTPort, "--rest-port"); err != nil {
+			return err
+		}
+		webSockets, cfg.RESTAddress = append(webSockets, c.restSocket.file), "fd:4"
+	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout,
 		fmt.Errorf("the cluster was not ready in %v; see the logs in %s", startTimeout, LogDir(c.dir)))
 	defer cancel()
-	conn, err := bus.Connect(ctx, c.URL(), "natsctl")
+	conn, err := c.connect(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
 
 	// The ResourceManager comes first: a node that finds none waits a whole heartbeat to try again.
-	if c.manager, err = c.startDaemon("wick-rm", rmPath, fail, "WICK_QUEUES="+cfg.QueueFile); err != nil {
+	if c.manager, err = c.startDaemon("wick-rm", paths["wick-rm"], credentials.ManagerFile, fail, nil, "WICK_QUEUES="+cfg.QueueFile); err != nil {
 		return err
 	}
 	if err := awaitNodes(ctx, conn, nil, time.Now()); err != nil {
@@ -113,27 +186,34 @@ func (c *Cluster) startDaemons(ctx context.Context, cfg Config, rmPath, nmPath s
 	started := time.Now()
 	for i := range cfg.Nodes {
 		id := "node-" + strconv.Itoa(i+1)
-		node, err := c.startDaemon(id, nmPath, fail,
+		node, err := c.startDaemon(id, paths["wick-nm"], credentials.NodeFile, fail, nil,
 			"WICK_NODE_ID="+id,
 			"WICK_CORES="+strconv.Itoa(cfg.Node.Cores),
 			fmt.Sprintf("WICK_MEMORY=%dm", cfg.Node.MemoryMiB),
-			"WICK_DATA_DIR="+filepath.Join(c.dir, "nodes", id))
+			"WICK_DATA_DIR="+c.nodeDir(id))
 		if err != nil {
 			return err
 		}
 		c.nodes, ids = append(c.nodes, node), append(ids, bus.NodeID(id))
 	}
+	if c.web, err = c.startDaemon("wick-web", paths["wick-web"], credentials.OperatorFile, fail, webSockets,
+		"WICK_WEB_ADDRESS=fd:3", "WICK_REST_ADDRESS="+cfg.RESTAddress); err != nil {
+		return err
+	}
 	return awaitNodes(ctx, conn, ids, started)
 }
 
 // startDaemon gives each unexpected exit to died, which matters only until the cluster is ready.
-func (c *Cluster) startDaemon(name, path string, died func(error), env ...string) (*daemon, error) {
+func (c *Cluster) startDaemon(name, path, role string, died func(error), sockets []*os.File, env ...string) (*daemon, error) {
 	output, err := OpenLog(c.dir, name)
 	if err != nil {
 		return nil, err
 	}
-	env = slices.Concat(os.Environ(), env, []string{submit.URLEnv + "=" + c.URL()})
-	d := &daemon{name: name, path: path, dir: c.dir, env: env, output: output, log: c.log, died: died}
+	env = slices.Concat(os.Environ(), env, []string{
+		submit.URLEnv + "=" + c.URL(), credentials.Env + "=" + c.keys.Path(role),
+		"WICK_ADMIN_ADDRESS=127.0.0.1:0", "WICK_ADMIN_TARGET_FILE=" + filepath.Join(c.dir, targetsFolder, name+".json"),
+	})
+	d := &daemon{name: name, path: path, dir: c.dir, env: env, sockets: sockets, output: output, log: c.log, died: died}
 	d.start()
 	return d, nil
 }
@@ -150,27 +230,8 @@ func awaitNodes(ctx context.Context, conn *bus.Conn, ids []bus.NodeID, since tim
 		if err == nil && !slices.ContainsFunc(ids, missing) {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
+		if !await.Delay(ctx, startPoll) {
 			return context.Cause(ctx)
-		case <-time.After(startPoll):
 		}
 	}
-}
-
-func findDaemon(name string) (string, error) {
-	self, err := os.Executable()
-	if err == nil {
-		self, err = filepath.EvalSymlinks(self)
-	}
-	if err != nil {
-		return "", fmt.Errorf("find this program's folder: %w", err)
-	}
-	for _, candidate := range []string{filepath.Join(filepath.Dir(self), name), name} {
-		if path, err := exec.LookPath(candidate); err == nil {
-			return path, nil
-		}
-	}
-	return "", errors.New(name + " is neither in " + filepath.Dir(self) + " nor on the PATH; " +
-		"`make install` in a checkout of Wick installs the daemons")
 }

@@ -21,18 +21,29 @@ const (
 
 // Config describes a cluster.
 type Config struct {
-	Dir       string // absolute; holds its data and logs
-	Port      int    // 0 picks a free one
-	Nodes     int
-	Node      bus.Resources // of each
-	QueueFile string        // absolute; empty for one queue
+	Dir     string // absolute; holds its data and logs
+	Port    int    // 0 picks a free one
+	WebPort int    // likewise
+	// RESTPort, if set, turns Spark's REST protocol on. Without it, RESTAddress is wick-web's setting.
+	RESTPort    *int
+	RESTAddress string
+	Nodes       int
+	Node        bus.Resources // of each
+	QueueFile   string        // absolute; empty for one queue
 }
 
 // Validate refuses a cluster that could not work.
 func (c Config) Validate() error {
+	ports := []int{c.Port, c.WebPort}
+	if c.RESTPort != nil {
+		ports = append(ports, *c.RESTPort)
+	}
+	for _, port := range ports {
+		if port < 0 || port > math.MaxUint16 {
+			return fmt.Errorf("%d is not a port; give 1 to 65535, or 0 for a free one", port)
+		}
+	}
 	switch {
-	case c.Port < 0 || c.Port > math.MaxUint16:
-		return fmt.Errorf("%d is not a port; give 1 to 65535, or 0 for a free one", c.Port)
 	case c.Nodes < 1 || c.Nodes > maxNodes:
 		return fmt.Errorf("a cluster on one machine has 1 to %d nodes, not %d", maxNodes, c.Nodes)
 	case c.Node.Cores < 1:

@@ -10,11 +10,14 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/wick/wick/internal/await"
 	"github.com/wick/wick/internal/child"
 )
 
 const (
-	// stopGrace is how long a daemon has between SIGTERM and SIGKILL.
+	// stopSignal ends a node's containers too, which SIGTERM would leave for a successor.
+	stopSignal = syscall.SIGINT
+	// stopGrace is how long a daemon has between that and SIGKILL.
 	stopGrace = 15 * time.Second
 	// The pause before a restart doubles while a daemon keeps dying young.
 	firstPause   = 100 * time.Millisecond
@@ -25,7 +28,8 @@ const (
 type daemon struct {
 	name, path, dir string
 	env             []string
-	output          *os.File // closed by stop
+	sockets         []*os.File // from descriptor 3
+	output          *os.File   // closed by stop
 	log             *slog.Logger
 	died            func(error)
 
@@ -39,9 +43,14 @@ func (d *daemon) start() {
 	go d.supervise(ctx)
 }
 
-func (d *daemon) stop() {
+// halt ends the process, and leaves the daemon fit to start again.
+func (d *daemon) halt() {
 	d.cancel()
 	<-d.done
+}
+
+func (d *daemon) stop() {
+	d.halt()
 	d.output.Close()
 }
 
@@ -57,26 +66,24 @@ func (d *daemon) supervise(ctx context.Context) {
 			pause = firstPause
 		}
 		d.died(fmt.Errorf("%s ended (%w); %s ends with:\n%s", d.name, exit, d.output.Name(), lastLines(d.output.Name())))
-		select {
-		case <-ctx.Done():
+		if !await.Delay(ctx, pause) {
 			return
-		case <-time.After(pause):
-			d.log.Warn("restarting a daemon that ended", "daemon", d.name, "exit", exit, "log", d.output.Name())
 		}
+		d.log.Warn("restarting a daemon that ended", "daemon", d.name, "exit", exit, "log", d.output.Name())
 	}
 }
 
 // runOnce says how the process ended.
 func (d *daemon) runOnce(ctx context.Context) error {
 	cmd := exec.CommandContext(ctx, d.path)
-	cmd.Dir, cmd.Env = d.dir, d.env
+	cmd.Dir, cmd.Env, cmd.ExtraFiles = d.dir, d.env, d.sockets
 	// A file and not a pipe, so that a daemon can still log its shutdown if this process is killed.
 	cmd.Stdout, cmd.Stderr = d.output, d.output
-	cmd.SysProcAttr = child.Tied(syscall.SIGTERM)
+	cmd.SysProcAttr = child.Tied(stopSignal)
 	cmd.SysProcAttr.Setpgid = true // Ctrl-C is for this process, which stops the daemons in order
 	cmd.Cancel = func() error {
 		_ = cmd.Process.Signal(syscall.SIGCONT) // a frozen node must wake to stop its containers
-		return cmd.Process.Signal(syscall.SIGTERM)
+		return cmd.Process.Signal(stopSignal)
 	}
 	cmd.WaitDelay = stopGrace
 	if err := cmd.Run(); err != nil {

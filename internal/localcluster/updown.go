@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/wick/wick/internal/await"
 	"github.com/wick/wick/internal/home"
 )
 
@@ -27,12 +28,13 @@ const (
 
 // startReport is all that a detached cluster tells the process that started it.
 type startReport struct {
-	URL, Error string
+	home.Addresses
+	Error string
 }
 
 // Up claims cfg.Dir as a home, calls ready once the cluster can take work, and runs it until ctx ends.
 // The claim lasts until this process exits, which is what [Down] waits for.
-func Up(ctx context.Context, cfg Config, log *slog.Logger, ready func(url string)) error {
+func Up(ctx context.Context, cfg Config, log *slog.Logger, ready func(home.Addresses)) error {
 	tell := func(startReport) {}
 	if IsDetached() {
 		syscall.CloseOnExec(startReportFD)
@@ -50,8 +52,8 @@ func Up(ctx context.Context, cfg Config, log *slog.Logger, ready func(url string
 		return err
 	}
 	defer cluster.Stop()
-	tell(startReport{URL: cluster.URL()})
-	ready(cluster.URL())
+	tell(startReport{Addresses: cluster.Addresses()})
+	ready(cluster.Addresses())
 	<-ctx.Done()
 	return dir.Withdraw()
 }
@@ -64,7 +66,7 @@ func startIn(ctx context.Context, dir home.Dir, cfg Config, log *slog.Logger) (*
 	if err != nil {
 		return nil, err
 	}
-	if err := dir.Announce(cluster.URL()); err != nil {
+	if err := dir.Announce(cluster.Addresses()); err != nil {
 		cluster.Stop()
 		return nil, err
 	}
@@ -87,7 +89,7 @@ func FromCallersDir(path string) (string, error) {
 
 // Detach runs this process's command line again in a session of its own, with none of the caller's
 // files open. It calls ready once that cluster can take work. After an error nothing is running.
-func Detach(ctx context.Context, dir home.Dir, ready func(url string)) error {
+func Detach(ctx context.Context, dir home.Dir, ready func(home.Addresses)) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -118,7 +120,7 @@ func Detach(ctx context.Context, dir home.Dir, ready func(url string)) error {
 	var report startReport
 	_ = json.NewDecoder(fromChild).Decode(&report) // a crash leaves it empty
 	if keepRunning() && report.URL != "" {
-		ready(report.URL)
+		ready(report.Addresses)
 		return cmd.Process.Release()
 	}
 	_ = cmd.Wait()
@@ -152,10 +154,8 @@ func Down(ctx context.Context, dir home.Dir) error {
 		case now != owner:
 			return nil
 		}
-		select {
-		case <-ctx.Done():
+		if !await.Delay(ctx, downPoll) {
 			return context.Cause(ctx)
-		case <-time.After(downPoll):
 		}
 	}
 }

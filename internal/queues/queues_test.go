@@ -1,6 +1,7 @@
 package queues
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -60,5 +61,19 @@ func TestBadFileIsRefused(t *testing.T) {
 		if _, err := Read(path); err == nil || !strings.Contains(err.Error(), path+": "+want) {
 			t.Errorf("%.80q gave %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestAFileMayHaveAThousandQueues(t *testing.T) {
+	var text strings.Builder
+	text.WriteString("queues:\n- {name: all, capacity: 100}\n")
+	for i := range 999 {
+		fmt.Fprintf(&text, "- {name: q%d, capacity: 0}\n", i)
+	}
+	if _, err := Parse(text.String()); err != nil {
+		t.Error(err)
+	}
+	if _, err := Parse(text.String() + "- {name: more, capacity: 0}"); err == nil || !strings.Contains(err.Error(), "may have 1000 queues") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -14,5 +14,5 @@ var (
 	ExecutorCores = IntKey("wick.executor.cores", "1", 1,
 		"Cores of each executor. Unset, it is chosen so that every core of the cluster is used.")
 	ExecutorInstances = IntKey("wick.executor.instances", "2", 0,
-		"Executors to ask for. Unset, it is as many as the cluster holds.")
+		"Executors to ask for. Unset, it is as many as the cluster holds, or the default if that has no node yet.")
 )

@@ -43,7 +43,7 @@ var (
 	IdleTimeout = DurationKey("wick.dynamicAllocation.executorIdleTimeout", "60s", time.Second, time.Millisecond,
 		"How long an executor is kept with no task.")
 	CachedIdleTimeout = DurationKey("wick.dynamicAllocation.cachedExecutorIdleTimeout", "", time.Second, time.Millisecond,
-		"The same for an executor that holds cached partitions; by default for ever.")
+		"How long an idle executor is kept if it holds cached partitions, or is a pod that holds shuffle files; by default for ever.")
 
 	Decommission = BoolKey("wick.decommission.enabled", "true",
 		"Whether executors leave in good order when their node is drained or their container is claimed.")

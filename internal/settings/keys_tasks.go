@@ -8,6 +8,12 @@ var (
 
 	TaskMaxFailures = IntKey("wick.task.maxFailures", "4", 1,
 		"Failures of one partition that fail its job. A local master has its own count: local[N,F].")
+	TaskRetryWait = DurationKey("wick.task.retryWait", "4s", time.Millisecond, 0,
+		"The wait after a partition's second failure, unless that is plainly a bug. It doubles with each later one, up to a minute.")
+	TaskTimeout = DurationKey("wick.task.timeout", "0s", time.Second, 0,
+		"How long one attempt at a task may run before it fails and shows its stack; 0 is unlimited.")
+	TaskForceRetry = BoolKey("wick.task.forceRetry", "false",
+		"For tests: run each task to its end, discard that attempt and run it again.")
 	DefaultParallelism = IntKey("wick.default.parallelism", "", 1,
 		"Partitions where a pipeline names no count; by default the cores asked for.")
 	LocalityWait = DurationKey("wick.locality.wait", "3s", time.Millisecond, 0,
@@ -29,5 +35,5 @@ var (
 	ExecutorMaxFailures = IntKey("wick.executor.maxNumFailures", "", 1,
 		"Executor failures that fail the attempt; by default twice the executors, and at least 3.")
 	ExecutorFailureValidity = DurationKey("wick.executor.failuresValidityInterval", "", time.Millisecond, time.Millisecond,
-		"How long an executor failure counts towards that limit; by default for ever.")
+		"How long an executor failure counts towards wick.executor.maxNumFailures; by default for ever.")
 )

@@ -31,6 +31,12 @@ type MasterURL struct {
 	MemoryMiB int64 // LocalCluster: of each node
 
 	URL string // Cluster: its NATS servers, or "" for the configured cluster
+	// Standalone says that they were written as spark://, so that a REST server may be there instead.
+	Standalone bool
+
+	Pods      bool   // Cluster: every container must be a pod
+	Namespace string // with Pods: where, or "" to leave that to KubernetesNamespace
+	APIServer string // with Pods: the address that Spark's form has instead, which is not used
 }
 
 // maxLocal bounds the slots and nodes of one machine, each of which costs memory up front.
@@ -42,11 +48,20 @@ var (
 	localClusterForm = regexp.MustCompile(`^local-cluster\[\s*(\d{1,9})\s*,\s*(\d{1,9})\s*,\s*(\d{1,9})\s*\]$`)
 )
 
-const masterForms = "local, local[N], local[*], local[N,F], local-cluster[nodes,cores,MiB], yarn or nats://host:port"
+const masterForms = "local, local[N], local[*], local[N,F], local-cluster[nodes,cores,MiB], yarn, k8s://namespace, nats://host:port or spark://host:port"
 
 // ParseMaster reads a master: local, local[N], local[*], local[N,F], local-cluster[nodes,cores,MiB],
-// yarn (the configured cluster) or a comma list of nats://host:port.
+// yarn (the configured cluster), k8s://namespace (its pods), a comma list of nats://host:port, or
+// spark://host:port[,host:port].
 func ParseMaster(text string) (MasterURL, error) {
+	master, err := parseMaster(text)
+	if err != nil && strings.Contains(text, "@") {
+		err = fmt.Errorf("the master is not valid, and is not shown since it may hold a password: use %s", masterForms)
+	}
+	return master, err
+}
+
+func parseMaster(text string) (MasterURL, error) {
 	switch {
 	case text == "local":
 		return MasterURL{Kind: Local, Slots: 1, MaxFailures: 1}, nil
@@ -54,8 +69,10 @@ func ParseMaster(text string) (MasterURL, error) {
 		return MasterURL{Kind: Cluster}, nil
 	case strings.HasPrefix(text, "nats://"):
 		return parseServers(text)
-	case strings.HasPrefix(text, "spark://"), strings.HasPrefix(text, "k8s://"):
-		return MasterURL{}, fmt.Errorf("master %q is not supported by this version: use %s", text, masterForms)
+	case strings.HasPrefix(text, kubernetesScheme):
+		return parseKubernetes(text)
+	case strings.HasPrefix(text, "spark://"):
+		return parseStandalone(text)
 	}
 	if m := localForm.FindStringSubmatch(text); m != nil {
 		master := MasterURL{Kind: Local, Slots: numberOr(m[1], runtime.GOMAXPROCS(0)), MaxFailures: numberOr(m[2], 1)}
@@ -81,6 +98,23 @@ func parseServers(list string) (MasterURL, error) {
 		}
 	}
 	return MasterURL{Kind: Cluster, URL: list}, nil
+}
+
+func parseStandalone(list string) (MasterURL, error) {
+	var servers []string
+	for address := range strings.SplitSeq(list, ",") {
+		address = strings.TrimPrefix(strings.TrimSpace(address), "spark://")
+		if u, err := url.Parse("nats://" + address); err != nil || u.Host != address || u.Hostname() == "" || u.Port() == "" {
+			return MasterURL{}, fmt.Errorf("master %q: write it as spark://host:port, with ,host:port for each further server", list)
+		}
+		servers = append(servers, "nats://"+address)
+	}
+	return MasterURL{Kind: Cluster, URL: strings.Join(servers, ","), Standalone: true}, nil
+}
+
+// Addresses returns each host:port of a standalone master.
+func (m MasterURL) Addresses() []string {
+	return strings.Split(strings.ReplaceAll(m.URL, "nats://", ""), ",")
 }
 
 func numberOr(digits string, otherwise int) int {

@@ -24,7 +24,7 @@ type Pool struct {
 
 // PoolsPath returns where the submitter has the file that [PoolsFile] names.
 func PoolsPath(s Settings, workDir string) string {
-	path := PoolsFile.Get(s)
+	path := LocalPath(PoolsFile.Get(s))
 	if filepath.IsAbs(path) {
 		return path
 	}

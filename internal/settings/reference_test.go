@@ -1,14 +1,12 @@
 package settings
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
-)
 
-var updateReference = flag.Bool("update", false, "rewrite docs/settings.md")
+	"github.com/wick/wick/internal/golden"
+)
 
 const referencePath = "../../docs/settings.md"
 
@@ -27,12 +25,5 @@ func TestReferenceListsEveryKey(t *testing.T) {
 	for _, key := range All() {
 		fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", key.Name, cell.Replace(key.Type), cell.Replace(key.Default), cell.Replace(key.Doc))
 	}
-	if *updateReference {
-		if err := os.WriteFile(referencePath, []byte(page.String()), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if stored, err := os.ReadFile(referencePath); err != nil || string(stored) != page.String() {
-		t.Errorf("docs/settings.md is out of date (%v); run go test ./internal/settings -run Reference -update", err)
-	}
+	golden.Check(t, referencePath, page.String())
 }

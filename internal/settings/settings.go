@@ -5,11 +5,13 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -18,6 +20,9 @@ const (
 	sparkPrefix = "spark."
 )
 
+// maxSettings bounds the work of checking them, which a ResourceManager does between heartbeats.
+const maxSettings = 2000
+
 // Settings maps canonical keys to their values as they were written.
 type Settings map[string]string
 
@@ -25,21 +30,33 @@ type Settings map[string]string
 // Apply it before merging settings from several sources, so that the stronger source wins.
 func Canonical(key string) (string, bool) {
 	if rest, ok := strings.CutPrefix(key, sparkPrefix); ok {
-		return prefix + rest, true
+		return prefix + cmp.Or(synonyms[rest], rest), true
 	}
 	return key, strings.HasPrefix(key, prefix)
 }
 
 // Normalize gives every key its canonical spelling and checks every value, alone and against the
-// others. A key outside the prefixes is dropped with a warning. An unknown key inside them is kept
-// with a warning, since a newer program may know it. Of two spellings of one key, "wick." wins.
+// others. A key outside the prefixes is dropped. An unknown key inside them is kept, since a newer
+// program may know it. Each of either that looks mistyped has its own warning, and the rest share one.
+// Of two spellings of one key, "wick." wins.
 func Normalize(raw map[string]string) (s Settings, warnings []string, err error) {
+	if len(raw) > maxSettings {
+		return nil, nil, fmt.Errorf("there are %d settings, and the limit is %d; pass data in a file", len(raw), maxSettings)
+	}
 	s = make(Settings, len(raw))
 	var problems []error
+	var meaningless []string
+	unknown := func(written string) {
+		if meant, found := suggest(written); found {
+			warnings = append(warnings, fmt.Sprintf("unknown setting %q has no effect: did you mean %s?", written, meant))
+		} else {
+			meaningless = append(meaningless, strconv.Quote(written))
+		}
+	}
 	for _, written := range slices.Sorted(maps.Keys(raw)) {
 		name, ours := Canonical(written)
 		if !ours {
-			warnings = append(warnings, fmt.Sprintf("ignoring %q: a setting starts with %q or %q", written, prefix, sparkPrefix))
+			unknown(written)
 			continue
 		}
 		value := raw[written]
@@ -52,12 +69,16 @@ func Normalize(raw map[string]string) (s Settings, warnings []string, err error)
 		s[name] = value
 		key, known := registry[name]
 		if !known {
-			warnings = append(warnings, fmt.Sprintf("unknown setting %q has no effect: check its spelling", written))
+			unknown(written)
 		} else if err := key.check(value); err != nil {
 			problems = append(problems, fmt.Errorf("setting %s: %w", written, err))
 		}
 	}
+	if len(meaningless) > 0 {
+		warnings = append(warnings, "settings that mean nothing in Wick have no effect: "+strings.Join(meaningless, ", "))
+	}
 	if len(problems) == 0 {
+		s.allowSlowHeartbeat()
 		problems = []error{s.checkSlots(), s.checkHeartbeat(), s.checkExecutorCount(), s.checkExclusion()}
 	}
 	if err := errors.Join(problems...); err != nil {
@@ -77,6 +98,10 @@ func (s Settings) checkSlots() error {
 	if cores, named := ExecutorCores.Lookup(s); named && cores < cpus {
 		return fmt.Errorf("%s is %d, but %s is %d, so an executor could run no task: lower the first or raise the second",
 			TaskCPUs.Name(), cpus, ExecutorCores.Name(), cores)
+	}
+	if cores := max(cpus, ExecutorCores.Get(s)); s.MostExecutors(cores) == 0 {
+		return fmt.Errorf("%s is %d, but one executor needs %d cores: raise it, or lower %s or %s",
+			TotalCores.Name(), TotalCores.Get(s), cores, ExecutorCores.Name(), TaskCPUs.Name())
 	}
 	return nil
 }
@@ -98,17 +123,20 @@ func ParseAssignment(text string) (key, value string, err error) {
 	return key, value, nil
 }
 
-const hidden = "*********(redacted)"
+// Hidden is shown in place of a secret.
+const Hidden = "*********(redacted)"
 
 // secret also matches a URL with credentials, as a master may be.
 var secret = regexp.MustCompile(`(?i)secret|password|token|access[._ -]?key|://[^/\s]*@`)
+
+func looksSecret(key, value string) bool { return secret.MatchString(key) || secret.MatchString(value) }
 
 // Redacted returns a copy that is fit to print: where a key or a value looks secret, the value is hidden.
 func (s Settings) Redacted() Settings {
 	shown := maps.Clone(s)
 	for key, value := range s {
-		if secret.MatchString(key) || secret.MatchString(value) {
-			shown[key] = hidden
+		if looksSecret(key, value) {
+			shown[key] = Hidden
 		}
 	}
 	return shown

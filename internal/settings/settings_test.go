@@ -41,9 +41,9 @@ func TestKeysAreMadeCanonical(t *testing.T) {
 		t.Error(diff)
 	}
 	if diff := cmp.Diff([]string{
-		`ignoring "hadoop.home": a setting starts with "wick." or "spark."`,
 		`ignoring spark.app.name: wick.app.name is set too`,
-		`unknown setting "wick.task.maxFailure" has no effect: check its spelling`,
+		`unknown setting "wick.task.maxFailure" has no effect: did you mean wick.task.maxFailures?`,
+		`settings that mean nothing in Wick have no effect: "hadoop.home"`,
 	}, warnings); diff != "" {
 		t.Error(diff)
 	}
@@ -80,6 +80,7 @@ func TestUnits(t *testing.T) {
 	}
 	for text, want := range map[string]time.Duration{
 		"0": 0, "250": 250 * time.Millisecond, "5us": 5 * time.Microsecond, "2m": 2 * time.Minute, "2MIN": 2 * time.Minute, "1d": 24 * time.Hour,
+		"1h30m": 90 * time.Minute,
 	} {
 		if got, set := LocalityWait.Lookup(Settings{LocalityWait.Name(): text}); got != want || !set {
 			t.Errorf("%q = %v, %v; want %v", text, got, set, want)
@@ -98,6 +99,7 @@ func TestUnits(t *testing.T) {
 func TestContradictionsAreRefused(t *testing.T) {
 	for _, raw := range []map[string]string{
 		{"wick.task.cpus": "2", "wick.executor.cores": "1"},
+		{"wick.cores.max": "1", "wick.executor.cores": "2"},
 		{"wick.task.cpus": "3", "wick.master": "local[2]"},
 		{"wick.executor.heartbeatInterval": "5s", "wick.network.timeout": "5s"},
 	} {
@@ -119,6 +121,7 @@ func TestMasters(t *testing.T) {
 		"local[*]":                 {Kind: Local, Slots: runtime.GOMAXPROCS(0), MaxFailures: 1},
 		"local[2, 5]":              {Kind: Local, Slots: 2, MaxFailures: 5},
 		"local-cluster[2,1,1024]":  {Kind: LocalCluster, Nodes: 2, Cores: 1, MemoryMiB: 1024},
+		"spark://a:1,[::1]:2":      {Kind: Cluster, URL: "nats://a:1,nats://[::1]:2", Standalone: true},
 		"yarn":                     {Kind: Cluster},
 		"nats://a:4222,nats://b:1": {Kind: Cluster, URL: "nats://a:4222,nats://b:1"},
 	} {
@@ -126,13 +129,14 @@ func TestMasters(t *testing.T) {
 			t.Errorf("%s = %+v, %v; want %+v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "local[0]", "local[2,0]", "local[-1]", "local[99999]", "local[]", "local-cluster[0,1,512]", "nats://", "nats://a:b", "Yarn"} {
+	for _, text := range []string{"", "local[0]", "local[2,0]", "local[-1]", "local[99999]", "local[]", "local-cluster[0,1,512]", "nats://", "nats://a:b", "spark://a", "spark://a:1/b", "Yarn"} {
 		_, err := ParseMaster(text)
 		mustMention(t, err, `"`+text+`"`)
 	}
-	for _, text := range []string{"spark://a:7077", "k8s://a"} {
-		_, err := ParseMaster(text)
-		mustMention(t, err, "not supported by this version")
+	for _, text := range []string{"spark://me:hunter2@a:1", "nats://me:hunter2@a:b", "tls://hunter2@a:1"} {
+		if _, err := ParseMaster(text); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s gave %v", text, err)
+		}
 	}
 }
 
@@ -162,7 +166,7 @@ func TestPropertiesFile(t *testing.T) {
 // SUB-17: a secret in a key or in a value hides the value, in a copy.
 func TestRedaction(t *testing.T) {
 	s := Settings{"wick.s3.Access.Key": "a", "wick.db": "PASSWORD=b", "wick.authToken": "c", "wick.master": "nats://me:pw@h:1", "wick.app.name": "d"}
-	want := Settings{"wick.s3.Access.Key": hidden, "wick.db": hidden, "wick.authToken": hidden, "wick.master": hidden, "wick.app.name": "d"}
+	want := Settings{"wick.s3.Access.Key": Hidden, "wick.db": Hidden, "wick.authToken": Hidden, "wick.master": Hidden, "wick.app.name": "d"}
 	if diff := cmp.Diff(want, s.Redacted()); diff != "" || s["wick.authToken"] != "c" {
 		t.Error(diff, s)
 	}

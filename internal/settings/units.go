@@ -37,8 +37,12 @@ func parseSize(text string, bare int64) (int64, error) {
 	return parseScaled(text, bare, sizeUnits, "a size: write a whole number and b, k, m, g, t or p, such as 1536m")
 }
 
+// parseDuration also takes several units in a row, such as 1h30m, as Go writes them.
 func parseDuration(text string, bare time.Duration) (time.Duration, error) {
-	return parseScaled(text, bare, durationUnits, "a duration: write a whole number and us, ms, s, m, h or d, such as 1500ms")
+	if d, err := time.ParseDuration(text); err == nil && !strings.ContainsAny(text, ".+-") {
+		return d, nil
+	}
+	return parseScaled(text, bare, durationUnits, "a duration: write a whole number and us, ms, s, m, h or d, such as 1500ms or 1h30m")
 }
 
 // parseScaled reads digits followed by one of units, or by nothing.

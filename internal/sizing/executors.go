@@ -2,8 +2,11 @@ package sizing
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"sort"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/settings"
@@ -16,7 +19,7 @@ import (
 // to 1 GiB; and there are few processes. Under dynamic allocation the count is the most that can
 // run at once, and only sets the default parallelism.
 func Executors(s settings.Settings, master bus.Resources, reports []bus.NodeReport) (bus.ExecutorPlan, error) {
-	f := fitting{nodes: running(reports), master: master}
+	f := fitting{nodes: running(reports), master: master, allowed: s.MostExecutors}
 	cpus := settings.TaskCPUs.Get(s)
 	count, countNamed := settings.ExecutorInstances.Lookup(s)
 	dynamic := settings.DynamicAllocation.Get(s)
@@ -27,7 +30,7 @@ func Executors(s settings.Settings, master bus.Resources, reports []bus.NodeRepo
 	memory, memoryNamed := settings.ExecutorMemory.Lookup(s)
 	smallest := bus.Resources{MemoryMiB: roundUp(memory), Cores: max(cores, cpus)}
 	if len(f.nodes) == 0 {
-		return bus.ExecutorPlan{Count: count, Resources: smallest}, nil
+		return bus.ExecutorPlan{Count: min(count, f.allowed(smallest.Cores)), Resources: smallest}, nil
 	}
 	if countNamed {
 		f.count = count
@@ -41,7 +44,7 @@ func Executors(s settings.Settings, master bus.Resources, reports []bus.NodeRepo
 
 	mostCores := smallest.Cores
 	if !coresNamed {
-		mostCores = f.nodes.most().Cores
+		mostCores = max(smallest.Cores, chosenCores(reports))
 	}
 	var best bus.Resources
 	for size := smallest; size.Cores <= mostCores; size.Cores += cpus {
@@ -58,18 +61,34 @@ func Executors(s settings.Settings, master bus.Resources, reports []bus.NodeRepo
 	if dynamic {
 		count = min(count, settings.MaxExecutors.Get(s))
 	}
-	return bus.ExecutorPlan{Count: count, Resources: best}, nil
+	return bus.ExecutorPlan{Count: min(count, f.allowed(best.Cores)), Resources: best}, nil
+}
+
+// chosenCores is the most cores that are chosen for an executor. A pool's are on many machines.
+func chosenCores(reports []bus.NodeReport) (most int) {
+	perPod := math.MaxInt
+	for _, node := range reports {
+		if node.State == bus.NodeRunning {
+			if most = max(most, node.Capacity.Cores); node.IsPool() {
+				perPod = min(perPod, node.Pool.PodCores)
+			}
+		}
+	}
+	return min(most, perPod)
 }
 
 type fitting struct {
 	nodes  cluster
 	master bus.Resources
 	count  int // 0 if not named
+	// allowed is the most executors of a size that the limit on their cores leaves.
+	allowed func(cores int) int
 }
 
 // fit counts the wanted executors that fit wherever the ApplicationMaster is.
 func (f fitting) fit(size bus.Resources) int {
 	n, _ := f.nodes.holds(size, f.master)
+	n = min(n, f.allowed(size.Cores))
 	if f.count > 0 {
 		return min(n, f.count)
 	}
@@ -114,11 +133,11 @@ func (f fitting) check(size bus.Resources, coresNamed bool) error {
 			size.MemoryMiB, most.MemoryMiB, memoryKnob)
 	case size.Cores > most.Cores:
 		return fmt.Errorf("an executor needs %s, but the largest node has %s: lower %s or add a larger node",
-			coresText(size.Cores), coresText(most.Cores), coresKnob)
+			english.Plural(size.Cores, "core", ""), english.Plural(most.Cores, "core", ""), coresKnob)
 	case alone == 0:
 		withCores := slices.DeleteFunc(slices.Clone(f.nodes), func(node bus.Resources) bool { return node.Cores < size.Cores })
 		return fmt.Errorf("an executor needs %d MiB and %s, but the largest node with that many cores has %d MiB: lower %s or %s",
-			size.MemoryMiB, coresText(size.Cores), withCores.most().MemoryMiB, memoryKnob, coresKnob)
+			size.MemoryMiB, english.Plural(size.Cores, "core", ""), withCores.most().MemoryMiB, memoryKnob, coresKnob)
 	case beside == 0:
 		return fmt.Errorf("an executor needs %d MiB, but the only node that could hold it has %d MiB, of which the "+
 			"ApplicationMaster and its driver take %d MiB: lower %s or --driver-memory (%s), or add a node",

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/settings"
 )
@@ -46,7 +48,7 @@ func Master(s settings.Settings, mode bus.DeployMode, reports []bus.NodeReport) 
 	}
 	if cores := settings.DriverCores.Get(s); mode != bus.ClientMode && cores > most.Cores {
 		return bus.Resources{}, fmt.Errorf("the driver needs %s, but the largest node has %s: lower --driver-cores (%s) or add a larger node",
-			coresText(cores), coresText(most.Cores), settings.DriverCores.Name())
+			english.Plural(cores, "core", ""), english.Plural(most.Cores, "core", ""), settings.DriverCores.Name())
 	}
 	return bus.Resources{MemoryMiB: memory}, nil
 }
@@ -94,10 +96,3 @@ func (c cluster) holds(executor, master bus.Resources) (atWorst, atBest int) {
 }
 
 func roundUp(memory int64) int64 { return (memory + step - 1) / step * step }
-
-func coresText(n int) string {
-	if n == 1 {
-		return "1 core"
-	}
-	return fmt.Sprintf("%d cores", n)
-}

@@ -29,6 +29,8 @@ func TestFit(t *testing.T) {
 	type nodes = []bus.NodeReport
 	lost := node(8, 8192)
 	lost.State = bus.NodeLost
+	pool := node(100, 400<<10)
+	pool.Pool = bus.Pool{Namespace: "jobs", PodCores: 4}
 	for _, tc := range []struct {
 		nodes     nodes
 		set, want string
@@ -37,6 +39,9 @@ func TestFit(t *testing.T) {
 		{nodes{node(1, 2048), node(1, 2048)}, "", "master 512, 2 of 1 cores and 1024"},
 		{nodes{node(1, 2048), node(1, 2048)}, "executor.instances=2 executor.cores=1 executor.memory=1g", "master 512, 2 of 1 cores and 1024"},
 		{nodes{node(1, 1024), node(1, 1024)}, "submit.deployMode=client", "master 128, 2 of 1 cores and 896"},
+		{nodes{node(4, 8192), node(4, 8192)}, "cores.max=6", "master 1024, 2 of 3 cores and 3072"},
+		{nodes{node(4, 8192), node(4, 8192)}, "cores.max=1", "master 1024, 1 of 1 cores and 1024"},
+		{nodes{node(4, 8192), node(4, 8192)}, "cores.max=5 executor.cores=2 executor.instances=4", "master 1024, 2 of 2 cores and 2048"},
 		{nodes{node(2, 2048)}, "", "master 512, 1 of 2 cores and 1536"},
 		{nodes{node(2, 2048)}, "executor.instances=2", "master 512, 2 of 1 cores and 768"},
 		{nodes{node(2, 2048)}, "executor.memory=1800m", "master 192, 1 of 2 cores and 1856"},
@@ -51,6 +56,8 @@ func TestFit(t *testing.T) {
 		{nodes{node(5, 8192)}, "task.cpus=2", "master 1024, 1 of 4 cores and 4096"},
 		{nodes{node(64, 2048)}, "", "master 512, 1 of 12 cores and 1536"},
 		{nodes{node(64, 2048)}, "executor.cores=64", "master 512, 1 of 64 cores and 1536"},
+		{nodes{pool}, "", "master 1024, 25 of 4 cores and 4096"},
+		{nodes{pool}, "executor.cores=20", "master 1024, 5 of 20 cores and 20480"},
 		{nodes{lost}, "", "master 1024, 2 of 1 cores and 1024"},
 		{nil, "executor.memory=100g task.cpus=2", "master 1024, 2 of 2 cores and 102400"},
 

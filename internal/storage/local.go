@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/wick/wick/internal/await"
 )
 
 // local is the file system. A draft is a file in the scratch folder, and its ticket is that file's path.
@@ -30,7 +32,7 @@ func describe(info fs.FileInfo) Entry {
 	case info.IsDir():
 		return Entry{Name: info.Name(), Kind: Folder}
 	case info.Mode().IsRegular():
-		return Entry{Name: info.Name(), Size: info.Size()}
+		return Entry{Name: info.Name(), Size: info.Size(), Stamp: info.ModTime().UTC().Format(time.RFC3339Nano)}
 	}
 	return Entry{Name: info.Name(), Kind: Special}
 }
@@ -70,12 +72,7 @@ func (local) Open(_ context.Context, path string) (File, error) {
 	return f, nil
 }
 
-func (local) MakeDir(_ context.Context, dir string) error {
-	if err := os.MkdirAll(filepath.Dir(dir), 0o777); err != nil {
-		return err
-	}
-	return os.Mkdir(dir, 0o777)
-}
+func (local) MakeDir(_ context.Context, dir string) error { return mkdirAll(dir) }
 
 // Create makes no folder, so a task that outlives its write cannot bring the output back.
 func (local) Create(_ context.Context, _, scratch string) (Draft, error) {
@@ -87,13 +84,25 @@ func (local) Create(_ context.Context, _, scratch string) (Draft, error) {
 }
 
 func (local) Publish(_ context.Context, path string, ticket Ticket) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	if err := mkdirAll(filepath.Dir(path)); err != nil {
 		return err
 	}
 	return os.Rename(string(ticket), path)
 }
 
-func (local) Seal(context.Context, string) error { return nil }
+func (local) DropDrafts(context.Context, string) error { return nil }
+
+func (local) Unlink(_ context.Context, paths ...string) error {
+	for _, path := range paths {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Prune does not use os.Remove, which would take a link to a folder that is not empty.
+func (local) Prune(_ context.Context, dir string) { _ = syscall.Rmdir(dir) }
 
 // removeTries bounds the wait for killed tasks, which may still add a draft or hold one open.
 const removeTries = 8
@@ -104,9 +113,7 @@ func (local) Remove(ctx context.Context, path string) error {
 		if err == nil || try == removeTries {
 			return err
 		}
-		select {
-		case <-time.After(5 * time.Millisecond << try):
-		case <-ctx.Done():
+		if !await.Delay(ctx, 5*time.Millisecond<<try) {
 			return err
 		}
 	}

@@ -15,13 +15,18 @@ import (
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 )
 
-const s3Scheme = "s3://"
+const (
+	s3Scheme = "s3://"
+	// statPage is more than the one key that shows a folder, since SeaweedFS may fill a page with emptied folders.
+	statPage = 100
+)
 
 // s3 is an object store. A folder is the keys that start with its own and a slash. A draft is a multipart
 // upload to its final key, which shows nothing until it is completed.
 type s3 struct {
 	api    *minio.Core
 	config s3Config
+	keys   *keyring
 }
 
 // object is a path in its parts. The key of a bucket's root is empty.
@@ -47,20 +52,8 @@ func (o object) prefix() string {
 	return o.key + "/"
 }
 
-// on calls do with the parts of a path, and explains its failure.
-func (s *s3) on(op, path string, do func(object) error) error {
-	o, err := parseObject(path)
-	if err == nil {
-		err = s.config.explain(do(o), o.bucket)
-	}
-	if err != nil {
-		return &fs.PathError{Op: op, Path: path, Err: err}
-	}
-	return nil
-}
-
 func (s *s3) Stat(ctx context.Context, path string) (entry Entry, err error) {
-	err = s.on("stat", path, func(o object) (err error) {
+	err = s.on(ctx, "stat", path, func(o object) (err error) {
 		entry, err = s.stat(ctx, o)
 		return err
 	})
@@ -74,11 +67,11 @@ func (s *s3) stat(ctx context.Context, o object) (Entry, error) {
 	if o.key != "" {
 		info, asFile = s.api.StatObject(ctx, o.bucket, o.key, minio.StatObjectOptions{})
 		if asFile == nil && info.Size > 0 || asFile != nil && statusOf(asFile) == 0 {
-			return Entry{Size: info.Size}, asFile
+			return Entry{Size: info.Size, Stamp: info.ETag}, asFile
 		}
 	}
 	// Some tools mark a folder with an empty object. And a refusal to list, unlike one to stat, says why.
-	for first := range s.api.ListObjectsIter(ctx, o.bucket, minio.ListObjectsOptions{Prefix: o.prefix(), Recursive: true, MaxKeys: 1}) {
+	for first := range s.api.ListObjectsIter(ctx, o.bucket, minio.ListObjectsOptions{Prefix: o.prefix(), Recursive: true, MaxKeys: statPage}) {
 		return Entry{Kind: Folder}, first.Err
 	}
 	switch {
@@ -89,7 +82,7 @@ func (s *s3) stat(ctx context.Context, o object) (Entry, error) {
 	case statusOf(asFile) == http.StatusNotFound, asFile == nil && info.ContentType == "application/x-directory":
 		return Entry{}, fs.ErrNotExist
 	}
-	return Entry{}, asFile
+	return Entry{Stamp: info.ETag}, asFile
 }
 
 // objects yields the objects whose keys start with prefix, a thousand to a request. Unless deep is set,
@@ -111,9 +104,10 @@ func (s *s3) List(ctx context.Context, dir string) ([]Entry, error) {
 
 func (s *s3) Search(ctx context.Context, dir, prefix string, deep bool) ([]Entry, error) {
 	var root folderTree
-	err := s.on("list", dir, func(o object) (err error) {
+	err := s.on(ctx, "list", dir, func(o object) (err error) {
+		root = folderTree{}
 		for info := range s.objects(ctx, o.bucket, o.prefix()+prefix, deep, &err) {
-			root.add(strings.TrimPrefix(info.Key, o.prefix()), info.Size)
+			root.add(strings.TrimPrefix(info.Key, o.prefix()), info)
 		}
 		return err
 	})
@@ -129,7 +123,7 @@ type folderTree struct {
 	folders map[string]*folderTree
 }
 
-func (t *folderTree) add(key string, size int64) {
+func (t *folderTree) add(key string, info minio.ObjectInfo) {
 	name, rest, inFolder := strings.Cut(key, "/")
 	switch {
 	case inFolder:
@@ -139,9 +133,9 @@ func (t *folderTree) add(key string, size int64) {
 		if t.folders[name] == nil {
 			t.folders[name] = &folderTree{}
 		}
-		t.folders[name].add(rest, size)
+		t.folders[name].add(rest, info)
 	case name != "": // else it is the object that marks this folder
-		t.files = append(t.files, Entry{Name: name, Size: size})
+		t.files = append(t.files, Entry{Name: name, Size: info.Size, Stamp: info.ETag})
 	}
 }
 

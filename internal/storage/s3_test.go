@@ -28,6 +28,7 @@ func serveS3(t *testing.T, handler http.HandlerFunc) *httptest.Server {
 	for name, value := range map[string]string{
 		"AWS_ENDPOINT_URL_S3": server.URL, "AWS_ENDPOINT_URL": "overruled", "AWS_REGION": "eu-north-1",
 		"AWS_ACCESS_KEY_ID": "the-key", "AWS_SECRET_ACCESS_KEY": s3Secret, "AWS_SESSION_TOKEN": s3Token,
+		"AWS_EC2_METADATA_DISABLED": "true", "HOME": t.TempDir(),
 	} {
 		t.Setenv(name, value)
 	}
@@ -67,7 +68,7 @@ func TestS3RefusesBadSettingsAndPathsWithoutARequest(t *testing.T) {
 
 func TestS3SaysWhatToSetWhenRefused(t *testing.T) {
 	for code, advice := range map[string]string{
-		"ExpiredToken": "renew AWS_SESSION_TOKEN", "AuthorizationHeaderMalformed": "set AWS_REGION to eu-west-3", "AccessDenied": "what they may do",
+		"ExpiredToken": "renew the credentials from AWS_ACCESS_KEY_ID", "AuthorizationHeaderMalformed": "set AWS_REGION to eu-west-3", "AccessDenied": "what they may do",
 	} {
 		t.Run(code, func(t *testing.T) {
 			serveS3(t, func(w http.ResponseWriter, r *http.Request) {
@@ -131,7 +132,46 @@ func TestS3TakesUpABrokenDownload(t *testing.T) {
 	}
 }
 
+// Each fault lasts for more requests than minio-go makes by itself.
+func TestS3ReadOutlastsThrottlingAndOutages(t *testing.T) {
+	for name, fault := range map[string]func(http.ResponseWriter){
+		"throttling": func(w http.ResponseWriter) {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			fmt.Fprint(w, "<Error><Code>SlowDown</Code></Error>")
+		},
+		"dropped connections": func(http.ResponseWriter) { panic(http.ErrAbortHandler) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			var requests atomic.Int32
+			f := openS3(t, func(w http.ResponseWriter, from int) bool {
+				n := requests.Add(1)
+				if n == 1 {
+					return breakOff(w, from, 4)
+				} else if from != 4 {
+					t.Errorf("went on from byte %d", from)
+				}
+				if n < 8 {
+					fault(w)
+				}
+				return n < 8
+			})
+			if got, err := io.ReadAll(f); string(got) != s3Content || err != nil {
+				t.Errorf("got %q, %v", got, err)
+			}
+		})
+	}
+}
+
+func TestS3GivesUpOnEndlessThrottling(t *testing.T) {
+	storage.SetPatience(t, 0)
+	f := openS3(t, func(w http.ResponseWriter, _ int) bool { w.WriteHeader(http.StatusTooManyRequests); return true })
+	if _, err := io.ReadAll(f); err == nil || !strings.Contains(err.Error(), "throttling") {
+		t.Errorf("got %v, want an error about throttling", err)
+	}
+}
+
 func TestS3DoesNotMistakeABrokenDownloadForTheEnd(t *testing.T) {
+	storage.SetPatience(t, 0)
 	f := openS3(t, func(w http.ResponseWriter, from int) bool { return breakOff(w, from, 0) })
 	if _, err := io.ReadAll(f); err == nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("got %v, want an error that is not an end of file", err)

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -32,43 +33,43 @@ const (
 	howToPass = "on a cluster, pass each with natsctl submit --env NAME"
 )
 
-// s3Config is what the standard AWS variables say. No file or metadata service is consulted.
-type s3Config struct {
-	endpoint, region     string
-	keyID, secret, token string
-}
+// s3Config is where the store is.
+type s3Config struct{ endpoint, region string }
 
-// current keeps one client, and so its connections, for as long as the variables stay the same.
+// current keeps one client, and so its connections and credentials, while the variables stay the same.
 var current struct {
 	sync.Mutex
-	store *s3
+	variables []string
+	store     *s3
 }
 
 func s3FromEnvironment() (*s3, error) {
-	config := s3Config{
-		endpoint: cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), awsEndpoint),
-		region:   cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
-		keyID:    os.Getenv("AWS_ACCESS_KEY_ID"),
-		secret:   os.Getenv("AWS_SECRET_ACCESS_KEY"),
-		token:    os.Getenv("AWS_SESSION_TOKEN"),
-	}
+	variables := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return !strings.HasPrefix(entry, "AWS_") && !strings.HasPrefix(entry, "HOME=")
+	})
 	current.Lock()
 	defer current.Unlock()
-	if current.store == nil || current.store.config != config {
-		api, err := config.client()
-		if err != nil {
-			return nil, err
-		}
-		current.store = &s3{api: api, config: config}
+	if current.store != nil && slices.Equal(current.variables, variables) {
+		return current.store, nil
 	}
+	_, chosen, err := loadProfiles()
+	if err != nil {
+		return nil, err
+	}
+	config := s3Config{
+		endpoint: cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), chosen["endpoint_url"], awsEndpoint),
+		region:   cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), chosen["region"]),
+	}
+	keys := &keyring{region: config.region}
+	api, err := config.client(keys)
+	if err != nil {
+		return nil, err
+	}
+	current.variables, current.store = variables, &s3{api: api, config: config, keys: keys}
 	return current.store, nil
 }
 
-func (c s3Config) client() (*minio.Core, error) {
-	if c.keyID == "" || c.secret == "" {
-		return nil, errors.New("there are no credentials for S3; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, " +
-			"and AWS_ENDPOINT_URL unless the store is AWS's; " + howToPass)
-	}
+func (c s3Config) client(keys *keyring) (*minio.Core, error) {
 	// The error leaves the value out, since it may hold a password.
 	badEndpoint := errors.New("the S3 endpoint is not a plain URL; set AWS_ENDPOINT_URL (or AWS_ENDPOINT_URL_S3, " +
 		"which overrules it) to a scheme, a host and perhaps a port, such as http://127.0.0.1:8333")
@@ -89,7 +90,7 @@ func (c s3Config) client() (*minio.Core, error) {
 		region = defaultRegion
 	}
 	api, err := minio.NewCore(endpoint.Host, &minio.Options{
-		Creds:  credentials.NewStaticV4(c.keyID, c.secret, c.token),
+		Creds:  credentials.New(keys),
 		Secure: secure, Region: region, Transport: transport, MaxRetries: s3Tries,
 	})
 	if err != nil {
@@ -105,14 +106,17 @@ func statusOf(err error) int {
 }
 
 // explain says what to do about an error of minio-go's.
-func (c s3Config) explain(err error, bucket string) error {
+func (s *s3) explain(err error, bucket string) error {
+	c := s.config
 	if failed, ok := errors.AsType[*url.Error](err); ok && !errors.Is(err, context.Canceled) {
-		return fmt.Errorf("no answer from %s: %w; check the network and AWS_ENDPOINT_URL; %s", c.endpoint, failed.Err, howToPass)
+		// The cause is not wrapped, or a dropped connection might pass for the end of a file.
+		return outage{fmt.Errorf("no answer from %s: %s; check the network and AWS_ENDPOINT_URL; %s", c.endpoint, failed.Err.Error(), howToPass)}
 	}
 	refusal, ok := errors.AsType[minio.ErrorResponse](err)
 	if !ok {
 		return err
 	}
+	keys, source := s.keys.inUse()
 	var advice string
 	switch refusal.Code {
 	case minio.NoSuchKey:
@@ -122,23 +126,37 @@ func (c s3Config) explain(err error, bucket string) error {
 	case minio.PreconditionFailed:
 		return errors.New("it was replaced while it was being read; run the job again once nothing is rewriting it")
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch":
-		advice = "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+		advice = "check the credentials from " + source
 	case "ExpiredToken", "InvalidToken":
-		advice = "renew AWS_SESSION_TOKEN and the keys that go with it"
+		advice = "renew the credentials from " + source
 	case minio.AuthorizationHeaderMalformed, minio.InvalidRegion, "PermanentRedirect":
 		advice = "set AWS_REGION to " + cmp.Or(refusal.Region, "the bucket's region")
 	default:
 		advice = "check that AWS_ENDPOINT_URL names an S3 store, and that it is well"
 		if refusal.StatusCode == http.StatusForbidden {
-			advice = "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, and what they may do in the bucket"
+			advice = "check the credentials from " + source + ", and what they may do in the bucket"
+		} else if isThrottled(refusal) {
+			advice = "it is throttling requests, or is down; run fewer tasks at once, or try later"
 		}
 	}
 	// The store's words may quote the request.
 	words := refusal.Code + ": " + refusal.Error()
-	for _, secret := range []string{c.secret, c.token} {
+	for _, secret := range []string{keys.SecretAccessKey, keys.SessionToken} {
 		if secret != "" {
 			words = strings.ReplaceAll(words, secret, "(hidden)")
 		}
 	}
-	return fmt.Errorf("%s refused (%.300s); %s", c.endpoint, words, advice)
+	err = fmt.Errorf("%s refused (%.300s); %s", c.endpoint, words, advice)
+	switch {
+	case refusal.StatusCode == http.StatusForbidden:
+		return forbidden{err}
+	case refusal.StatusCode >= http.StatusInternalServerError && !isThrottled(refusal): // that has been waited for
+		return outage{err}
+	}
+	return err
 }
+
+// forbidden is a refusal that matches [fs.ErrPermission].
+type forbidden struct{ error }
+
+func (forbidden) Is(target error) bool { return target == fs.ErrPermission }

@@ -11,7 +11,10 @@ import (
 	"github.com/minio/minio-go/v7"
 )
 
-var errSilent = fmt.Errorf("the store sent nothing for %v", silenceTimeout)
+var (
+	errSilent = fmt.Errorf("the store sent nothing for %v", silenceTimeout)
+	errBroken = errors.New("the download keeps breaking off")
+)
 
 // s3File reads one version of an object, by ranges. Unlike a minio.Object, it takes up a broken download
 // where it stopped: a store drops the connection of a task that pauses to spill.
@@ -27,7 +30,7 @@ type s3File struct {
 
 func (s *s3) Open(ctx context.Context, path string) (File, error) {
 	f := &s3File{store: s, ctx: ctx, path: path}
-	err := s.on("open", path, func(o object) error {
+	err := s.on(ctx, "open", path, func(o object) error {
 		info, err := s.api.StatObject(ctx, o.bucket, o.key, minio.StatObjectOptions{})
 		f.etag, f.size = info.ETag, info.Size
 		return err
@@ -91,32 +94,39 @@ func (d *download) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	p = p[:min(int64(len(p)), d.end-d.at)]
-	for try := 1; ; try++ {
-		if d.body == nil {
-			if err := d.start(); err != nil {
-				return 0, err
-			}
-		}
-		cancel := d.cancel
-		watchdog := time.AfterFunc(silenceTimeout, func() { cancel(errSilent) })
-		n, err := d.body.Read(p)
-		watchdog.Stop()
-		if d.at += int64(n); err != nil {
-			d.stop()
-		}
+	var retry backoff
+	for {
+		n, err := d.readOnce(p)
 		if n > 0 || err == nil {
 			return n, nil
 		}
-		if try == s3Tries {
-			// The cause is not wrapped, or it might pass for the end of the file.
-			return 0, &fs.PathError{Op: "read", Path: d.file.path, Err: errors.New("the download keeps breaking off: " + err.Error())}
+		if !errors.Is(err, errBroken) && !isOutage(err) || !retry.wait(d.file.ctx) {
+			return 0, err
 		}
 	}
 }
 
+func (d *download) readOnce(p []byte) (int, error) {
+	if d.body == nil {
+		if err := d.start(); err != nil {
+			return 0, err
+		}
+	}
+	cancel := d.cancel
+	watchdog := time.AfterFunc(silenceTimeout, func() { cancel(errSilent) })
+	n, err := d.body.Read(p)
+	watchdog.Stop()
+	if d.at += int64(n); err != nil {
+		d.stop()
+		// The cause is not wrapped, or it might pass for the end of the file.
+		err = &fs.PathError{Op: "read", Path: d.file.path, Err: fmt.Errorf("%w: %s", errBroken, err.Error())}
+	}
+	return n, err
+}
+
 func (d *download) start() error {
 	f := d.file
-	return f.store.on("read", f.path, func(o object) error {
+	return f.store.on(f.ctx, "read", f.path, func(o object) error {
 		var options minio.GetObjectOptions
 		if err := options.SetRange(d.at, d.end-1); err != nil {
 			return err

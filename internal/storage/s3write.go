@@ -11,7 +11,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
-	"io/fs"
+	"iter"
 	"log/slog"
 	"net/http"
 	"os"
@@ -29,8 +29,6 @@ const (
 	maxParts    = 10_000
 	spoolBuffer = 32 << 10
 
-	// claimName is the empty object by which one of two writers wins a folder.
-	claimName = "_CLAIMED"
 	// settleTime bounds a request that goes on after its context has ended.
 	settleTime = 2 * time.Minute
 )
@@ -41,81 +39,89 @@ func settled(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), settleTime)
 }
 
-func (s *s3) MakeDir(ctx context.Context, dir string) error {
-	return s.on("mkdir", dir, func(o object) error {
-		if _, err := s.stat(ctx, o); !errors.Is(err, fs.ErrNotExist) {
-			return cmp.Or(err, fs.ErrExist)
-		}
-		var ifAbsent minio.PutObjectOptions
-		ifAbsent.SetMatchETagExcept("*")
-		err := s.putEmpty(ctx, object{o.bucket, o.prefix() + claimName}, ifAbsent)
-		if status := statusOf(err); status == http.StatusPreconditionFailed || status == http.StatusConflict {
-			return fs.ErrExist
-		}
-		return err
-	})
+func (*s3) MakeDir(context.Context, string) error { return nil }
+
+// Prune removes the folder's marker, which takes no file with it. SeaweedFS keeps a folder that has been
+// emptied, and counts it towards a listing's page.
+func (s *s3) Prune(ctx context.Context, dir string) {
+	if o, err := parseObject(dir); err == nil && o.key != "" {
+		_ = s.api.RemoveObject(ctx, o.bucket, o.prefix(), minio.RemoveObjectOptions{})
+	}
 }
 
-func (s *s3) putEmpty(ctx context.Context, o object, options minio.PutObjectOptions) error {
-	ctx, cancel := settled(ctx)
-	defer cancel()
+func (s *s3) put(ctx context.Context, o object, content []byte, options minio.PutObjectOptions) error {
 	options.DisableContentSha256 = true
-	_, err := s.api.PutObject(ctx, o.bucket, o.key, bytes.NewReader(nil), 0, "", "", options)
+	_, err := s.api.PutObject(ctx, o.bucket, o.key, bytes.NewReader(content), int64(len(content)), "", "", options)
 	return err
 }
 
 func (s *s3) Create(ctx context.Context, path, _ string) (Draft, error) {
 	d := &s3Draft{store: s, ctx: ctx, path: path, sum: sha256.New()}
-	return d, s.on("create", path, func(object) error { return nil })
+	return d, s.on(ctx, "create", path, func(object) error { return nil })
 }
 
 // Publish takes a ticket of the upload's id and each part's ETag, a line each. That of an empty file,
 // which needs no upload, is empty.
 func (s *s3) Publish(ctx context.Context, path string, ticket Ticket) error {
-	return s.on("publish", path, func(o object) error {
+	return s.on(ctx, "publish", path, func(o object) error {
+		ctx, cancel := settled(ctx)
+		defer cancel()
 		if ticket == "" {
-			return s.putEmpty(ctx, o, minio.PutObjectOptions{})
+			return s.put(ctx, o, nil, minio.PutObjectOptions{})
 		}
 		lines := strings.Split(string(ticket), "\n")
 		parts := make([]minio.CompletePart, len(lines)-1)
 		for i, etag := range lines[1:] {
 			parts[i] = minio.CompletePart{PartNumber: i + 1, ETag: etag}
 		}
-		ctx, cancel := settled(ctx)
-		defer cancel()
 		_, err := s.api.CompleteMultipartUpload(ctx, o.bucket, o.key, lines[0], parts, minio.PutObjectOptions{})
 		return err
 	})
 }
 
-func (s *s3) Seal(ctx context.Context, dir string) error {
-	return s.on("seal", dir, func(o object) error {
-		if err := s.abortUploads(ctx, o); err != nil {
-			return err
+func (s *s3) DropDrafts(ctx context.Context, dir string) error {
+	return s.on(ctx, "drop the uploads in", dir, func(o object) error { return s.abortUploads(ctx, o) })
+}
+
+// Unlink takes paths in one bucket, and sends a thousand to a request.
+func (s *s3) Unlink(ctx context.Context, paths ...string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	return s.on(ctx, "remove", paths[0], func(first object) error {
+		if len(paths) == 1 {
+			return s.api.RemoveObject(ctx, first.bucket, first.key, minio.RemoveObjectOptions{})
 		}
-		return s.api.RemoveObject(ctx, o.bucket, o.prefix()+claimName, minio.RemoveObjectOptions{})
+		return s.removeObjects(ctx, first.bucket, func(yield func(minio.ObjectInfo) bool) {
+			for _, path := range paths {
+				if !yield(minio.ObjectInfo{Key: strings.TrimPrefix(path, s3Scheme+first.bucket+"/")}) {
+					return
+				}
+			}
+		})
 	})
 }
 
 func (s *s3) Remove(ctx context.Context, path string) error {
-	return s.on("remove", path, func(o object) error {
+	return s.on(ctx, "remove", path, func(o object) error {
 		if o.key == "" {
 			return errors.New("a whole bucket is never emptied; name a folder in it")
 		}
-		return cmp.Or(s.abortUploads(ctx, o), s.removeObjects(ctx, o), s.api.RemoveObject(ctx, o.bucket, o.key, minio.RemoveObjectOptions{}))
+		var listing error
+		err := cmp.Or(s.abortUploads(ctx, o), s.removeObjects(ctx, o.bucket, s.objects(ctx, o.bucket, o.prefix(), true, &listing)))
+		return cmp.Or(err, listing, s.api.RemoveObject(ctx, o.bucket, o.key, minio.RemoveObjectOptions{}))
 	})
 }
 
-func (s *s3) removeObjects(ctx context.Context, dir object) error {
-	var listing, removal error
-	results, err := s.api.RemoveObjectsWithIter(ctx, dir.bucket, s.objects(ctx, dir.bucket, dir.prefix(), true, &listing), minio.RemoveObjectsOptions{})
+func (s *s3) removeObjects(ctx context.Context, bucket string, objects iter.Seq[minio.ObjectInfo]) error {
+	results, err := s.api.RemoveObjectsWithIter(ctx, bucket, objects, minio.RemoveObjectsOptions{})
 	if err != nil {
 		return err
 	}
 	for result := range results {
-		removal = cmp.Or(removal, result.Err)
+		err = cmp.Or(err, result.Err)
 	}
-	return cmp.Or(listing, removal, ctx.Err())
+	return cmp.Or(err, ctx.Err())
 }
 
 // abortUploads drops the drafts in a folder, such as those of tasks that died.
@@ -177,7 +183,7 @@ func (d *s3Draft) Write(p []byte) (written int, err error) {
 }
 
 func (d *s3Draft) sendPart() error {
-	return d.store.on("write", d.path, func(o object) error {
+	return d.store.on(d.ctx, "write", d.path, func(o object) error {
 		if len(d.etags) == maxParts {
 			return fmt.Errorf("a file on S3 can be %s at most; use more partitions", humanize.IBytes(partSize*maxParts))
 		}
@@ -205,6 +211,9 @@ func (d *s3Draft) begin(o object) (err error) {
 	return err
 }
 
+// Sync leaves that to Finish, whose upload the store keeps safe.
+func (*s3Draft) Sync() error { return nil }
+
 func (d *s3Draft) Finish() (Ticket, error) {
 	defer d.closeSpool()
 	if d.spooled > 0 {
@@ -222,7 +231,7 @@ func (d *s3Draft) Discard() {
 	}
 	ctx, cancel := settled(d.ctx)
 	defer cancel()
-	if err := d.store.on("discard", d.path, func(o object) error { return d.store.abort(ctx, o, d.upload) }); err != nil {
+	if err := d.store.on(ctx, "discard", d.path, func(o object) error { return d.store.abort(ctx, o, d.upload) }); err != nil {
 		slog.Warn("an unfinished upload is left until its write ends", "error", err)
 	}
 }

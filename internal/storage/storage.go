@@ -7,6 +7,7 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -23,19 +24,42 @@ type Store interface {
 	// Open opens a file for reading. ctx covers the reads too.
 	Open(ctx context.Context, path string) (File, error)
 
-	// MakeDir makes a folder and its parents. If the path is taken, the error is [io/fs.ErrExist].
+	// MakeDir makes a folder and its parents, unless they are there or the store needs none.
 	MakeDir(ctx context.Context, dir string) error
 	// Create starts a file that will appear at path only when it is published. A store that has to keep
 	// the bytes somewhere until then uses the folder scratch, and fails if that is gone.
 	Create(ctx context.Context, path, scratch string) (Draft, error)
 	// Publish makes a finished draft appear, in one step. Any process may call it.
 	Publish(ctx context.Context, path string, ticket Ticket) error
-	// Seal ends the writing in a folder that MakeDir made. It drops what the store has kept for that outside
-	// the scratch folder, such as drafts that were never published.
-	Seal(ctx context.Context, dir string) error
+	// DropDrafts drops the drafts for a folder that the store keeps outside their scratch folders.
+	DropDrafts(ctx context.Context, dir string) error
 	// Remove removes a path and all that is under it. It is no error if there is nothing.
 	Remove(ctx context.Context, path string) error
+	// Unlink removes those of the files that exist, in any order.
+	Unlink(ctx context.Context, paths ...string) error
+	// Prune removes a folder if it is empty, and if it can.
+	Prune(ctx context.Context, dir string)
+
+	// Hold makes a file that shows this process to be alive. Its name must never be used again.
+	Hold(ctx context.Context, path string) (Hold, error)
+	// Evict removes a file that Hold made. Unless force is set, it fails with [ErrHeld] if the holder is
+	// alive, which may take some seconds to tell.
+	Evict(ctx context.Context, path string, force bool) error
 }
+
+// Hold is a process's grip on a file.
+type Hold interface {
+	// Check fails unless the file is known to be held still: with [ErrEvicted] if it is known not to be.
+	Check(ctx context.Context) error
+	// Close lets go and leaves the file, as the death of the process would.
+	Close()
+}
+
+// The errors of holding a file.
+var (
+	ErrHeld    = errors.New("its holder is alive")
+	ErrEvicted = errors.New("it has been removed, or taken over by another writer")
+)
 
 // Searcher is a store in which each listing is a slow request, so that it pays to say what is wanted.
 type Searcher interface {
@@ -49,6 +73,8 @@ type Entry struct {
 	Kind Kind
 	Size int64
 	Link bool
+	// Stamp changes when a file is written again.
+	Stamp string
 	// Children is what a folder holds, if a [Searcher] has listed that too.
 	Children *[]Entry
 }
@@ -72,6 +98,8 @@ type File interface {
 // Draft is a file that is being written.
 type Draft interface {
 	io.Writer
+	// Sync puts what has been written beyond the reach of a power cut.
+	Sync() error
 	// Finish ends the writing, and returns what [Store.Publish] needs.
 	Finish() (Ticket, error)
 	// Discard drops the draft, finished or not.
@@ -83,10 +111,14 @@ type Ticket string
 
 var scheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]+://`)
 
+// cleanedS3Scheme is what path.Join leaves of s3://. Taken as a relative path, it would send a job's output to a
+// local folder named "s3:".
+const cleanedS3Scheme = "s3:/"
+
 // Resolve turns a user's path into the form that stores take. A relative one starts at workDir.
 func Resolve(workDir, path string) string {
 	path = strings.TrimPrefix(path, "file://")
-	if scheme.MatchString(path) {
+	if scheme.MatchString(path) || strings.HasPrefix(path, cleanedS3Scheme) {
 		return strings.TrimRight(path, "/")
 	}
 	if !filepath.IsAbs(path) {
@@ -102,12 +134,15 @@ func For(path string) (Store, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		return store, nil
+		return guarded(path, store), nil
+	}
+	if strings.HasPrefix(path, cleanedS3Scheme) {
+		return nil, fmt.Errorf("%s has lost a slash of s3://, as it does in filepath.Join and path.Join; join its parts with + and a slash", path)
 	}
 	if prefix := scheme.FindString(path); prefix != "" {
 		return nil, fmt.Errorf("%s: Wick has no store for %s; give a local path or s3://bucket/key", path, prefix)
 	}
-	return local{}, nil
+	return guarded(path, local{}), nil
 }
 
 // Join returns the path of a name in a folder. Unlike path.Join, it keeps the slashes of a scheme.

@@ -18,14 +18,39 @@ const unstageTimeout = 2 * time.Second
 // Attachments reads the lists of files and archives, whose entries are PATH or PATH#ALIAS. Each
 // result has the absolute Path of a file that exists, and a plain name as its Alias.
 func Attachments(s settings.Settings) ([]bus.File, error) {
+	workDir, err := WorkDir()
+	if err != nil {
+		return nil, err
+	}
+	return attachments(s, workDir, settings.Files, settings.Archives)
+}
+
+func attachments(s settings.Settings, workDir string, keys ...settings.Key[string]) ([]bus.File, error) {
+	files, err := parseAttachments(s, workDir, keys...)
+	for _, file := range files {
+		key := settings.Files
+		if file.Archive {
+			key = settings.Archives
+		}
+		switch stat, err := os.Stat(file.Path); {
+		case err != nil:
+			return nil, fmt.Errorf("%s: %w", key.Name(), err)
+		case !stat.Mode().IsRegular():
+			return nil, fmt.Errorf("%s: %s is not a file; pack a folder into an archive and give it to --archives", key.Name(), file.Path)
+		}
+	}
+	return files, err
+}
+
+func parseAttachments(s settings.Settings, workDir string, keys ...settings.Key[string]) ([]bus.File, error) {
 	var files []bus.File
 	taken := map[string]string{}
-	for _, key := range []settings.Key[string]{settings.Files, settings.Archives} {
+	for _, key := range keys {
 		for entry := range strings.SplitSeq(key.Get(s), ",") {
 			if entry = strings.TrimSpace(entry); entry == "" {
 				continue
 			}
-			file, err := parseAttachment(entry)
+			file, err := parseAttachment(entry, workDir)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", key.Name(), err)
 			}
@@ -56,27 +81,20 @@ func attachPools(files []bus.File, req Request, workDir string) ([]bus.File, err
 	return append(files, bus.File{Path: path, Alias: PoolsAlias}), err
 }
 
-func parseAttachment(entry string) (bus.File, error) {
-	path, alias := entry, filepath.Base(entry)
+func parseAttachment(entry, workDir string) (bus.File, error) {
+	path := settings.LocalPath(entry)
+	alias := filepath.Base(path)
 	if i := strings.LastIndexByte(entry, '#'); i >= 0 {
-		path, alias = entry[:i], entry[i+1:]
+		path, alias = settings.LocalPath(entry[:i]), entry[i+1:]
+	}
+	if strings.Contains(path, "://") {
+		return bus.File{}, fmt.Errorf("%s: Wick takes only a path or a file: URL here; copy the file to this machine", entry)
 	}
 	if alias == "." || !filepath.IsLocal(alias) || strings.ContainsAny(alias, `/\`) {
 		return bus.File{}, fmt.Errorf("%s: the alias %q must be a plain file name", entry, alias)
 	}
 	if !filepath.IsAbs(path) {
-		dir, err := WorkDir()
-		if err != nil {
-			return bus.File{}, err
-		}
-		path = filepath.Join(dir, path)
-	}
-	stat, err := os.Stat(path)
-	if err != nil {
-		return bus.File{}, err
-	}
-	if !stat.Mode().IsRegular() {
-		return bus.File{}, fmt.Errorf("%s is not a file; pack a folder into an archive and give it to --archives", path)
+		path = filepath.Join(workDir, path)
 	}
 	return bus.File{Path: path, Alias: alias}, nil
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/await"
+	"github.com/wick/wick/internal/credentials"
 	"github.com/wick/wick/internal/home"
 )
 
@@ -20,13 +22,19 @@ const URLEnv = "WICK_NATS_URL"
 const (
 	// askPatience covers the restart of a ResourceManager that stopped cleanly.
 	askPatience = 5 * time.Second
-	askPause    = 50 * time.Millisecond
+	// electionPatience is for clustered NATS. An election of up to 9 s costs the ResourceManager its
+	// lease, which then takes 5 s to expire.
+	electionPatience = 20 * time.Second
+	askPause         = 50 * time.Millisecond
 )
 
 // Connect opens a connection to the cluster at masterURL. An empty one means the configured cluster:
-// WICK_NATS_URL, or else the one running in WICK_HOME.
+// WICK_NATS_URL, or else the one running in WICK_HOME, or else that of [AdoptRemote].
 func Connect(ctx context.Context, masterURL string) (*bus.Conn, error) {
 	const advice = "start one with `natsctl up`"
+	if err := AdoptRemote(masterURL); err != nil {
+		return nil, err
+	}
 	if masterURL == "" {
 		masterURL = os.Getenv(URLEnv)
 	}
@@ -39,7 +47,14 @@ func Connect(ctx context.Context, masterURL string) (*bus.Conn, error) {
 			return nil, fmt.Errorf("%w; %s, or set %s", err, advice, URLEnv)
 		}
 	}
-	conn, err := bus.Connect(ctx, masterURL, "wick-client")
+	creds, err := credentials.OfClient()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := bus.Connect(ctx, masterURL, "wick-client", creds)
+	if errors.Is(err, bus.ErrUnauthorized) {
+		return nil, err
+	}
 	if err != nil {
 		return nil, fmt.Errorf("no cluster answers: %w; check the address, or %s", err, advice)
 	}
@@ -56,12 +71,7 @@ func WhileClusterRuns(ctx context.Context, masterURL string) (_ context.Context,
 	ctx, cancel := context.WithCancelCause(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(repairInterval):
-			}
+		for await.Delay(ctx, repairInterval) {
 			if _, err := dir.Owner(); errors.Is(err, home.ErrNoCluster) {
 				cancel(fmt.Errorf("the cluster in %s was stopped", dir))
 			}
@@ -75,10 +85,21 @@ func WhileClusterRuns(ctx context.Context, masterURL string) (_ context.Context,
 
 // Ask calls the ResourceManager, and repeats the call for a few seconds while there is no answer.
 func Ask[Req, Reply any](ctx context.Context, conn *bus.Conn, route bus.Route[Req, Reply], req Req) (Reply, error) {
-	patience, cancel := context.WithTimeout(ctx, askPatience)
+	limit := askPatience
+	if conn.Clustered() {
+		limit = electionPatience
+	}
+	return askWithin(ctx, conn, route, req, askPatience, limit)
+}
+
+// askWithin bounds each try as well as the whole, since a request that went to a frozen server is never answered.
+func askWithin[Req, Reply any](ctx context.Context, conn *bus.Conn, route bus.Route[Req, Reply], req Req, eachTry, limit time.Duration) (Reply, error) {
+	patience, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	for {
-		reply, err := route.Call(patience, conn, req)
+		try, endTry := context.WithTimeout(patience, eachTry)
+		reply, err := route.Call(try, conn, req)
+		endTry()
 		if err == nil || !errors.Is(err, bus.ErrNoAnswer) && patience.Err() == nil {
 			return reply, err
 		}
@@ -89,7 +110,7 @@ func Ask[Req, Reply any](ctx context.Context, conn *bus.Conn, route bus.Route[Re
 				return reply, context.Cause(ctx)
 			}
 			return reply, fmt.Errorf("NATS is running but the ResourceManager is not (%w in %v); "+
-				"start wick-rm, or a whole cluster with `natsctl up`", bus.ErrNoAnswer, askPatience)
+				"start wick-rm, or a whole cluster with `natsctl up`", bus.ErrNoAnswer, limit)
 		}
 	}
 }

@@ -6,5 +6,6 @@ const (
 	MasterEnv      = "WICK_MASTER"
 	SettingsEnv    = "WICK_SETTINGS"   // a JSON object
 	WorkerEnvEnv   = "WICK_SUBMIT_ENV" // a JSON object of variables for the workers
+	QuietEnv       = "WICK_QUIET"      // for users to set
 	TraceParentEnv = "TRACEPARENT"
 )

@@ -2,6 +2,7 @@ package submit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -9,10 +10,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/program"
+	"github.com/wick/wick/internal/secret"
 	"github.com/wick/wick/internal/settings"
 	"github.com/wick/wick/internal/sizing"
 )
@@ -33,6 +36,8 @@ func WorkDir() (string, error) {
 	return dir, nil
 }
 
+const acknowledgementGrace = 2 * time.Second
+
 // Request describes an application.
 type Request struct {
 	Program  string // a binary on this machine
@@ -43,9 +48,9 @@ type Request struct {
 }
 
 // Submit checks that the cluster can run the application, uploads its program and files, and returns
-// once the submit event is stored.
+// once the submit event is stored. It returns an id with its error if the event may have been stored all the same.
 func Submit(ctx context.Context, conn *bus.Conn, req Request) (bus.AppID, error) {
-	if err := checkText(req); err != nil {
+	if err := CheckText(req.Args, req.Env); err != nil {
 		return "", err
 	}
 	attachments, err := Attachments(req.Settings)
@@ -70,11 +75,11 @@ func Submit(ctx context.Context, conn *bus.Conn, req Request) (bus.AppID, error)
 		Version:    bus.Version,
 		ID:         app.ID,
 		Name:       settings.AppName.Get(req.Settings),
-		User:       userName(),
+		User:       UserName(),
 		DeployMode: req.Mode,
 		Args:       req.Args,
 		Settings:   req.Settings,
-		Env:        req.Env,
+		Env:        maps.Clone(req.Env),
 		WorkDir:    workDir,
 	}
 	if event.Name == "" {
@@ -86,21 +91,53 @@ func Submit(ctx context.Context, conn *bus.Conn, req Request) (bus.AppID, error)
 	if event.Files, err = stage(ctx, conn, app.ID, attachments); err != nil {
 		return "", err
 	}
-	// Staged files stay after a failure here, until they expire: the event may have been stored.
-	if err := conn.Submit(ctx, event); err != nil {
-		return "", fmt.Errorf("submit %s: %w", app.ID, err)
-	}
-	return app.ID, nil
+	return publish(ctx, conn, event)
 }
 
-// checkText refuses what JSON would silently alter.
-func checkText(req Request) error {
-	for _, arg := range req.Args {
+func publish(ctx context.Context, conn *bus.Conn, event bus.Submission) (bus.AppID, error) {
+	if err := stageSecrets(ctx, conn, event.ID, event.Env); err != nil {
+		return "", fmt.Errorf("store the values of --env: %w", err)
+	}
+	// Staged files stay after a failure here, until they expire: the event may have been stored.
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	// An event on its way cannot be called back, so it gets a moment to be acknowledged.
+	storing, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(acknowledgementGrace, giveUp) })()
+	switch err := conn.Submit(storing, event); {
+	case errors.Is(err, bus.CodeInvalid):
+		return "", fmt.Errorf("submit %s: %w", event.ID, err)
+	case err != nil:
+		return event.ID, fmt.Errorf("%s may or may not have been submitted, which `natsctl apps` will show: %w", event.ID, err)
+	}
+	return event.ID, nil
+}
+
+// stageSecrets moves the hidden variables out of env, and so out of the submit event.
+func stageSecrets(ctx context.Context, conn *bus.Conn, app bus.AppID, env map[string]string) error {
+	hidden := map[string]string{}
+	for _, name := range secret.Names(env) {
+		hidden[name] = env[name]
+	}
+	if len(hidden) == 0 {
+		return nil
+	}
+	for name := range hidden {
+		delete(env, name)
+	}
+	return conn.PutSecrets(ctx, app, hidden)
+}
+
+// CheckText refuses arguments and variables that JSON would silently alter.
+func CheckText(args []string, env map[string]string) error {
+	for _, arg := range args {
 		if !utf8.ValidString(arg) {
 			return fmt.Errorf("the argument %q is not valid UTF-8, and cannot travel unchanged", arg)
 		}
 	}
-	for name, value := range req.Env {
+	for name, value := range env {
 		if !utf8.ValidString(name + "=" + value) {
 			return fmt.Errorf("the variable %q is not valid UTF-8, and cannot travel unchanged", name)
 		}
@@ -109,6 +146,10 @@ func checkText(req Request) error {
 }
 
 func checkFit(req Request, nodes []bus.NodeReport) error {
+	scope := sizing.ScopeOf(req.Settings)
+	if nodes = scope.Among(nodes); scope.Confined() && len(nodes) == 0 {
+		return fmt.Errorf("no wick-k8s offers %v to this cluster; start one, or see `natsctl nodes`", scope)
+	}
 	platform, err := Platform(nodes)
 	if err != nil {
 		return err
@@ -144,7 +185,8 @@ func Platform(nodes []bus.NodeReport) (string, error) {
 	}
 }
 
-func userName() string {
+// UserName is that of this process's user, or "".
+func UserName() string {
 	if u, err := user.Current(); err == nil {
 		return u.Username
 	}

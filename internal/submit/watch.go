@@ -21,7 +21,7 @@ const (
 	reportBacklog  = 64
 )
 
-// Watch follows an application until it ends, and returns its last report. It calls changed, on the
+// Watch follows an application until it has ended and its driver's output is stored, and returns its last report. It calls changed, on the
 // calling goroutine, whenever the state, the attempts or the diagnostics change, the end included.
 // It leaves out NEW_SAVING, which lasts for one write.
 // It waits out a ResourceManager's restart. Cancelling ctx leaves the application running.
@@ -45,7 +45,7 @@ func Watch(ctx context.Context, conn *bus.Conn, app bus.AppID, changed func(bus.
 	repair := time.NewTimer(0)
 	defer repair.Stop()
 	heard, answered := time.Now(), time.Now()
-	for !last.State.Ended() {
+	for !last.State.Ended() || last.LogsPending {
 		var report bus.AppReport
 		var err error
 		select {
@@ -92,5 +92,5 @@ func olderThan(a, b bus.AppReport) bool {
 		}
 		return slices.Index(liveStates, r.State)
 	}
-	return !a.State.Ended() && cmp.Or(cmp.Compare(len(a.Attempts), len(b.Attempts)), cmp.Compare(stage(a), stage(b))) < 0
+	return !a.State.Ended() && (b.State.Ended() || cmp.Or(cmp.Compare(len(a.Attempts), len(b.Attempts)), cmp.Compare(stage(a), stage(b))) < 0)
 }

@@ -1,5 +1,6 @@
 // Package telemetry exports a process's spans over OTLP, as the standard OTEL_* variables direct.
 // With no endpoint set it starts nothing. A collector that is down costs spans, and nothing else.
+// The package also puts trace ids into log lines.
 package telemetry
 
 import (
@@ -10,11 +11,11 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/propagation"
@@ -30,22 +31,18 @@ const (
 	batchDelay = 100 * time.Millisecond
 	// queuedSpans bounds the spans that wait for export. Any more are dropped.
 	queuedSpans = 1 << 15
-	// patience bounds a flush. After one has run out, the next gets only shortPatience, so that a
-	// collector that hangs holds up an exit once.
-	patience      = time.Second
-	shortPatience = 50 * time.Millisecond
 )
 
 // Provider is a process's source of spans. A nil or zero Provider records nothing.
 type Provider struct {
-	sdk     *sdktrace.TracerProvider
-	tracer  trace.Tracer
-	stalled atomic.Bool // the last flush ran out of time
+	sdk    *sdktrace.TracerProvider
+	tracer trace.Tracer
+	client *watchedClient
 }
 
 // Start installs the W3C propagator and, if an OTLP endpoint is set, starts exporting as service,
 // whatever OTEL_SERVICE_NAME says. Only then does it set the global tracer provider. It does not
-// contact the collector, so its only errors are those of the variables.
+// wait for the collector, so its only errors are those of the variables.
 func Start(ctx context.Context, service string) (*Provider, error) {
 	otel.SetTextMapPropagator(propagation.TraceContext{})
 	if otlpVariable("ENDPOINT") == "" || strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") ||
@@ -56,10 +53,16 @@ func Start(ctx context.Context, service string) (*Provider, error) {
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
 		once.Do(func() { slog.Warn("spans are being lost; this is reported only once", "error", err) })
 	}))
-	exporter, err := newExporter(ctx)
+	transport, err := newClient()
 	if err != nil {
 		return nil, err
 	}
+	client := &watchedClient{Client: transport}
+	exporter, err := otlptrace.New(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	client.probe()
 	var batching []sdktrace.BatchSpanProcessorOption
 	if os.Getenv("OTEL_BSP_SCHEDULE_DELAY") == "" {
 		batching = append(batching, sdktrace.WithBatchTimeout(batchDelay))
@@ -67,24 +70,25 @@ func Start(ctx context.Context, service string) (*Provider, error) {
 	if os.Getenv("OTEL_BSP_MAX_QUEUE_SIZE") == "" {
 		batching = append(batching, sdktrace.WithMaxQueueSize(queuedSpans))
 	}
+	host, _ := os.Hostname() // spans are of use without it
 	sdk := sdktrace.NewTracerProvider(
 		sdktrace.WithBatcher(exporter, batching...),
 		// The SDK lays this over the attributes of the environment.
 		sdktrace.WithResource(resource.NewSchemaless(
-			attribute.String("service.name", service), attribute.Int("process.pid", os.Getpid()))),
+			attribute.String("service.name", service), attribute.String("host.name", host), attribute.Int("process.pid", os.Getpid()))),
 	)
 	otel.SetTracerProvider(sdk)
-	return &Provider{sdk: sdk, tracer: sdk.Tracer(scope)}, nil
+	return &Provider{sdk: sdk, tracer: sdk.Tracer(scope), client: client}, nil
 }
 
-// newExporter makes an exporter that does not retry, since retries would hold up every exit while
+// newClient makes one that does not retry, since retries would hold up every exit while
 // the collector is down.
-func newExporter(ctx context.Context) (sdktrace.SpanExporter, error) {
+func newClient() (otlptrace.Client, error) {
 	switch protocol := otlpVariable("PROTOCOL"); protocol {
 	case "", "http/protobuf":
-		return otlptracehttp.New(ctx, otlptracehttp.WithRetry(otlptracehttp.RetryConfig{Enabled: false}))
+		return otlptracehttp.NewClient(otlptracehttp.WithRetry(otlptracehttp.RetryConfig{Enabled: false})), nil
 	case "grpc":
-		return otlptracegrpc.New(ctx, otlptracegrpc.WithRetry(otlptracegrpc.RetryConfig{Enabled: false}))
+		return otlptracegrpc.NewClient(otlptracegrpc.WithRetry(otlptracegrpc.RetryConfig{Enabled: false})), nil
 	default:
 		return nil, fmt.Errorf("OTLP protocol %q is not supported: set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf or grpc", protocol)
 	}
@@ -122,16 +126,11 @@ func (p *Provider) Close() {
 }
 
 func (p *Provider) bounded(ctx context.Context, flush func(context.Context) error) {
-	limit := patience
-	if p.stalled.Load() {
-		limit = shortPatience
-	}
-	ctx, cancel := context.WithTimeout(ctx, limit)
+	ctx, cancel := context.WithTimeout(ctx, p.client.patience())
 	defer cancel()
 	if err := flush(ctx); err != nil {
 		otel.Handle(err)
 	}
-	p.stalled.Store(ctx.Err() != nil)
 }
 
 const traceParentKey = "traceparent"

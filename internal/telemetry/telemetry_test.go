@@ -147,7 +147,9 @@ func TestHungCollectorIsAbandonedWithOneWarning(t *testing.T) {
 
 	p := startWithSpan(t)
 	p.Flush(t.Context())
-	stalled := p.stalled.Load()
+	abandoned, abandon := context.WithCancel(t.Context())
+	abandon()
+	stalled := p.client.UploadTraces(abandoned, nil) != nil && p.client.patience() == shortPatience
 	_, span := p.Tracer().Start(t.Context(), "more work")
 	span.End()
 	p.Close()

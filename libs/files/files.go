@@ -8,7 +8,8 @@
 //
 // A writer takes a folder that does not exist yet. The first action that needs the write runs it. If it
 // succeeds, the folder holds the parts and an empty _SUCCESS; if not, the folder is removed. Every writer
-// takes [Gzip] or [Zstd].
+// takes [Gzip] or [Zstd]; and for a job that is run again, [Replace], [ReplaceFolders] or [Resumable]. A
+// write is refused if another is at work in its folder. One that was killed is cleared away.
 package files
 
 import (

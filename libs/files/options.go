@@ -38,3 +38,22 @@ func Zstd() rdd.Option { return rdd.Option(fileio.CompressOption.With(fileio.Zst
 func PartitionBy(columns ...string) rdd.Option {
 	return rdd.Option(fileio.PartitionByOption.With(slices.Clone(columns)))
 }
+
+// Replace lets a write take the place of all that its folder holds. The old files go only once the new
+// ones have committed, so a write that fails or is killed leaves them, and a pipeline may read the folder
+// that it replaces. The names of the parts get a random tag, as in part-00000-k3v7q2mzx4ab.csv.
+//
+// On a reader, it applies to the folder of [Rejects].
+func Replace() rdd.Option { return rdd.Option(fileio.ReplaceOption.With(true)) }
+
+// ReplaceFolders is [Replace] for only those key=value folders of [PartitionBy] that get a record. The
+// others stay as they are.
+func ReplaceFolders() rdd.Option { return rdd.Option(fileio.ReplaceFoldersOption.With(true)) }
+
+// Resumable commits each partition as it finishes, and keeps it if the write fails or is killed. The next
+// write to the folder runs only the missing partitions, so its counters cover only those.
+//
+// The folder's _MANIFEST.json records the pipelines' arguments, operators and input files, and a write
+// that differs in any is refused. It cannot see a change to your functions, or to what they read. Give the
+// source [rdd.Partitions] or [SplitSize], or the partitions depend on the number of cores.
+func Resumable() rdd.Option { return rdd.Option(fileio.ResumableOption.With(true)) }

@@ -10,7 +10,7 @@ import (
 //
 // The folder is written and committed before the first record is read, by a pass of its own over the
 // input, so it holds each bad row once. A value that is ambiguous, or a record past [MaxRecordSize], still
-// fails the job.
+// fails the job. If the reader is given [Replace] too, the folder need not be new.
 func Rejects(dir string) rdd.Option { return rdd.Option(text.RejectsOption.With(dir)) }
 
 // Reject is a row that [Rejects] set aside.

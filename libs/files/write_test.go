@@ -119,6 +119,46 @@ func TestWriteNeverOverwrites(t *testing.T) {
 	wantEqual(t, contents(t, dir), map[string]string{"full/mine": "keep"})
 }
 
+// A sort's sample, like any job that a write's input needs, may take an hour.
+func TestABadOutputIsRefusedBeforeTheJobsOfItsInput(t *testing.T) {
+	s, taken := rddtest.Session(t), t.TempDir()
+	var ran atomic.Bool
+	for _, c := range []struct {
+		out, want string
+		option    rdd.Option
+	}{
+		{taken, "already exists", rdd.Option{}},
+		{taken, "already exists", files.Resumable()},
+		{"", "path is empty", rdd.Option{}},
+		{"s3:/bucket/out", "has lost a slash", files.Replace()},
+	} {
+		_, err := collect(s, func(p *rdd.Plan) rdd.RDD[files.Part] {
+			lines := rdd.Map(rdd.Range(p, 0, 9), func(int64) string { ran.Store(true); return "" })
+			return files.WriteText(rdd.SortFunc(lines, strings.Compare, rdd.Partitions(2)), c.out, c.option)
+		})
+		wantMention(t, err, "WriteText", c.want)
+	}
+	wantEqual(t, ran.Load(), false)
+}
+
+// Such a folder would stand in the way of a new output, and be removed by one that replaces.
+func TestRejectsInsideTheOutputAreRefused(t *testing.T) {
+	s, dir := rddtest.Session(t), t.TempDir()
+	in := save(t, dir, "in.csv", "Shop,Day,Amount\na,,none\n")
+	write := func(rejects string, option rdd.Option) error {
+		_, err := collect(s, func(p *rdd.Plan) rdd.RDD[files.Part] {
+			return files.WriteCSV(files.CSV[sale](p, in, files.Rejects(rejects)), dir+"/out", option)
+		})
+		return err
+	}
+	for _, option := range []rdd.Option{{}, files.Replace()} {
+		wantMention(t, write(dir+"/out/bad", option), "give files.Rejects a folder outside it")
+		wantAbsent(t, dir+"/out")
+	}
+	must(t, write(dir+"/out-bad", files.Replace()))
+	wantMention(t, write(dir+"/out-bad", files.Replace()), "files.Replace() on this reader")
+}
+
 type sale struct {
 	Shop   string
 	Day    *time.Time

@@ -23,6 +23,8 @@ type assembler struct {
 	strings stringBlocks
 	// row counts from 1.
 	row int64
+	// listBytes is what the lists and maps of that row take so far.
+	listBytes, allowance int64
 	// err is the first failure. Fillers go on to the end of the row, which is then dropped.
 	err error
 }
@@ -160,8 +162,16 @@ func (a *assembler) bindLeaf(s *shape, c *pq.Column, name string) (filler, error
 	}
 	values := &cursor{assembler: a, column: c, name: name}
 	a.cursors = append(a.cursors, values)
+	kind := c.Type().Kind()
+	growsRow := c.MaxRepetitionLevel() > 0 && (kind == pq.ByteArray || kind == pq.FixedLenByteArray)
 	return func(dst reflect.Value) {
-		if v := values.next(); v.IsNull() && from.class != onlyNulls {
+		v := values.next()
+		if growsRow {
+			if a.growRow(name, len(v.ByteArray())); a.err != nil {
+				return
+			}
+		}
+		if v.IsNull() && from.class != onlyNulls {
 			values.damaged(errOutOfStep)
 		} else if err := decode(v, dst); err != nil {
 			a.refuse(name, err)
@@ -190,9 +200,9 @@ func (a *assembler) bindStruct(s *shape, c *pq.Column, prefix string, at levels)
 			return nil, err
 		case fill != nil:
 			fields = append(fields, boundField{f.index, fill})
-		case !f.missingOK:
+		case !f.missingOK && !f.pointer:
 			return nil, fmt.Errorf("there is no column %q for field %s, only %.500s; name the right one in the field's tag, "+
-				"or add the tag option missingok", prefix+f.name, f.where, strings.Join(names, ", "))
+				"or, if older files lack it, make the field a pointer or add the tag option missingok", prefix+f.name, f.where, strings.Join(names, ", "))
 		}
 	}
 	return func(dst reflect.Value) {
@@ -217,9 +227,11 @@ func (a *assembler) bindList(s *shape, repeated, element *pq.Column, name string
 		fill, err = a.bind(s.elem, element, name, at)
 	}
 	beneath, empty := a.cursors[first:], reflect.MakeSlice(s.typ, 0, 0)
+	size := s.elem.bytes()
 	return func(dst reflect.Value) {
 		dst.Set(empty)
 		eachElement(beneath, at, func() {
+			a.growRow(name, size)
 			n := dst.Len()
 			dst.Grow(1)
 			dst.SetLen(n + 1)
@@ -237,9 +249,11 @@ func (a *assembler) bindMap(s *shape, entries *pq.Column, name string, at levels
 	fillValue, err := a.bind(s.elem, entries.Columns()[1], name+".value", at)
 	beneath := a.cursors[first:]
 	key, value := reflect.New(s.typ.Key()).Elem(), reflect.New(s.typ.Elem()).Elem()
+	size := s.key.bytes() + s.elem.bytes()
 	return func(dst reflect.Value) {
 		dst.Set(reflect.MakeMap(s.typ))
 		eachElement(beneath, at, func() {
+			a.growRow(name, size)
 			key.SetZero()
 			value.SetZero()
 			fillKey(key)

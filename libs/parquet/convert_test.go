@@ -130,7 +130,7 @@ func TestInexactConversionsFail(t *testing.T) {
 		"value to list":        unreadable[plain[[]int]](plain[int]{}, "an int64"),
 		"struct to value":      unreadable[plain[int]](plain[plain[int]]{}, "a struct"),
 		"array of other size":  unreadable[plain[[2]byte]](plain[string]{"abc"}, "3 bytes"),
-		"missing column":       unreadable[plain[*int]](struct{ W, X int }{}, "only W, X", "missingok"),
+		"missing column":       unreadable[plain[int]](struct{ W, X int }{}, "only W, X", "a pointer", "missingok"),
 		"missing inner column": unreadable[plain[plain[int]]](plain[struct{ W int }]{}, `"V.V"`),
 	})
 }
@@ -173,6 +173,29 @@ func TestNamesMatchLooselyUnlessThatIsAmbiguous(t *testing.T) {
 	path := written(t, s, stored{1, 2, 3})
 	equal(t, collect(t, reading[wanted](s, path)), []wanted{{1, 3, ""}})
 	fails(t, reading[struct{ X int }](s, path), path, `"x" or "_X"`)
+}
+
+func TestAColumnThatOlderFilesLack(t *testing.T) {
+	s := rddtest.Session(t)
+	type address struct {
+		City string
+		Zip  *string
+	}
+	type newer struct {
+		ID     int
+		Coupon *string
+		Home   address
+		Work   *address
+	}
+	type older struct {
+		ID   int
+		Home struct{ City string }
+	}
+	full := newer{2, new("half"), address{"Oslo", new("0150")}, &address{City: "Bergen"}}
+	old, recent := written(t, s, older{ID: 1}), written(t, s, full)
+	equal(t, collect(t, reading[newer](s, old+","+recent)), []newer{{ID: 1}, full})
+	equal(t, collect(t, reading[struct{ Coupon *string }](s, old)), []struct{ Coupon *string }{{}})
+	fails(t, reading[struct{ Coupon string }](s, recent+","+old), old, `"Coupon"`)
 }
 
 func TestDeltasOfInt32ThatWrapRound(t *testing.T) {

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -20,17 +21,15 @@ type cursor struct {
 	column    *pq.Column
 	name      string
 
+	source   *bufio.Reader // of pages, kept from one row group to the next
 	pages    pq.Pages
 	page     pq.Page
 	reader   pq.ValueReader
 	batch    [cursorBatch]pq.Value
 	at, end  int
 	reserved int64
-}
-
-func (c *cursor) open(pages pq.Pages) {
-	c.close()
-	c.pages = pages
+	// dictionaryBytes and pageBytes are what those in hand have claimed.
+	dictionaryBytes, pageBytes int64
 }
 
 func (c *cursor) close() {
@@ -39,6 +38,7 @@ func (c *cursor) close() {
 		c.pages.Close()
 	}
 	c.pages, c.page, c.reader, c.at, c.end = nil, nil, nil, 0, 0
+	c.dictionaryBytes, c.pageBytes = 0, 0
 }
 
 // more reports whether a value is left.

@@ -4,7 +4,7 @@
 // the job fails with the file, the column and what to change.
 //
 // Each exported field is a column. A pointer, slice or map is nil for a null; a slice is a list, a map a
-// map, and a struct a group. The fields of an embedded struct count as the outer one's. A tag gives the
+// map, and a struct a group. A pointer is nil too where a file lacks its column. The fields of an embedded struct count as the outer one's. A tag gives the
 // column's name, or "-" for none, and then any of these:
 //
 //	decimal(2:18)            scale and precision; an integer counts the last place, so 1234 is 12.34
@@ -56,9 +56,10 @@ func Read[T any](p *rdd.Plan, pattern string, opts ...rdd.Option) rdd.RDD[T] {
 	return rdd.RDD[T](records)
 }
 
-// Write writes each partition to a file in the new folder dir: part-00000.snappy.parquet and so on. It
+// Write writes each partition to a file in the folder dir: part-00000.snappy.parquet and so on. It
 // compresses with Snappy unless given [files.Gzip] or [files.Zstd]. With [files.PartitionBy], the columns
-// that name the folders are left out of the files.
+// that name the folders are left out of the files. It also takes [files.Replace],
+// [files.ReplaceFolders] or [files.Resumable].
 func Write[T any](r rdd.RDD[T], dir string, opts ...rdd.Option) rdd.RDD[files.Part] {
 	n := engine.RDD[T](r).Declare("parquet.Write", rawOptions(opts))
 	writer, err := newWriter[T](n)

@@ -20,7 +20,7 @@ func readSplit[T any](t *engine.Task, split fileio.Split, record *shape, emit fu
 	if err := f.readFooter(); err != nil {
 		return err
 	}
-	a := &assembler{file: f}
+	a := &assembler{file: f, allowance: f.allowance()}
 	fill, err := a.bindStruct(record, f.parsed.Root(), "", levels{})
 	if err != nil {
 		return engine.Final(fmt.Errorf("%s: %w", f.Path, err))
@@ -43,16 +43,13 @@ func readSplit[T any](t *engine.Task, split fileio.Split, record *shape, emit fu
 			a.row += described.NumRows
 			continue
 		}
-		if err := f.checkGroup(described, a.cursors); err != nil {
-			return err
-		}
-		if err := f.openGroup(i, a.cursors); err != nil {
+		if err := f.openGroup(described, a.cursors); err != nil {
 			return err
 		}
 		for range described.NumRows {
 			t.Check()
 			a.row++
-			v = zero
+			v, a.listBytes = zero, 0
 			if fill(dst); a.err != nil {
 				return a.err
 			}

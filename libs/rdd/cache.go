@@ -32,6 +32,8 @@ func (r RDD[T]) Cache() RDD[T] {
 }
 
 // decodeEach returns a function that emits the records of a chunk.
+//
+//go:noinline
 func decodeEach[T any](t *engine.Task, c *codec.Codec[T], emit func(T)) func(chunk []byte) {
 	var scratch T
 	return func(chunk []byte) {

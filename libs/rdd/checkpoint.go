@@ -23,7 +23,7 @@ import (
 // are removed when no Dataset can need them any more, and when the application ends.
 func (r RDD[T]) Checkpoint() RDD[T] {
 	n := r.declare("Checkpoint", nil)
-	n.HasEffect = true
+	n.HasEffect, n.Ephemeral = true, true
 	c := engine.CodecOf[T](n)
 	// Each attempt writes a file of its own, and only those that the driver was told of are ever read.
 	write := n.AddRoutine(func(t *engine.Task, partition int, dir []byte) []byte {
@@ -60,6 +60,9 @@ func makeCheckpointDir(r *engine.Resolver) (dir string, remove func(), err error
 	root := settings.CheckpointDir.Get(r.App.Settings)
 	if root == "" {
 		return "", nil, fmt.Errorf("there is nowhere to write it; set %s to a folder that every node can reach", settings.CheckpointDir.Name())
+	}
+	if r.Previewing() {
+		return "", func() {}, nil
 	}
 	dir = storage.Join(storage.Resolve(r.App.WorkDir, root), string(r.App.ID)+"-"+rand.Text())
 	store, err := storage.For(dir)
@@ -136,6 +139,7 @@ func (r RDD[T]) LocalCheckpoint() RDD[T] {
 	blocks.Op, blocks.Pinned = "LocalCheckpoint", true
 
 	n := cached.declare(blocks.Op, nil)
+	n.Ephemeral = true
 	c := engine.CodecOf[T](n)
 	fill := n.AddRoutine(func(t *engine.Task, partition int, _ []byte) []byte {
 		cached.raw().Until(t, partition, func(T) bool { return false }) // it is stored before its first record

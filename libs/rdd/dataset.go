@@ -31,11 +31,13 @@ func Define[A, T any](name string, build func(p *Plan, args A) RDD[T]) Pipeline[
 // seen. They reach each executor once, and may be as large as 1 GiB. Any fault in them or in the
 // pipeline is returned by the Dataset's actions.
 func (pl Pipeline[A, T]) On(s *Session, args A) Dataset[T] {
+	engine.MustNotBeInTask("On")
 	return Dataset[T]{handle: driver.On(s.raw(), pl.pipeline, args)}
 }
 
 // Dataset is a pipeline with its arguments. Its actions run jobs, and block until those end or the
-// context does. All its jobs share its shuffles and caches.
+// context does. All its jobs share its shuffles and caches. Only the driver makes one or runs its actions:
+// inside an operator's function, that fails the task.
 //
 // To feed it to another pipeline, put it in that one's arguments and call [Dataset.In].
 type Dataset[T any] struct {
@@ -163,6 +165,18 @@ func (d Dataset[T]) Counter(name string) (int64, error) {
 	return dataset.Counter(name)
 }
 
+// Explain describes what an action would run now: its stages and shuffles, and each operator with its line
+// and its number of partitions. It lists the input files, but runs no job and writes nothing. The text is for
+// people, and may change.
+func (d Dataset[T]) Explain(ctx context.Context) (string, error) {
+	site := engine.CallSite()
+	dataset, err := driver.Of(d.handle)
+	if err != nil {
+		return "", fmt.Errorf("%s: Explain: %w", site, err)
+	}
+	return dataset.Explain(ctx, site)
+}
+
 // Release frees the Dataset's own cached blocks and shuffle files. Later use computes them again.
 //
 // Wick does the same, in time, for a Dataset that the program no longer refers to.
@@ -173,6 +187,7 @@ func (d Dataset[T]) Release() {
 }
 
 func (d Dataset[T]) start(ctx context.Context, name, site string) (*driver.Action, error) {
+	engine.MustNotBeInTask(name)
 	dataset, err := driver.Of(d.handle)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s: %w", site, name, err)

@@ -171,6 +171,12 @@ func blocked(s *rdd.Session, started, killed chan<- struct{}) rdd.Dataset[int64]
 	})
 }
 
+func TestEachSessionHasItsOwnID(t *testing.T) {
+	if a, b := rddtest.Session(t).ID(), rddtest.Session(t).ID(); a == b || !strings.HasPrefix(a, "local_") {
+		t.Errorf("got %q and %q", a, b)
+	}
+}
+
 // DAG-10, EXE-4: an action returns without waiting for its tasks, which end as killed.
 func TestCancellation(t *testing.T) {
 	s := rddtest.Session(t)

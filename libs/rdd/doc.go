@@ -11,9 +11,9 @@
 //   - [Define] is called before Main, normally at package level.
 //   - A worker runs main as far as Main, so effects belong inside the function that Main is given.
 //
-// Each slot of a worker has its own build of the graph, so no closure runs on two goroutines at once.
-// What a closure captures outlives its task, and is for scratch use only. Slices, maps and pointers that
-// come from the arguments or from a join are read-only.
+// Each slot of a worker has its own build of the graph, so no closure runs on two goroutines at once,
+// except [MapConcurrent]'s. What a closure captures outlives its task, and is for scratch use only.
+// Slices, maps and pointers that come from the arguments or from a join are read-only.
 //
 // Wick never overwrites a value that it has handed out, and copies what it keeps of yours before emit
 // returns. Strings from a reader share memory with their neighbours: use strings.Clone on one that you

@@ -39,6 +39,7 @@ func benchmarkKeyShape[K comparable](b *testing.B, name string, keyOf func(int64
 
 func BenchmarkKeyed(b *testing.B) {
 	benchmarkKeyShape(b, "integer", func(k int64) int64 { return k })
+	benchmarkKeyShape(b, "sparse integer", func(k int64) int64 { return k << 32 }) // too far apart for the array and the directory
 	benchmarkKeyShape(b, "word", func(k int64) string { return strconv.FormatInt(k, 36) })
 	benchmarkKeyShape(b, "url", func(k int64) string { return "https://example.com/some/long/path/" + strconv.FormatInt(k, 36) })
 	benchmarkKeyShape(b, "struct", func(k int64) numberPair { return rdd.KV(k, -k) })

@@ -245,6 +245,7 @@ func TestKeyedOperatorsAgreeWithPlainLoops(t *testing.T) {
 		checkKeyed(t, rddtest.Session, rows, uint64(seed), text)
 	}
 	checkKeyed(t, rddtest.Session, 2000, 5, number)
+	checkKeyed(t, rddtest.Session, 2000, 6, func(i int) int64 { return int64(i) - 100 })
 	checkKeyed(t, crampedSession, 3000, 0, text)
 	checkKeyed(t, crampedSession, 3000, 1, number)
 	checkKeyed(t, crampedSession, 3000, 3, func(i int) compositeKey { return compositeKey{text(i / 4), int8(i % 2), float64(i % 4)} })
@@ -382,12 +383,17 @@ func TestKeyedOperatorsCopyWhatTheyKeep(t *testing.T) {
 	}
 }
 
-// RDD-15: no two keys share a zero value, even one that holds a map.
+// RDD-15: no two keys share a zero value or an accumulator, even one that holds a map.
 func TestEachKeyGetsAFreshZero(t *testing.T) {
 	type set = map[int64]bool
-	want := []rdd.Pair[int64, set]{rdd.KV[int64](0, set{0: true, 2: true}), rdd.KV[int64](1, set{1: true, 3: true})}
+	want := []rdd.Pair[int64, set]{rdd.KV[int64](0, set{0: true, 2: true, 4: true}), rdd.KV[int64](1, set{1: true, 3: true, 5: true})}
 	wantRecords(t, rddtest.Session(t), "AggregateByKey", want, func(p *rdd.Plan) rdd.RDD[rdd.Pair[int64, set]] {
-		return rdd.AggregateByKey(countUp(p, 4, func(i int64) (int64, int64) { return i % 2, i }), set{},
+		return rdd.AggregateByKey(countUp(p, 6, func(i int64) (int64, int64) { return i % 2, i }), set{},
+			func(s set, v int64) set { s[v] = true; return s }, func(a, b set) set { maps.Copy(a, b); return a })
+	})
+	wantRecords(t, rddtest.Session(t), "CombineByKey", want, func(p *rdd.Plan) rdd.RDD[rdd.Pair[int64, set]] {
+		pairs := countUp(p, 6, func(i int64) (int64, int64) { return i % 2, i }, rdd.Partitions(2))
+		return rdd.CombineByKey(pairs, func(v int64) set { return set{v: true} },
 			func(s set, v int64) set { s[v] = true; return s }, func(a, b set) set { maps.Copy(a, b); return a })
 	})
 }

@@ -20,7 +20,8 @@ func Map[T, U any](r RDD[T], f func(T) U) RDD[U] {
 	})
 }
 
-// TryMap is [Map] for a function that can fail. An error fails the task, which a cluster tries again.
+// TryMap is [Map] for a function that can fail. An error fails the task, which a cluster tries again. Wick
+// does not add the record to the error, so say in it which one was at fault.
 func TryMap[T, U any](r RDD[T], f func(T) (U, error)) RDD[U] {
 	n := r.declarePerRecord("TryMap")
 	return produce(n, func(t *engine.Task, partition int, emit func(U)) {
@@ -52,6 +53,7 @@ func FlatMap[T, U any](r RDD[T], f func(v T, emit func(U))) RDD[U] {
 	return flatMap(r.declarePerRecord("FlatMap"), r, f)
 }
 
+//go:noinline
 func flatMap[T, U any](n *engine.Node, r RDD[T], f func(T, func(U))) RDD[U] {
 	return produce(n, func(t *engine.Task, partition int, emit func(U)) {
 		guard := &engine.Guard{Task: t, Node: n}
@@ -64,6 +66,8 @@ func flatMap[T, U any](n *engine.Node, r RDD[T], f func(T, func(U))) RDD[U] {
 }
 
 // guardEmit makes emit fit to hand to user code, which may call it for ever or recover its panics.
+//
+//go:noinline
 func guardEmit[T any](guard *engine.Guard, emit func(T)) func(T) {
 	t := guard.Task
 	return func(v T) {
@@ -126,13 +130,15 @@ func KeepsKeys() Option { return Option(keepsKeysOption.With(true)) }
 // is killed or has enough, in and emit unwind by a private panic. Deferred calls run, and the code after
 // the loop does not. Use in and emit only during the call, on its goroutine.
 //
-// It takes [KeepsKeys].
+// It takes [KeepsKeys] and [MaxTasks].
 func MapPartitions[T, U any](r RDD[T], f func(t *Task, in iter.Seq[T], emit func(U)) error, opts ...Option) RDD[U] {
 	n := r.declare("MapPartitions", opts)
+	n.AcceptCap()
 	if keeps, _ := keepsKeysOption.Of(n); keeps {
 		n.Resolve = engine.KeepPartitioner
 	}
 	return produce(n, func(t *engine.Task, partition int, emit func(U)) {
+		t.HoldCap(n)
 		in := engine.NewInput(t, n, r.raw(), partition)
 		guard := &engine.Guard{Task: t, Node: n}
 		err := f(&Task{t, partition}, in.Seq, guardEmit(guard, emit))

@@ -44,8 +44,8 @@ func (p *Plan) Fail(err error) { p.raw().Fail(err) }
 // Counter declares a counter, or returns the one that has that name.
 func (p *Plan) Counter(name string) *Counter { return (*Counter)(p.raw().Counter(name)) }
 
-// Add adds n to the counter. Call it from an operator's function; it needs no lock there. What a failed
-// task added is dropped.
+// Add adds n to the counter. Call it from an operator's function; it needs no lock there, even in
+// [MapConcurrent]. What a failed task added is dropped.
 func (c *Counter) Add(n int64) { (*engine.Counter)(c).Add(n) }
 
 // Context carries the task's span, and is cancelled when the task is killed or ends.

@@ -62,7 +62,7 @@ func (s *Session) CancelGroup(group string) { s.raw().CancelGroup(group) }
 // Event is something that happened in the application.
 type Event struct {
 	// Type is ApplicationEnd, ExecutorAdded, ExecutorRemoved, JobStart, JobEnd, StageSubmitted,
-	// StageCompleted, TaskStart or TaskEnd. Later versions may add others.
+	// StageCompleted, TaskStart, TaskEnd or CacheUpdated. Later versions may add others.
 	Type string
 	Time time.Time
 	// JSON is the whole event, as natsctl events prints it.

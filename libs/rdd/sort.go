@@ -38,7 +38,7 @@ func SortByKey[K cmp.Ordered, V any](r RDD[Pair[K, V]], opts ...Option) RDD[Pair
 }
 
 // SortFunc is [SortByKey] for any order. cmp is as for slices.SortFunc, and must not change its arguments;
-// it runs on the driver too. Where the order is that of one number or string, [KeyBy] and SortByKey are faster.
+// it runs on the driver too. It is fastest where cmp compares fields of T, and T holds no slice, map or pointer.
 func SortFunc[T any](r RDD[T], cmp func(a, b T) int, opts ...Option) RDD[T] {
 	n := r.declare("SortFunc", opts)
 	descending, _ := descendingOption.Of(n)

@@ -6,6 +6,7 @@ package rddtest
 import (
 	"context"
 	"os"
+	"sync"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/wick/wick/internal/engine"
 	"github.com/wick/wick/internal/engine/driver"
 	"github.com/wick/wick/internal/settings"
+	"github.com/wick/wick/internal/submit"
 	"github.com/wick/wick/libs/rdd"
 )
 
@@ -25,34 +27,64 @@ func Session(t testing.TB) *rdd.Session {
 }
 
 // SessionWith is [Session] with settings. wick.master may name any local master, such as "local[4,3]",
-// and a small wick.executor.memory makes operators spill.
+// whose retries wait only a millisecond. A small wick.executor.memory makes operators spill.
+//
+// With wick.files, the test moves to a folder that has those files under their aliases, so it cannot be
+// parallel. The paths that pipelines read and write still start at the package's folder.
 func SessionWith(t testing.TB, with ...rdd.Setting) *rdd.Session {
 	t.Helper()
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatalf("rddtest: %v", err)
-		}
-	}
+	cfg, master := configure(t, with)
+	return start(t, cfg, master)
+}
+
+// linkedFrom has, for each folder of aliases that a test is in, the folder that the test came from.
+var linkedFrom sync.Map
+
+func configure(t testing.TB, with []rdd.Setting) (cfg driver.Config, master settings.MasterURL) {
+	t.Helper()
 	own := make([]driver.Setting, len(with))
 	for i, s := range with {
 		own[i] = driver.Setting(s)
 	}
-	var (
-		cfg driver.Config
-		err error
-	)
-	cfg.Settings, err = driver.Configure(map[string]string{settings.Master.Name(): "local[2]", settings.AppName.Name(): t.Name()}, own)
-	must(err)
-	cfg.WorkDir, err = os.Getwd()
-	must(err)
-	master, err := settings.ParseMaster(settings.Master.Get(cfg.Settings))
-	must(err)
+	var err error
+	cfg.Settings, err = driver.Configure(map[string]string{
+		settings.Master.Name(): "local[2]", settings.AppName.Name(): t.Name(), settings.TaskRetryWait.Name(): "1ms",
+	}, own)
+	must(t, err)
+	master, err = settings.ParseMaster(settings.Master.Get(cfg.Settings))
+	must(t, err)
 	if master.Kind != settings.Local {
 		t.Fatalf("rddtest: the master is %q, and only local ones can be used in a test", settings.Master.Get(cfg.Settings))
 	}
+	cfg.WorkDir, err = os.Getwd()
+	must(t, err)
+	if from, linked := linkedFrom.Load(cfg.WorkDir); linked { // by an earlier session of this test
+		cfg.WorkDir = from.(string)
+	}
+	dir, err := submit.LinkFiles(cfg.Settings, cfg.WorkDir)
+	must(t, err)
+	if dir != "" {
+		linkedFrom.Store(dir, cfg.WorkDir)
+		t.Cleanup(func() {
+			linkedFrom.Delete(dir)
+			must(t, os.RemoveAll(dir))
+		})
+		t.Chdir(dir)
+	}
+	return cfg, master
+}
+
+func start(t testing.TB, cfg driver.Config, master settings.MasterURL) *rdd.Session {
+	t.Helper()
 	s, err := driver.StartLocal(context.Background(), cfg, master)
-	must(err)
+	must(t, err)
 	t.Cleanup(func() { s.Close(&bus.Outcome{Status: bus.StatusSucceeded}, 10*time.Second) })
 	return (*rdd.Session)(s)
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("rddtest: %v", err)
+	}
 }

@@ -51,13 +51,16 @@ func Run(ctx context.Context, cfg Config) error {
 		}
 		defer m.program.kill()
 	}
-	conn, err := bus.Connect(ctx, c.NATSURL, "wick-am "+string(c.ID))
+	conn, err := bus.Connect(ctx, c.NATSURL, "wick-am "+string(c.ID), c.Credentials)
 	if err != nil {
 		return daemon.ExitError{Code: ExitInternal, Err: err}
 	}
 	defer conn.Close()
+	renewing, stopRenewing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopRenewing()
+	go conn.KeepRenewed(renewing, c.Credentials, func(bus.Credentials) {})
 	m.conn = conn
-	m.rm = &resourceManager{conn: conn, app: c.App, attempt: c.Attempt, tracer: cfg.Tracer}
+	m.rm = &resourceManager{conn: conn, app: c.App, attempt: c.Attempt, env: c.Submission.Env, tracer: cfg.Tracer}
 	stopListening, err := m.listen()
 	if err != nil {
 		return daemon.ExitError{Code: ExitInternal, Err: fmt.Errorf("subscribing: %w", err)}

@@ -54,6 +54,12 @@ func (e *ending) quoting(words string) *ending {
 	return e
 }
 
+// final makes it a failure that every attempt would have.
+func (e *ending) final() *ending {
+	e.report = always
+	return e
+}
+
 func reported(outcome bus.Outcome) *ending {
 	e := &ending{code: ExitDriverFailed, outcome: outcome, report: always}
 	switch outcome.Status {
@@ -67,11 +73,7 @@ func reported(outcome bus.Outcome) *ending {
 	return e
 }
 
-func cannotFit(err error) *ending {
-	e := failed(ExitNoSession, err.Error())
-	e.report = always
-	return e
-}
+func cannotFit(err error) *ending { return failed(ExitNoSession, err.Error()).final() }
 
 func cutOff(err error) *ending {
 	e := failed(ExitAllocateFailed, err.Error())
@@ -91,16 +93,18 @@ func neverCalledMain(p *program, waited time.Duration) *ending {
 	e := failed(ExitNoSession, fmt.Sprintf(
 		"the program did not call rdd.Main within %v: call it early in main, or raise %s", waited, settings.MasterWaitTime.Name()))
 	e.kill = true
-	return e.quoting(p.stderr.lastWords(false))
+	return e.quoting(p.stderr.Text(false))
 }
 
 func exitedEarly(p *program, calledMain bool) *ending {
 	how, words := p.howItEnded()
 	switch {
 	case !calledMain && p.cmd.ProcessState.Success():
-		return failed(ExitNoSession, "the program ended without starting a session: its main must call rdd.Main")
+		return failed(ExitNoSession, "the program ended without starting a session, as it does after -h: its main must call rdd.Main").final()
+	case !calledMain && p.refusedArguments():
+		return failed(ExitNoSession, fmt.Sprintf("the program ended (%s) before it called rdd.Main: check its arguments", how)).quoting(words).final()
 	case !calledMain:
-		return failed(ExitNoSession, fmt.Sprintf("the program ended (%s) before it started a session", how)).quoting(words)
+		return failed(ExitNoSession, fmt.Sprintf("the program ended (%s) before rdd.Main had started its session", how)).quoting(words)
 	case p.cmd.ProcessState.Success():
 		return failed(ExitNoOutcome,
 			"the driver exited with status 0 before it reported an outcome: return from the function given to rdd.Main, and do not call os.Exit")
@@ -115,9 +119,7 @@ func fellSilent(p *program, limit time.Duration) *ending {
 		e.kill = true
 		return e
 	}
-	e := failed(ExitDriverGone, why+": it crashed, froze or lost its connection")
-	e.report = always // no attempt can bring it back
-	return e
+	return failed(ExitDriverGone, why+": it crashed, froze or lost its connection").final() // no attempt can bring it back
 }
 
 func ledBy(ownError, explanation string) string {

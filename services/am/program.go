@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/lastwords"
 	"github.com/wick/wick/internal/settings"
 )
 
@@ -19,19 +20,21 @@ const (
 	orphanDelay = time.Second
 	// goCrash is the status with which the Go runtime ends a program.
 	goCrash = 2
+	// badUsage is the status with which package flag does.
+	badUsage = 2
 )
 
 // program is the user's program, running as the driver. It stays in this process's group, so the
 // node stops and reaps it with the container.
 type program struct {
 	cmd    *exec.Cmd
-	stderr *stderrDigest
+	stderr *lastwords.Excerpt
 	exited chan struct{} // closed once all of its stderr has been passed on
 }
 
 func startProgram(cfg Config) (*program, error) {
 	c := cfg.Container
-	p := &program{cmd: exec.Command(c.Program, c.Submission.Args...), stderr: &stderrDigest{}, exited: make(chan struct{})}
+	p := &program{cmd: exec.Command(c.Program, c.Submission.Args...), stderr: &lastwords.Excerpt{}, exited: make(chan struct{})}
 	p.cmd.Env = driverEnv(c)
 	p.cmd.Stdout, p.cmd.Stderr = cfg.Stdout, io.MultiWriter(p.stderr, cfg.Stderr)
 	p.cmd.WaitDelay = orphanDelay
@@ -41,7 +44,7 @@ func startProgram(cfg Config) (*program, error) {
 	go func() {
 		defer close(p.exited)
 		_ = p.cmd.Wait() // ProcessState says how it ended
-		if p.stderr.endsMidLine() {
+		if p.stderr.EndsMidLine() {
 			fmt.Fprintln(cfg.Stderr)
 		}
 	}()
@@ -82,5 +85,10 @@ func (p *program) howItEnded() (how, lastWords string) {
 	if state.Success() {
 		return state.String(), ""
 	}
-	return state.String(), p.stderr.lastWords(state.ExitCode() == goCrash)
+	return state.String(), p.stderr.Text(state.ExitCode() == goCrash)
+}
+
+// refusedArguments reports whether a program that has exited did so as after a mistyped flag.
+func (p *program) refusedArguments() bool {
+	return p.cmd.ProcessState.ExitCode() == badUsage && !p.stderr.SawCrash()
 }

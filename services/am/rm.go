@@ -13,6 +13,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/await"
+	"github.com/wick/wick/internal/secret"
 	"github.com/wick/wick/internal/telemetry"
 )
 
@@ -30,7 +32,8 @@ type resourceManager struct {
 	conn    *bus.Conn
 	app     bus.AppID
 	attempt int
-	term    int // of the last registration
+	env     map[string]string // the application's, whose secrets are kept from the report
+	term    int               // of the last registration
 	tracer  trace.Tracer
 	asked   []bus.Ask // by the last call
 }
@@ -47,8 +50,8 @@ func (rm *resourceManager) allocate(ctx context.Context, request bus.Allocate) (
 	request.Attempt, request.Term = rm.attempt, rm.term
 	request.Launch = slices.Clone(request.Launch)
 	for i, launch := range request.Launch {
-		ctx, span := rm.startSpan(ctx, "launch executor",
-			attribute.Int("wick.executor", int(launch.Executor)), attribute.String("wick.container", string(launch.Container)))
+		ctx, span := rm.startSpan(ctx, fmt.Sprint("launch executor ", launch.Executor),
+			telemetry.ExecutorID.Int(int(launch.Executor)), telemetry.ContainerID.String(string(launch.Container)))
 		defer span.End()
 		request.Launch[i].TraceParent = telemetry.TraceParent(ctx)
 	}
@@ -58,7 +61,7 @@ func (rm *resourceManager) allocate(ctx context.Context, request bus.Allocate) (
 			count += ask.Count
 		}
 		var span trace.Span
-		ctx, span = rm.startSpan(ctx, "allocate executors", attribute.Int("wick.executors", count))
+		ctx, span = rm.startSpan(ctx, "allocate executors", attribute.Int("wick.executor.count", count))
 		defer span.End()
 	}
 	rm.asked = request.Asks
@@ -67,9 +70,10 @@ func (rm *resourceManager) allocate(ctx context.Context, request bus.Allocate) (
 
 // unregister ends the application, registering first if the ResourceManager asks for that.
 func (rm *resourceManager) unregister(ctx context.Context, outcome bus.Outcome) (err error) {
-	ctx, span := rm.startSpan(ctx, "unregister master", attribute.String("wick.status", string(outcome.Status)))
+	ctx, span := rm.startSpan(ctx, "unregister master", telemetry.FinalStatus.String(string(outcome.Status)))
 	defer span.End()
 	for range maxErrors {
+		outcome.Diagnostics = secret.HideIn(rm.env, outcome.Diagnostics)
 		_, err = persist(ctx, rm.conn, rm.app.UnregisterMasterRoute(), bus.UnregisterMaster{Attempt: rm.attempt, Outcome: outcome})
 		if !errors.Is(err, bus.CodeNotRegistered) {
 			break
@@ -83,7 +87,7 @@ func (rm *resourceManager) unregister(ctx context.Context, outcome bus.Outcome) 
 
 func (rm *resourceManager) startSpan(ctx context.Context, name string, attrs ...attribute.KeyValue) (context.Context, trace.Span) {
 	return rm.tracer.Start(ctx, name, trace.WithAttributes(attrs...),
-		trace.WithAttributes(attribute.String("wick.app", string(rm.app)), attribute.Int("wick.attempt", rm.attempt)))
+		trace.WithAttributes(telemetry.AppID.String(string(rm.app)), telemetry.AppAttempt.Int(rm.attempt)))
 }
 
 // persist repeats a request, unchanged, until it succeeds or there is no point in going on.
@@ -109,9 +113,7 @@ func persist[Req, Reply any](ctx context.Context, conn *bus.Conn, route bus.Rout
 			warned = true
 			slog.Warn("waiting for the ResourceManager", "error", err)
 		}
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
+		if !await.Delay(ctx, retryPause) {
 			return reply, ctx.Err()
 		}
 	}

@@ -38,7 +38,10 @@ type executor struct {
 	// a worker may take to start.
 	heartbeat, silenceLimit, startLimit time.Duration
 
+	conn   *bus.Conn
 	driver *bus.Pipe
+	// renewing keeps a worker from being configured with credentials that have just been replaced.
+	renewing sync.Mutex
 	// stopPacing has the driver's last frames read, even if the worker takes none.
 	stopPacing context.CancelFunc
 	// worker is the newest generation. It is replaced before the driver hears of a loss, so a frame
@@ -46,6 +49,8 @@ type executor struct {
 	worker atomic.Pointer[worker]
 	// leaving says that it is being decommissioned, so that another worker would get no task.
 	leaving atomic.Bool
+
+	profiles profiles
 }
 
 // Run serves the container's driver. It returns nil when the driver stops it or ctx ends, and by
@@ -83,11 +88,12 @@ func (e *executor) run(ctx context.Context, tel *telemetry.Provider) error {
 		return err
 	}
 
-	conn, err := bus.Connect(ctx, c.NATSURL, "wick-executor "+string(c.ID))
+	conn, err := bus.Connect(ctx, c.NATSURL, "wick-executor "+string(c.ID), c.Credentials)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
+	e.conn = conn
 	link := bus.LinkConfig{Instance: rand.Uint64(), KeepAlive: e.heartbeat, Timeout: e.silenceLimit}
 	link.Receive, link.Send = c.App.ExecutorLink(c.Executor)
 	stream, err := conn.OpenLink(ctx, link)
@@ -110,17 +116,19 @@ func (e *executor) run(ctx context.Context, tel *telemetry.Provider) error {
 	if err := stream.SetTiming(e.heartbeat, e.silenceLimit); err != nil {
 		return err
 	}
-	if err := first.configure(e.settings); err != nil {
+	conn.Renew(accepted.Credentials)
+	if err := e.configure(first); err != nil {
 		return err
 	}
 	slog.Info("registered with the driver", "app", c.App, "executor", c.Executor)
 
-	ctx, end := context.WithCancelCause(ctx)
+	serving, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	pacing, stopPacing := context.WithCancel(ctx)
+	pacing, stopPacing := context.WithCancel(serving)
 	e.stopPacing = stopPacing
 	background.Go(func() { end(e.relayToWorkers(pacing)) })
-	err = e.supervise(ctx)
+	background.Go(func() { e.serveProfiles(serving, conn) })
+	err = e.supervise(serving)
 
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()

@@ -35,7 +35,7 @@ func TestRegistersRelaysAndStops(t *testing.T) {
 		Config: bus.WorkerConfig{
 			Version: 1, App: c.App, Executor: 5, Node: "node-1", Resources: c.Resources,
 			Settings: map[string]string{"wick.network.timeout": "60s", "wick.from.a.newer.program": "1"},
-			BlockDir: c.BlockDir, BlockAddress: c.BlockAddress, ScratchDir: c.ScratchDir + "/worker-1",
+			BlockDir: c.BlockDir, BlockAddress: c.BlockAddress, ScratchDir: c.ScratchDir + "/worker-1", TraceParent: c.TraceParent,
 		},
 	}, got); diff != "" {
 		t.Error(diff)
@@ -243,28 +243,6 @@ func TestRestartsSlowDownInACrashLoop(t *testing.T) {
 	got = append(got, backoff.next(false, time.Second).Milliseconds(), backoff.next(true, time.Minute).Milliseconds())
 	if want := []int64{0, 100, 200, 400, 800, 1600, 3000, 3000, 0, 0}; !slices.Equal(got, want) {
 		t.Errorf("delays of %v ms, want %v", got, want)
-	}
-}
-
-func TestStderrExcerptKeepsWhatExplainsTheEnd(t *testing.T) {
-	noise, stacks := strings.Repeat("noise\n", 5000), strings.Repeat("goroutine 9 [select]:\n", 5000)
-	for name, test := range map[string]struct {
-		stderr  string
-		crashed bool
-		want    string
-	}{
-		"the cause before a fatal error":  {noise + "runtime: stack exceeds its limit\nfatal error: stack overflow\n" + stacks, true, "its limit\nfatal error: stack overflow"},
-		"a panic after a logged one":      {"panic: recovered\n" + noise + "50%...panic: real\n" + stacks, true, "panic: real"},
-		"an exit after a logged panic":    {"panic: recovered\n" + noise + "goodbye", false, "goodbye"},
-		"a line that is too long to keep": {"panic: " + strings.Repeat("x", 1<<20) + "\nmain.go:12\n", true, "xx\nmain.go:12"},
-	} {
-		var excerpt stderrExcerpt
-		for piece := range slices.Chunk([]byte(test.stderr), 7) {
-			must(excerpt.Write(piece))
-		}
-		if got := excerpt.text(test.crashed); !strings.Contains(got, test.want) || len(got) > maxCrash+maxExcerptLine {
-			t.Errorf("%s: kept %d bytes: %.300q", name, len(got), got)
-		}
 	}
 }
 

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/await"
+	"github.com/wick/wick/internal/telemetry"
 )
 
 const (
@@ -22,15 +22,15 @@ const (
 // register repeats the request until the driver accepts or refuses it, or timeout has passed.
 func register(ctx context.Context, conn *bus.Conn, tracer trace.Tracer, c bus.Container, instance uint64, timeout time.Duration) (_ bus.RegisteredExecutor, err error) {
 	ctx, span := tracer.Start(ctx, "register executor", trace.WithAttributes(
-		attribute.String("wick.app.id", string(c.App)),
-		attribute.Int("wick.executor", int(c.Executor)),
-		attribute.String("wick.container", string(c.ID)),
+		telemetry.AppID.String(string(c.App)), telemetry.ExecutorID.Int(int(c.Executor)),
+		telemetry.ContainerID.String(string(c.ID)), telemetry.NodeID.String(string(c.Node.ID)),
 	))
 	defer func() {
-		if err != nil {
-			span.SetStatus(codes.Error, err.Error())
+		if errors.Is(err, context.Canceled) || errors.Is(err, bus.CodeRefused) { // it is not needed after all
+			span.End()
+			return
 		}
-		span.End()
+		telemetry.End(span, err)
 	}()
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -41,7 +41,7 @@ func register(ctx context.Context, conn *bus.Conn, tracer trace.Tracer, c bus.Co
 	}
 	request := bus.RegisterExecutor{
 		Executor: c.Executor, Instance: instance, Container: c.ID,
-		Node: c.Node.ID, Rack: c.Node.Rack, Resources: c.Resources, BlockAddress: c.BlockAddress,
+		Node: c.Node.ID, Rack: c.Node.Rack, Resources: c.Resources, BlockAddress: c.BlockAddress, OwnBlocks: c.Node.IsPool(),
 	}
 	for pause := registerMinPause; ; pause = min(2*pause, registerMaxPause) {
 		try, cancel := context.WithTimeout(ctx, registerTry)
@@ -50,17 +50,8 @@ func register(ctx context.Context, conn *bus.Conn, tracer trace.Tracer, c bus.Co
 		if _, refused := errors.AsType[*bus.Error](err); refused {
 			return accepted, fmt.Errorf("the driver refused executor %d: %w", c.Executor, err)
 		}
-		if !errors.Is(err, bus.ErrNoAnswer) || !sleep(ctx, pause) {
+		if !errors.Is(err, bus.ErrNoAnswer) || !await.Delay(ctx, pause) {
 			return accepted, err
 		}
 	}
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

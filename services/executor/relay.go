@@ -32,6 +32,10 @@ func (e *executor) relayToWorkers(pacing context.Context) error {
 				if !e.leaving.Swap(true) {
 					slog.Info("decommissioned: finishing the running tasks", "reason", fmt.Sprintf("%.*s", maxReason, f.Body))
 				}
+			} else if f.Kind == bus.FrameUpdateDelegationTokens {
+				if err := e.renew(f.Body); err != nil {
+					return err
+				}
 			} else if err := w.accept(f); err != nil {
 				return err
 			}
@@ -89,6 +93,9 @@ func (e *executor) relayToDriver(ctx context.Context, w *worker) bus.WorkerLost 
 			case bus.FrameStuckTask:
 				stuck = &bus.WorkerLost{Reason: fmt.Sprintf("%.*s", maxReason, f.Body)}
 				w.kill()
+				continue
+			case bus.FrameProfiled:
+				e.profiles.written(f.Body)
 				continue
 			case bus.FrameLaunchedExecutor:
 				w.launched.Store(true)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/await"
 )
 
 const (
@@ -32,7 +33,7 @@ func (e *executor) supervise(ctx context.Context) error {
 		lost := e.relayToDriver(ctx, w)
 		keep()
 		if w.endedBy(syscall.SIGTERM) {
-			sleep(ctx, groupSignalWait)
+			await.Delay(ctx, groupSignalWait)
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -52,15 +53,14 @@ func (e *executor) supervise(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		err = next.configure(e.settings) // before the relay can reach it, so that this frame is its first
-		e.worker.Store(next)
+		err = e.configure(next)
 		w.discard()
 		if err != nil {
 			return err
 		}
 		e.driver.Send(report)
 
-		if !sleep(ctx, backoff.next(lost.Crashed, time.Since(w.started))) {
+		if !await.Delay(ctx, backoff.next(lost.Crashed, time.Since(w.started))) {
 			return context.Cause(ctx)
 		}
 		if err := next.start(); err != nil {

@@ -17,6 +17,9 @@ import (
 	"time"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/child"
+	"github.com/wick/wick/internal/lastwords"
+	"github.com/wick/wick/internal/secret"
 )
 
 const (
@@ -42,7 +45,7 @@ type worker struct {
 	cmd     *exec.Cmd // nil until started
 	started time.Time
 	exited  chan struct{}
-	stderr  stderrExcerpt // read only after exited
+	stderr  lastwords.Excerpt
 }
 
 func newWorker(c bus.Container, generation uint32) (*worker, error) {
@@ -70,11 +73,12 @@ func (w *worker) scratchDir() string {
 	return filepath.Join(w.container.ScratchDir, "worker-"+strconv.Itoa(int(w.generation)))
 }
 
-func (w *worker) configure(settings map[string]string) error {
+func (w *worker) configure(settings map[string]string, creds bus.Credentials) error {
 	c := w.container
 	body, err := json.Marshal(bus.WorkerConfig{
 		Version: bus.Version, App: c.App, Executor: c.Executor, Node: c.Node.ID, Resources: c.Resources,
-		Settings: settings, BlockDir: c.BlockDir, BlockAddress: c.BlockAddress, ScratchDir: w.scratchDir(),
+		Settings: settings, BlockDir: c.BlockDir, BlockAddress: c.BlockAddress, ScratchDir: w.scratchDir(), Credentials: creds,
+		TraceParent: c.TraceParent,
 	})
 	if err != nil {
 		return err
@@ -91,7 +95,7 @@ func (w *worker) start() error {
 	cmd.Env = workerEnv(os.Environ(), w.container)
 	cmd.Stdout, cmd.Stderr = os.Stdout, io.MultiWriter(&w.stderr, os.Stderr)
 	cmd.ExtraFiles = []*os.File{w.childEnd}
-	cmd.SysProcAttr = dieWithParent()
+	cmd.SysProcAttr = child.Tied(syscall.SIGKILL) // without that, a worker ends when its socket closes
 	cmd.WaitDelay = stderrWait
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start the program as a worker: %w", err)
@@ -168,8 +172,8 @@ func (w *worker) crash(what string) bus.WorkerLost {
 	reason := fmt.Sprintf("the worker process of executor %d %s", w.container.Executor, what)
 	// Go's runtime exits with 2, or aborts under GOTRACEBACK=crash.
 	byRuntime := w.cmd.ProcessState.ExitCode() == 2 || w.endedBy(syscall.SIGABRT)
-	if excerpt := w.stderr.text(byRuntime); excerpt != "" {
-		reason += ":\n" + excerpt
+	if excerpt := w.stderr.Text(byRuntime); excerpt != "" {
+		reason += ":\n" + secret.HideIn(w.container.Submission.Env, excerpt)
 	}
 	return bus.WorkerLost{Crashed: true, Reason: reason}
 }

@@ -1,32 +1,36 @@
 package nm
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"syscall"
+
+	"github.com/gofrs/flock"
 
 	"github.com/wick/wick/bus"
+	containerfile "github.com/wick/wick/internal/container"
 )
 
 // dataDir is the node's folder.
 //
 //	nm.lock, disk-probe
 //	programs/SHA256                     shared by applications, and kept across restarts
-//	live/                               emptied at each start
+//	live/                               emptied at a start that finds no node.json
+//	  node.json                         what the next NodeManager needs to go on as this one
+//	  exits/CONTAINER                   until the ResourceManager has seen it
 //	  blocks/APP/                       shuffle files; the block server sees nothing else
 //	  logs/APP/CONTAINER.stdout         and .stderr
 //	  files/APP/                        fetched files and unpacked archives
-//	  containers/CONTAINER/             container.json, diagnostics, work/ and scratch/
+//	  containers/CONTAINER/             container.json, diagnostics, work/, scratch/, the keeper's
+//	                                    files, and how far its logs are shipped
 type dataDir struct {
 	path string
-	lock *os.File
+	lock *flock.Flock
 }
 
-// claimDataDir takes the folder for this process alone, and removes what an earlier one left.
+// claimDataDir takes the folder for this process alone.
 func claimDataDir(path string, node bus.NodeID) (*dataDir, error) {
 	if path == "" {
 		cache, err := os.UserCacheDir()
@@ -42,21 +46,12 @@ func claimDataDir(path string, node bus.NodeID) (*dataDir, error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, err
 	}
-	lock, err := os.OpenFile(filepath.Join(path, "nm.lock"), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
+	d := &dataDir{path: path, lock: flock.New(filepath.Join(path, "nm.lock"), flock.SetFlag(os.O_RDWR|os.O_CREATE))}
+	switch locked, err := d.lock.TryLock(); {
+	case err != nil:
 		return nil, err
-	}
-	d := &dataDir{path: path, lock: lock}
-	if err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-		err = fmt.Errorf("another wick-nm is using %s; give each its own folder", path)
-	}
-	if err == nil {
-		removeTree(d.live())
-		err = os.MkdirAll(d.blocks(""), 0o700)
-	}
-	if err != nil {
-		d.release()
-		return nil, err
+	case !locked:
+		return nil, fmt.Errorf("another wick-nm is using %s; give each its own folder", path)
 	}
 	return d, nil
 }
@@ -68,6 +63,12 @@ func (d *dataDir) live() string                { return filepath.Join(d.path, "l
 func (d *dataDir) blocks(app bus.AppID) string { return filepath.Join(d.live(), "blocks", string(app)) }
 func (d *dataDir) logs(app bus.AppID) string   { return filepath.Join(d.live(), "logs", string(app)) }
 func (d *dataDir) files(app bus.AppID) string  { return filepath.Join(d.live(), "files", string(app)) }
+
+func (d *dataDir) identity() string { return filepath.Join(d.path, containerfile.NodeIdentity) }
+
+func (d *dataDir) exit(id bus.ContainerID) string {
+	return filepath.Join(d.live(), "exits", string(id))
+}
 
 func (d *dataDir) container(id bus.ContainerID) string {
 	return filepath.Join(d.live(), "containers", string(id))

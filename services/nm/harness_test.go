@@ -25,9 +25,14 @@ import (
 	"github.com/wick/wick/internal/blocks"
 	containerfile "github.com/wick/wick/internal/container"
 	"github.com/wick/wick/internal/daemon"
+	"github.com/wick/wick/internal/node"
 	"github.com/wick/wick/internal/program"
 	"github.com/wick/wick/services/nm/internal/process"
 )
+
+// gorgeSignal makes an orphan take more memory than its container has. Unasked, it could get the
+// container killed before the test has learnt its process id.
+const gorgeSignal = syscall.SIGUSR1
 
 // The test binary plays every process, by the name under which it is started.
 func TestMain(m *testing.M) {
@@ -39,14 +44,16 @@ func TestMain(m *testing.M) {
 		os.Exit(playContainer())
 	case "stray":
 		signal.Ignore(syscall.SIGTERM)
-		ballast, _ := strconv.Atoi(os.Args[1])
+		told := make(chan os.Signal, 1)
+		signal.Notify(told, gorgeSignal)
 		fmt.Print(os.Getpid())
 		os.Stdout.Close()
-		held := bytes.Repeat([]byte{1}, ballast<<20)
+		<-told
+		held := bytes.Repeat([]byte{1}, 300<<20)
 		time.Sleep(time.Hour)
 		os.Exit(int(held[0]))
 	case "straying-parent":
-		stray := &exec.Cmd{Path: self(), Args: []string{"stray", os.Args[1]}, Env: []string{}, Stdout: os.Stdout, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+		stray := &exec.Cmd{Path: self(), Args: []string{"stray"}, Env: []string{}, Stdout: os.Stdout, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 		check(stray.Start())
 		os.Exit(0)
 	}
@@ -99,9 +106,8 @@ func playContainer() int {
 			check(err)
 		case "flood":
 			os.Stdout.Write(flood())
-		case "orphan", "greedy-orphan": // it leaves the group, loses its parent and ignores SIGTERM
-			ballast := map[string]string{"orphan": "0", "greedy-orphan": "300"}[step]
-			pid, err := (&exec.Cmd{Path: self(), Args: []string{"straying-parent", ballast}}).Output()
+		case "orphan": // it leaves the group, loses its parent and ignores SIGTERM
+			pid, err := (&exec.Cmd{Path: self(), Args: []string{"straying-parent"}}).Output()
 			check(err)
 			fmt.Printf("%s\n", pid)
 		case "fill-cache": // more than its memory
@@ -197,15 +203,17 @@ func (r *rig) command(env ...string) *exec.Cmd {
 }
 
 func (r *rig) startNM(env ...string) {
-	before, nm := r.last().Instance, r.command(env...)
+	before, nm := r.last(), r.command(env...)
 	nm.Stderr = r.Output()
 	must(r, nm.Start())
 	r.Cleanup(func() {
-		_ = nm.Process.Signal(syscall.SIGTERM)
+		_ = nm.Process.Signal(syscall.SIGINT)
 		_ = nm.Wait()
 	})
 	r.nm = nm
-	await(r, "the node to register", func() bool { return r.last().Instance != before })
+	await(r, "the node to register", func() bool {
+		return r.last().Instance != before.Instance || r.last().Seq/node.SeqsPerRun > before.Seq/node.SeqsPerRun
+	})
 }
 
 func (r *rig) last() bus.NodeHeartbeat {
@@ -280,7 +288,7 @@ func anyAlive(pids []int) bool {
 // liveFiles lists the files that the node holds for applications.
 func (r *rig) liveFiles() (names []string) {
 	must(r, filepath.WalkDir(filepath.Join(r.dataDir, "live"), func(path string, entry os.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
+		if err == nil && !entry.IsDir() && entry.Name() != "node.json" {
 			names = append(names, entry.Name())
 		}
 		return err

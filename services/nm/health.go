@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/shirou/gopsutil/v4/disk"
+
+	"github.com/wick/wick/internal/node"
 )
 
 const (
@@ -56,7 +58,7 @@ func (l diskLimits) check(dir *dataDir, wasBad bool) string {
 
 // watchDisk reports the disk's health, and removes old logs, until ctx ends. It runs beside the node's
 // loop, since a sick disk can block.
-func (n *node) watchDisk(ctx context.Context, limits diskLimits, why string) {
+func (l *launcher) watchDisk(ctx context.Context, agent *node.Agent, limits diskLimits, why string) {
 	ticker := time.NewTicker(checkDiskEvery)
 	defer ticker.Stop()
 	for {
@@ -64,12 +66,9 @@ func (n *node) watchDisk(ctx context.Context, limits diskLimits, why string) {
 		case <-ctx.Done():
 			return
 		case now := <-ticker.C:
-			n.launcher.removeKeptLogs(now.Add(-keptLogsAge))
+			l.removeKeptLogs(now.Add(-keptLogsAge))
 		}
-		why = limits.check(n.launcher.dir, why != "")
-		select {
-		case n.health <- why:
-		case <-ctx.Done():
-		}
+		why = limits.check(l.dir, why != "")
+		agent.SetHealth(why)
 	}
 }

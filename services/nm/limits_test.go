@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -54,7 +55,7 @@ func TestCgroupLimitsMemoryButNotPageCache(t *testing.T) {
 
 func TestCgroupsGoWithTheirContainersEvenIfTheNodeIsKilled(t *testing.T) {
 	needCgroups(t)
-	r := newRig(t)
+	r := newRig(t, "WICK_RESTART_GRACE=0s")
 	r.start(scripted("stopped", "pid", "hang"), scripted("orphaned", "pid", "hang"))
 	stopped, orphaned := cgroupOf(t, r.pids("stopped", 1)[0]), cgroupOf(t, r.pids("orphaned", 1)[0])
 	r.order(bus.NodeOrders{Stop: []bus.ContainerExit{{ID: "stopped", Status: bus.ExitStoppedByAM}}})
@@ -69,7 +70,8 @@ func TestCgroupsGoWithTheirContainersEvenIfTheNodeIsKilled(t *testing.T) {
 func TestSamplingLimitsMemory(t *testing.T) {
 	needOrphanAdoption(t)
 	r := newRig(t, "WICK_CGROUPS=false")
-	r.start(scripted("greedy", "greedy-orphan", "hang"))
+	r.start(scripted("greedy", "orphan", "hang"))
+	must(t, syscall.Kill(r.pids("greedy", 1)[0], gorgeSignal))
 	wantText(t, r.exit("greedy", bus.ExitOverMemory), "killed for using")
 }
 
@@ -111,7 +113,7 @@ func TestKeptLogsExpire(t *testing.T) {
 		app.keepLogs.Store(true)
 		must(t, os.MkdirAll(l.dir.logs(id), 0o700))
 	}
-	l.removeApp("ended")
+	l.RemoveApp("ended")
 	if l.removeKeptLogs(time.Now().Add(-keptLogsAge)); !exists(l.dir.logs("ended")) {
 		t.Error("fresh logs were removed")
 	}

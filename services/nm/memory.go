@@ -5,11 +5,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
 	"sync"
 	"time"
 
 	"github.com/wick/wick/bus"
-	"github.com/wick/wick/internal/settings"
+	"github.com/wick/wick/internal/node/host"
 	"github.com/wick/wick/services/nm/internal/cgroup"
 	"github.com/wick/wick/services/nm/internal/process"
 )
@@ -54,11 +55,15 @@ func (w *memoryWatch) confine(c *container) {
 		return
 	}
 	c.cgroup = group
-	c.releases = append(c.releases, func() {
-		if err := group.Remove(); err != nil {
-			slog.Warn("cannot remove a cgroup", "cgroup", group, "error", err)
-		}
-	})
+}
+
+func (c *container) removeCgroup() {
+	if _, err := os.Stat(string(c.cgroup)); err != nil { // it has none, or its keeper removed it
+		return
+	}
+	if err := c.cgroup.Remove(); err != nil {
+		slog.Warn("cannot remove a cgroup", "cgroup", c.cgroup, "error", err)
+	}
 }
 
 // enforce watches a container until ctx ends, and stops it if it takes too much.
@@ -66,8 +71,8 @@ func (w *memoryWatch) enforce(ctx context.Context, c *container, stop context.Ca
 	period, check := killCheckEvery, c.killedByKernel
 	if c.cgroup == "" {
 		meter := process.Meter{Limit: c.Resources.MemoryMiB << 20}
-		period, check = sampleEvery, func() *stopOrder {
-			if used, over := meter.Sample(w.descendants(c.tree.PID()), process.Memory); over {
+		period, check = sampleEvery, func() *host.Stop {
+			if used, over := meter.Sample(w.descendants(c.tree.PID), process.Memory); over {
 				return c.overMemory(fmt.Sprintf("killed for using %d MiB of memory", ceilMiB(used)))
 			}
 			return nil
@@ -89,7 +94,7 @@ func (w *memoryWatch) enforce(ctx context.Context, c *container, stop context.Ca
 }
 
 // killedByKernel returns the exit of a container whose cgroup ran out of memory, or nil.
-func (c *container) killedByKernel() *stopOrder {
+func (c *container) killedByKernel() *host.Stop {
 	if c.cgroup == "" {
 		return nil
 	}
@@ -101,8 +106,8 @@ func (c *container) killedByKernel() *stopOrder {
 	return c.overMemory(fmt.Sprintf("killed by the kernel for needing more than %d MiB of memory", used))
 }
 
-func (c *container) overMemory(what string) *stopOrder {
-	return &stopOrder{bus.ExitOverMemory, fmt.Sprintf("%s, over its limit of %d MiB; raise %s", what, c.Resources.MemoryMiB, memoryOption(c.ContainerSpec))}
+func (c *container) overMemory(what string) *host.Stop {
+	return &host.Stop{Status: bus.ExitOverMemory, Why: fmt.Sprintf("%s, over its limit of %d MiB; raise %s", what, c.Resources.MemoryMiB, host.MemoryOption(c.ContainerSpec))}
 }
 
 func ceilMiB(bytes int64) int64 { return (bytes + 1<<20 - 1) >> 20 }
@@ -115,16 +120,4 @@ func (w *memoryWatch) descendants(pid int) []int {
 		w.table = process.ReadTable()
 	}
 	return w.table.Descendants(pid)
-}
-
-// memoryOption names what sets the container's size.
-func memoryOption(spec bus.ContainerSpec) string {
-	switch {
-	case spec.Role == bus.RoleExecutor:
-		return "--executor-memory"
-	case spec.Submission.DeployMode == bus.ClientMode:
-		return settings.MasterMemory.Name()
-	default:
-		return "--driver-memory"
-	}
 }

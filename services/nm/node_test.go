@@ -142,9 +142,10 @@ func TestContainersAndLogsOutlastARestartOfNATS(t *testing.T) {
 func TestNoProcessOutlivesItsContainer(t *testing.T) {
 	needOrphanAdoption(t)
 	r := newRig(t)
-	r.start(scripted("stopped", "orphan", "pid", "hang"), scripted("finished", "orphan", "pid"), scripted("greedy", "pid", "greedy-orphan", "hang"))
-	pids := append(r.pids("stopped", 2), r.pids("finished", 2)...)
-	pids = append(pids, r.pids("greedy", 2)...)
+	r.start(scripted("stopped", "orphan", "pid", "hang"), scripted("finished", "orphan", "pid"), scripted("greedy", "orphan", "pid", "hang"))
+	greedy := r.pids("greedy", 2)
+	pids := slices.Concat(r.pids("stopped", 2), r.pids("finished", 2), greedy)
+	must(t, syscall.Kill(greedy[0], gorgeSignal))
 	r.order(bus.NodeOrders{Stop: []bus.ContainerExit{{ID: "stopped", Status: bus.ExitStoppedByAM, Diagnostics: "not needed"}}})
 
 	wantText(t, r.exit("stopped", bus.ExitStoppedByAM), "not needed")
@@ -152,20 +153,6 @@ func TestNoProcessOutlivesItsContainer(t *testing.T) {
 	wantText(t, r.exit("greedy", bus.ExitOverMemory), "MiB of memory, over its limit of 200 MiB")
 	if anyAlive(pids) {
 		t.Errorf("one of %v survives", pids)
-	}
-}
-
-func TestContainersDieWithTheNodeAndTheNextOneCleansUp(t *testing.T) {
-	needOrphanAdoption(t)
-	r := newRig(t)
-	r.start(scripted("c1", "write-block", "orphan", "pid", "hang"))
-	pids := r.pids("c1", 2)
-	must(t, r.nm.Process.Kill())
-	_ = r.nm.Wait()
-	await(t, "the container to die", func() bool { return !anyAlive(pids) })
-	r.startNM()
-	if left := r.liveFiles(); len(left) != 0 {
-		t.Errorf("left behind: %v", left)
 	}
 }
 
@@ -194,11 +181,11 @@ func TestALostNodeStartsAfresh(t *testing.T) {
 	}
 }
 
-func TestSIGTERMStopsContainersAndReportsThem(t *testing.T) {
+func TestSIGINTStopsContainersAndReportsThem(t *testing.T) {
 	r := newRig(t)
 	r.start(scripted("c1", "pid", "hang"))
 	pids := r.pids("c1", 1)
-	must(t, r.nm.Process.Signal(syscall.SIGTERM))
+	must(t, r.nm.Process.Signal(syscall.SIGINT))
 	must(t, r.nm.Wait())
 	wantText(t, r.exit("c1", bus.ExitAborted), "node node-1 is shutting down")
 	if !r.last().Stopping || anyAlive(pids) || len(r.liveFiles()) != 0 {

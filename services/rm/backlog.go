@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/await"
 )
 
 const (
@@ -100,9 +101,6 @@ func persevere(ctx context.Context, job func(context.Context) error) error {
 		case tries == 0:
 			slog.Warn("cannot write to JetStream, and will keep trying", "error", err)
 		}
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
-		}
+		await.Delay(ctx, retryPause)
 	}
 }

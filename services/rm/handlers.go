@@ -5,11 +5,11 @@ import (
 	"log/slog"
 	"time"
 
-	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/telemetry"
+	"github.com/wick/wick/internal/version"
 	"github.com/wick/wick/services/rm/scheduler"
 )
 
@@ -42,6 +42,11 @@ func (s *server) routes() []subscriber {
 		serveStep(s, bus.QueuesRoute, func(time.Time, bus.AppID, bus.Empty) (bus.QueuesReport, error) {
 			return s.queuesReport(), nil
 		}),
+		serveStep(s, bus.ClusterRoute, func(time.Time, bus.AppID, bus.Empty) (bus.ClusterReport, error) {
+			report := s.sched.Overview()
+			report.Version = version.String()
+			return report, nil
+		}),
 		serveStep(s, bus.AppsRoute, func(time.Time, bus.AppID, bus.Empty) ([]bus.AppReport, error) {
 			return s.sched.Apps(listedDiagnosticsBytes), nil
 		}),
@@ -49,7 +54,8 @@ func (s *server) routes() []subscriber {
 			return s.sched.Nodes(), nil
 		}),
 		serveStep(s, bus.NodeHeartbeatRoute, func(now time.Time, _ bus.AppID, hb bus.NodeHeartbeat) (bus.NodeOrders, error) {
-			return s.sched.NodeHeartbeat(now, hb)
+			orders, err := s.sched.NodeHeartbeat(now, hb)
+			return s.withCredentials(orders), err
 		}),
 	}
 }
@@ -74,34 +80,22 @@ func (s *server) submit(ctx context.Context, event bus.SubmissionEvent) error {
 	ctx, span := s.tracer.Start(ctx, "accept application", trace.WithSpanKind(trace.SpanKindConsumer))
 	defer span.End()
 	ev := scheduler.SubmitEvent{Submission: event.Submission, Seq: event.Seq, Malformed: event.Err, TraceParent: telemetry.TraceParent(ctx)}
-	if sc := span.SpanContext(); sc.HasTraceID() {
+	if sc := span.SpanContext(); sc.IsSampled() {
 		ev.TraceID = sc.TraceID().String()
 	}
 	var id bus.AppID
-	if err := s.step(func(now time.Time) error { id = s.sched.Submit(now, ev); return nil }); err != nil {
+	err := s.step(func(now time.Time) error {
+		if id = s.sched.Submit(now, ev); span.IsRecording() {
+			report, _ := s.sched.App(id) // it has just been added
+			span.SetAttributes(describeApp(report)...)
+		}
+		return nil
+	})
+	if err != nil {
 		return err
 	}
-	span.SetAttributes(attribute.String("wick.app", string(id)))
-	slog.Info("application submitted", "id", id, "event", event.Seq)
+	slog.InfoContext(ctx, "application submitted", "id", id, "event", event.Seq)
 	return s.awaitDurable(ctx, id)
-}
-
-// traceGrant records the wait for a container. The span is made afterwards, so it is never left open.
-func (s *server) traceGrant(p scheduler.Placement) string {
-	ctx, span := s.tracer.Start(telemetry.WithTraceParent(context.Background(), p.TraceParent), "allocate container", trace.WithTimestamp(p.Asked))
-	if span.IsRecording() {
-		span.SetAttributes(
-			attribute.String("wick.app", string(p.App)),
-			attribute.Int("wick.attempt", p.Attempt),
-			attribute.String("wick.container", string(p.ID)),
-			attribute.String("wick.role", string(p.Role)),
-			attribute.Int64("wick.memory_mib", p.Resources.MemoryMiB),
-			attribute.Int("wick.cores", p.Resources.Cores),
-			attribute.String("wick.node", string(p.Node)),
-		)
-	}
-	span.End(trace.WithTimestamp(p.Granted))
-	return telemetry.TraceParent(ctx)
 }
 
 func (s *server) unregister(ctx context.Context, req bus.UnregisterMaster) (_ bus.Empty, err error) {

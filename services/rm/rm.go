@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/trust"
 	"github.com/wick/wick/services/rm/scheduler"
 )
 
@@ -30,7 +31,9 @@ var errNotLeading = fmt.Errorf("this ResourceManager no longer leads: %w", bus.E
 type server struct {
 	conn      *bus.Conn
 	tracer    trace.Tracer
+	monitor   *monitor
 	queueFile string
+	issuer    *trust.Issuer
 	lease     *bus.Lease
 	state     *bus.State
 	// writes keeps the records in step with the scheduler. cleanups is apart so as not to delay it.
@@ -46,13 +49,15 @@ type server struct {
 
 // serve answers requests and keeps time until ctx ends or the lease is lost.
 func (s *server) serve(ctx context.Context) error {
-	for _, subscribe := range s.routes() {
+	for _, subscribe := range append(s.accessRoutes(), s.routes()...) {
 		sub, err := subscribe()
 		if err != nil {
 			return err
 		}
 		defer sub.Close()
 	}
+	s.monitor.leader.Store(s)
+	defer s.monitor.leader.Store(nil)
 	ticker := time.NewTicker(scheduler.TickInterval)
 	defer ticker.Stop()
 	for last := time.Now(); ; {
@@ -106,14 +111,11 @@ func (s *server) perform(action scheduler.Action) error {
 	switch a := action.(type) {
 	case scheduler.PublishReport:
 		s.signalProgress()
-		if r := a.Report; r.State.Ended() {
-			slog.Info("application ended", "id", r.ID, "name", r.Name, "state", r.State, "status", r.FinalStatus)
-		}
 		return a.Report.ID.ReportTopic().Publish(ctx, s.conn, a.Report)
 	case scheduler.WakeMaster:
 		return a.App.WakeTopic().Publish(ctx, s.conn, bus.Empty{})
 	case scheduler.SendOrders:
-		return a.Node.OrdersTopic().Publish(ctx, s.conn, a.Orders)
+		return a.Node.OrdersTopic().Publish(ctx, s.conn, s.withCredentials(a.Orders))
 	case scheduler.StoreApp:
 		s.storeApp(a)
 	case scheduler.StoreCluster:

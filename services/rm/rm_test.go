@@ -90,7 +90,8 @@ func TestSpansContinueTheSubmittersTrace(t *testing.T) {
 		for span := strings.Split(spec.TraceParent, "-")[2]; names[span] != ""; span = parents[span] {
 			chain = append(chain, names[span])
 		}
-		if want := []string{"allocate container", "accept application", "submit"}; !slices.Equal(chain, want) {
+		wait := map[bus.ContainerRole]string{bus.RoleMaster: "wait in queue default", bus.RoleExecutor: "wait for executor container"}[spec.Role]
+		if want := []string{wait, "accept application", "submit"}; !slices.Equal(chain, want) {
 			t.Errorf("the %s container hangs under %q, want %q", spec.Role, chain, want)
 		}
 	}

@@ -61,3 +61,17 @@ func TestUnreadableRecordIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestKeyAndTimeoutAreStoredAsBefore(t *testing.T) {
+	data, err := os.ReadFile("testdata/record-v1-key.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var record scheduler.AppRecord
+	if err := decode(data, &record); err != nil || record.Timeout != 90*time.Minute {
+		t.Fatalf("read %+v: %v", record, err)
+	}
+	if written, err := json.Marshal(record); err != nil || string(written)+"\n" != string(data) {
+		t.Errorf("wrote %s: %v", written, err)
+	}
+}

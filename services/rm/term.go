@@ -12,6 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/admin"
+	"github.com/wick/wick/internal/await"
+	"github.com/wick/wick/internal/trust"
 	"github.com/wick/wick/services/rm/scheduler"
 )
 
@@ -30,14 +33,18 @@ func (e needsOperator) Unwrap() error { return e.error }
 
 // Config describes a ResourceManager.
 type Config struct {
-	Scheduler scheduler.Config // its Trace is set here
+	Scheduler scheduler.Config // its functions are set here
 	QueueFile string           // empty for the one default queue
+	Issuer    *trust.Issuer    // nil in a cluster without credentials
+	TraceURL  TraceURL
+	Admin     *admin.Server // where readiness and metrics are served, if anywhere
 }
 
 // Run is a ResourceManager until ctx ends, when it returns nil and gives up the lease. It leads while
 // it holds the lease and stands by otherwise. A leader that loses the lease forgets all that it knew,
 // and if it gets the lease again recovers as a new process would.
 func Run(ctx context.Context, conn *bus.Conn, tracer trace.Tracer, cfg Config) error {
+	monitor := newMonitor(conn, cfg.Admin)
 	err := conn.Provision(ctx)
 	for ; errors.Is(err, bus.ErrNoAnswer) && ctx.Err() == nil; err = conn.Provision(ctx) {
 		slog.Warn("waiting for JetStream, whose cluster needs three servers to start", "error", err)
@@ -47,20 +54,17 @@ func Run(ctx context.Context, conn *bus.Conn, tracer trace.Tracer, cfg Config) e
 	}
 	for {
 		s := &server{
-			conn: conn, tracer: tracer, queueFile: cfg.QueueFile,
+			conn: conn, tracer: tracer, monitor: monitor, queueFile: cfg.QueueFile, issuer: cfg.Issuer,
 			writes: newBacklog(), cleanups: newBacklog(), progress: make(chan struct{}),
 		}
-		cfg.Scheduler.Trace = s.traceGrant
+		cfg.Scheduler.Trace, cfg.Scheduler.Ended, cfg.Scheduler.Link = s.granted, s.ended, cfg.TraceURL.of
 		err := s.lead(ctx, cfg.Scheduler)
 		if _, fatal := errors.AsType[needsOperator](err); fatal {
 			return err
 		}
 		for ; ctx.Err() == nil && err != nil; err = conn.Provision(ctx) {
 			slog.Warn("not leading, and will try again; containers run on", "error", err)
-			select {
-			case <-time.After(termPause):
-			case <-ctx.Done():
-			}
+			await.Delay(ctx, termPause)
 		}
 		if ctx.Err() != nil {
 			return nil
@@ -71,9 +75,13 @@ func Run(ctx context.Context, conn *bus.Conn, tracer trace.Tracer, cfg Config) e
 // lead waits for the lease, and serves one term.
 func (s *server) lead(ctx context.Context, cfg scheduler.Config) (err error) {
 	host, _ := os.Hostname() // the holder's name is only for people to read
-	standby := time.AfterFunc(time.Second, func() { slog.Info("standing by: another ResourceManager holds the lease") })
+	standby := time.AfterFunc(time.Second, func() {
+		s.monitor.standingBy.Store(true)
+		slog.Info("standing by: another ResourceManager holds the lease")
+	})
 	s.lease, err = s.conn.AcquireLease(ctx, fmt.Sprintf("wick-rm on %s, process %d", host, os.Getpid()))
 	standby.Stop()
+	defer s.monitor.standingBy.Store(false)
 	if err != nil {
 		return err
 	}

@@ -59,9 +59,9 @@ func NewLab(ctx context.Context, peers Peers, keepBuilds bool) (*Lab, error) {
 
 // build uses the flags of `make build` and `natsctl submit`.
 func (l *Lab) build(ctx context.Context, into string) error {
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-o", into+"/",
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-buildvcs=false", "-o", into+"/",
 		"./cmd/natsctl", "./services/rm/cmd/wick-rm", "./services/nm/cmd/wick-nm", "./services/am/cmd/wick-am",
-		"./services/executor/cmd/wick-executor", "./bench/jobs", "./bench/plain")
+		"./services/executor/cmd/wick-executor", "./services/web/cmd/wick-web", "./bench/jobs", "./bench/plain")
 	cmd.Dir, cmd.Env = l.Source, append(os.Environ(), "CGO_ENABLED=0")
 	_, err := output(cmd)
 	return err

@@ -38,7 +38,17 @@ var scenarios = map[string]func(context.Context, *rdd.Session) error{
 	"reread":         reread,
 	"rollback":       spanRollback,
 	"define-late":    defineLate,
+	"poison-write":   failLater("out"),
+	"poison-map":     failLater(""),
+	"leak-secret":    leakSecret,
+	"crash-secret":   crashWithSecret,
+	"resource":       shareResource,
+	"reuse":          reuseShuffle,
+	"oversleep":      oversleep,
 	"three-shuffles": shuffleThrice,
+	"hoard":          func(ctx context.Context, s *rdd.Session) error { return hoards.On(s, 1).Run(ctx) },
+	"flaky-node":     func(ctx context.Context, s *rdd.Session) error { return badNode.On(s, true).Run(ctx) },
+	"slow-node":      func(ctx context.Context, s *rdd.Session) error { return badNode.On(s, false).Run(ctx) },
 }
 
 // gates is the folder in which the test, the driver and tasks signal to each other by making files.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"errors"
 	"flag"
 	"fmt"
 	"iter"
@@ -170,6 +171,15 @@ var gated = rdd.Define("gated", func(p *rdd.Plan, gate string) rdd.RDD[rdd.Pair[
 
 func shuffleAfterGate(ctx context.Context, s *rdd.Session) error {
 	return show(gated.On(s, "resume").Collect(ctx))
+}
+
+// reuseShuffle reads one shuffle in three jobs, and pauses before the last.
+func reuseShuffle(ctx context.Context, s *rdd.Session) error {
+	counts := gated.On(s, "running")
+	if err := errors.Join(counts.Run(ctx), counts.Run(ctx), pause(ctx, s)); err != nil {
+		return err
+	}
+	return show(counts.Collect(ctx))
 }
 
 // hang runs tasks that end only when they are killed.

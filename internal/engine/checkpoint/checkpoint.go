@@ -17,6 +17,8 @@ import (
 	"io"
 
 	"github.com/klauspost/compress/s2"
+
+	"github.com/wick/wick/internal/claimed"
 )
 
 const (
@@ -80,8 +82,8 @@ func Read(r io.Reader, use func(chunk []byte)) error {
 		case length > maxChunkBytes:
 			return fmt.Errorf("it claims a chunk of %d bytes", length)
 		}
-		chunk := make([]byte, length)
-		if _, err := io.ReadFull(stream, chunk); err != nil {
+		chunk, err := claimed.Read(stream, int(length))
+		if err != nil {
 			return damaged(err)
 		}
 		use(chunk)

@@ -51,12 +51,34 @@ func codecFor[T any](use purpose) (*Codec[T], error) {
 // Append appends at least one byte: the encoding of *v, which it does not change. v escapes, so a loop
 // should copy each record into one scratch variable.
 func (c *Codec[T]) Append(buf []byte, v *T) []byte {
+	if c.program.verbatim {
+		return append(buf, c.InPlace(v)...)
+	}
 	return c.program.encode(buf, unsafe.Pointer(v), descent{})
+}
+
+// Canonical returns bytes that are the same for equal values, whatever the order of their maps. They are
+// not for decoding.
+func (c *Codec[T]) Canonical(v *T) []byte {
+	return c.program.encode(nil, unsafe.Pointer(v), descent{canonical: true})
+}
+
+// InPlace returns the memory of *v if that is its encoding, as it is for numbers, and otherwise nil.
+func (c *Codec[T]) InPlace(v *T) []byte {
+	if !c.program.verbatim {
+		return nil
+	}
+	return memory(unsafe.Pointer(v), int(unsafe.Sizeof(*v)))
 }
 
 // Decode overwrites *v with the first value in buf, reusing none of its old memory. Strings may point
 // into buf, which must then never change.
 func (c *Codec[T]) Decode(buf []byte, v *T) (rest []byte) {
+	// The compiler knows this size, and so copies with a few moves.
+	if size := int(unsafe.Sizeof(*v)); c.program.verbatim && len(buf) >= size {
+		copy(memory(unsafe.Pointer(v), size), buf[:size])
+		return buf[size:]
+	}
 	return c.program.decode(buf, unsafe.Pointer(v), 0)
 }
 

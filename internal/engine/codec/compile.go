@@ -27,6 +27,7 @@ const (
 //	any        0 for nil, else 1 + its index in dynamicTypes | the value
 //	time       see appendTime
 //	marshaller uvarint length | what MarshalBinary gave
+//	message    uvarint length | its protobuf encoding
 //	handle     uvarint ID
 //	filler     0, for a type with no other step
 type program struct {
@@ -64,6 +65,7 @@ const (
 	stepTime
 	stepInstant
 	stepMarshaller
+	stepMessage
 	stepHandle
 )
 
@@ -162,6 +164,9 @@ func (c *compiler) add(p *program, t reflect.Type, offset uintptr, path string) 
 		}
 		s.kind, c.handles = stepHandle, true
 		p.push(s, 1)
+	case isMessage(t):
+		s.kind, c.mutable = stepMessage, true
+		p.push(s, 1)
 	case t != timeType && marshalsItself(t):
 		s.kind, c.normalises = stepMarshaller, true
 		c.mutable = c.mutable || !pointerFree(t)
@@ -230,6 +235,8 @@ func (c *compiler) addReference(p *program, s step, path string) {
 	switch t := s.typ; {
 	case c.use == forKeys && t.Kind() == reflect.Interface:
 		c.refuse(path, fmt.Errorf("a key cannot hold an interface (%v), which may compare by address; key by a concrete type", t))
+	case c.use == forKeys && t.Kind() == reflect.Pointer && isMessage(t.Elem()):
+		c.refuse(path, errMessageKey(t))
 	case c.use == forKeys:
 		c.refuse(path, fmt.Errorf("a key cannot hold a pointer or a channel (%v): an address means nothing on another executor; "+
 			"key by the value that it points to", t))

@@ -93,6 +93,8 @@ func (s *step) decode(buf []byte, at unsafe.Pointer, depth int) []byte {
 		return s.decodeInstant(buf, (*time.Time)(at))
 	case stepMarshaller:
 		return s.unmarshal(buf, at)
+	case stepMessage:
+		return s.decodeMessage(buf, at)
 	case stepHandle:
 		id, rest := s.uvarint(buf)
 		*(*Handle)(at) = Handle{ID: int(id)}

@@ -1,11 +1,13 @@
 package codec
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"time"
 	"unsafe"
 )
@@ -24,7 +26,9 @@ var (
 type descent struct {
 	mark  unsafe.Pointer
 	step  *step
-	depth int
+	depth int32
+	// canonical sorts the entries of maps, and leaves out the ids of Datasets.
+	canonical bool
 }
 
 // into follows the reference that is stored at the address at.
@@ -106,8 +110,12 @@ func (s *step) encode(buf []byte, at unsafe.Pointer, d descent) []byte {
 		return appendInstant(buf, *(*time.Time)(at))
 	case stepMarshaller:
 		return s.marshal(buf, at)
+	case stepMessage:
+		return s.appendMessage(buf, at)
 	case stepHandle:
-		return binary.AppendUvarint(buf, uint64((*Handle)(at).ID))
+		if !d.canonical {
+			return binary.AppendUvarint(buf, uint64((*Handle)(at).ID))
+		}
 	}
 	return append(buf, 0) // nil, or the filler
 }
@@ -134,6 +142,14 @@ func (p *program) encodeMany(buf []byte, first unsafe.Pointer, n int, d descent)
 
 func (s *step) encodeMap(buf []byte, at unsafe.Pointer, d descent) []byte {
 	buf = binary.AppendUvarint(buf, uint64(s.value(at).Len())+1)
+	if d.canonical {
+		var entries [][]byte
+		s.eachEntry(at, func(key, elem unsafe.Pointer) {
+			entries = append(entries, s.elem.encode(s.key.encode(nil, key, d), elem, d))
+		})
+		slices.SortFunc(entries, bytes.Compare)
+		return append(buf, bytes.Join(entries, nil)...)
+	}
 	s.eachEntry(at, func(key, elem unsafe.Pointer) {
 		buf = s.elem.encode(s.key.encode(buf, key, d), elem, d)
 	})

@@ -35,10 +35,15 @@ type Action struct {
 	mu      sync.Mutex
 	totals  map[engine.CounterID]int64
 	counted map[protocol.Work]bool
+	news    map[string]int64 // the part of totals that no event has told
 
 	// These are used on the action's goroutine:
 	readings  []scheduler.Reading // of its counted jobs, one for each node
 	heldBytes int64               // of results
+}
+
+func newAction(d *Dataset, name, site string) *Action {
+	return &Action{dataset: d, name: name, site: site, totals: map[engine.CounterID]int64{}, counted: map[protocol.Work]bool{}}
 }
 
 // Start resolves the Dataset, which may run jobs: writes, and samples for sorts.
@@ -47,8 +52,8 @@ func (d *Dataset) Start(ctx context.Context, name, site string) (*Action, error)
 		return nil, d.lineage.err
 	}
 	d.session.sweepIfDue()
-	a := &Action{dataset: d, name: name, site: site, totals: map[engine.CounterID]int64{}, counted: map[protocol.Work]bool{}}
-	resolved, err := engine.Resolve(ctx, a, d.lineage.plan.Result.Inputs[0])
+	a := newAction(d, name, site)
+	resolved, err := engine.Resolve(ctx, a, d.lineage.plan.Result().Inputs[0])
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +66,7 @@ func (a *Action) Partitions() int { return a.root.Partitions }
 
 // Results runs one of the result node's routines on some partitions, or on all if they are nil.
 func (a *Action) Results(ctx context.Context, routine int, arg []byte, partitions []int) ([][]byte, error) {
-	id := engine.RoutineID{Node: a.dataset.lineage.plan.Result.ID, Index: routine}
+	id := engine.RoutineID{Node: a.dataset.lineage.plan.Result().ID, Index: routine}
 	results, err := a.Run(ctx, a.root, engine.Job{Name: a.name, Site: a.site, Routine: id, Arg: arg, Partitions: partitions, Counted: true})
 	for _, result := range results {
 		a.heldBytes += int64(len(result))
@@ -88,9 +93,20 @@ func (a *Action) count(c protocol.Counts) {
 	if !a.counted[c.Work] {
 		a.counted[c.Work] = true
 		for _, count := range c.Counts {
+			if a.news == nil {
+				a.news = map[string]int64{}
+			}
 			a.totals[count.Counter] += count.N
+			a.news[count.Counter.Name] += count.N
 		}
 	}
+}
+
+func (a *Action) takeNews() (news map[string]int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	news, a.news = a.news, nil
+	return news
 }
 
 // Application implements [engine.Driver].
@@ -182,7 +198,7 @@ func (a *Action) await(j *job) error {
 	select {
 	case err := <-j.done:
 		if err != nil {
-			return s.explain(j.Job, err)
+			return s.withReplay(j, s.explain(j.Job, err))
 		}
 		return a.confirm(ctx, j)
 	case <-s.loop.ended:

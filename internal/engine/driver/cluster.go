@@ -8,11 +8,12 @@ import (
 	"sync"
 	"time"
 
-	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/display"
 	"github.com/wick/wick/internal/engine/scheduler"
+	"github.com/wick/wick/internal/interrupt"
 	"github.com/wick/wick/internal/settings"
 	"github.com/wick/wick/internal/submit"
 	"github.com/wick/wick/internal/telemetry"
@@ -27,6 +28,10 @@ type cluster struct {
 	conn         *bus.Conn
 	master       *masterLink
 	registration *bus.Subscription
+	endProgress  func()
+	endRenewal   func()
+	// credentials are the newest that this driver has asked for. They are the loop's.
+	credentials bus.Credentials
 	// instances has each executor that ever registered. It is the loop's.
 	instances map[bus.ExecutorID]uint64
 
@@ -43,7 +48,7 @@ func StartUnderMaster(ctx context.Context, cfg Config, c bus.Container) (*Sessio
 	if err != nil {
 		return nil, err
 	}
-	conn, err := bus.Connect(ctx, c.NATSURL, "wick-driver")
+	conn, err := bus.Connect(ctx, c.NATSURL, "wick-driver", c.Credentials)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +74,7 @@ func StartAsClient(ctx context.Context, cfg Config, masterURL string, req submit
 	}
 	ctx, span := cfg.Telemetry.Tracer().Start(ctx, "start driver")
 	b := &cluster{conn: conn}
-	id, err := submit.Submit(ctx, conn, req)
+	id, err := submitAsClient(ctx, conn, masterURL, req)
 	if err == nil {
 		announce(string(id))
 		err = b.attach(ctx, cfg, rules, id, 0)
@@ -80,16 +85,16 @@ func StartAsClient(ctx context.Context, cfg Config, masterURL string, req submit
 	}
 	if err != nil && id != "" && ctx.Err() != nil {
 		// Its ApplicationMaster may never start, so it is no use saying goodbye to that.
-		killCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), goodbyeTimeout)
-		defer cancel()
-		_, _ = bus.KillRoute.Call(killCtx, conn, bus.AppRef{ID: id}) // else it fails when it misses its driver
+		if _, err := submit.Kill(ctx, conn, id, interrupt.Terminated(ctx)); err != nil {
+			warn(err.Error())
+		}
 	}
 	return b.started(span, err)
 }
 
 // started ends the start-up, and undoes it if it failed.
 func (b *cluster) started(span trace.Span, err error) (*Session, error) {
-	endSpan(span, err)
+	telemetry.End(span, err)
 	switch {
 	case err == nil:
 		return b.session, nil
@@ -102,14 +107,22 @@ func (b *cluster) started(span trace.Span, err error) (*Session, error) {
 }
 
 func (b *cluster) attach(ctx context.Context, cfg Config, rules scheduler.Config, id bus.AppID, driver int) error {
-	trace.SpanFromContext(ctx).SetAttributes(attribute.String("wick.app.id", string(id)))
-	events, err := b.conn.OpenEventLog(ctx, id)
+	trace.SpanFromContext(ctx).SetAttributes(telemetry.AppID.String(string(id)))
+	var lastEvent uint64
+	var err error
+	if driver > 1 { // only then has another driver gone before
+		if lastEvent, err = b.conn.LastEvent(ctx, id); err != nil {
+			return err
+		}
+	}
+	events, err := b.conn.OpenEventLog(ctx, id, lastEvent)
 	if err != nil {
 		return err
 	}
 	b.instances = map[bus.ExecutorID]uint64{}
 	b.session = newSession(ctx, cfg, id, driver, events, rules)
 	b.session.backend = b
+	b.endProgress, b.endRenewal = b.publishProgress(ctx), b.keepCredentials(ctx, id)
 	if driver > 0 {
 		b.session.app.Notes = b.conn.Notes(id)
 	}
@@ -139,8 +152,9 @@ func (b *cluster) register(ctx context.Context, req bus.RegisterExecutor) (bus.R
 		return bus.RegisteredExecutor{}, bus.Errorf(bus.CodeInvalid, "an executor must give its id, its node and its size")
 	}
 	var err error = bus.Errorf(bus.CodeRefused, "the application has ended")
-	s.loop.call(func() { err = b.admit(ctx, req) })
-	return bus.RegisteredExecutor{Settings: s.app.Settings}, err
+	accepted := bus.RegisteredExecutor{Settings: s.app.Settings}
+	s.loop.call(func() { accepted.Credentials, err = b.credentials, b.admit(ctx, req) })
+	return accepted, err
 }
 
 // admit runs on the loop.
@@ -183,7 +197,12 @@ func (b *cluster) watch(masterURL string, id bus.AppID) {
 	b.watching.Go(func() {
 		defer close(b.ended)
 		defer release()
+		linked := settings.Quiet.Get(b.session.app.Settings)
 		report, err := submit.Watch(ctx, b.conn, id, func(r bus.AppReport) {
+			if !linked && r.TraceURL != "" {
+				linked = true
+				announce(display.TraceLink(r))
+			}
 			if reason, _, _ := strings.Cut(r.Diagnostics, "\n"); r.State == bus.AppAccepted && reason != "" {
 				announce(fmt.Sprintf("%s: %s: %s", id, r.State, strings.TrimSuffix(reason, ":")))
 			}
@@ -203,6 +222,7 @@ func (b *cluster) watch(masterURL string, id bus.AppID) {
 func (b *cluster) stopping() { b.master.update(func(s *bus.DriverState) { s.Stopping = true }) }
 
 func (b *cluster) close(outcome *bus.Outcome) {
+	b.endProgress()
 	if outcome != nil {
 		b.master.update(func(s *bus.DriverState) { s.Outcome = outcome })
 		// A client waits for the end to show, so that whatever it runs next sees the final state.
@@ -223,6 +243,7 @@ func (b *cluster) close(outcome *bus.Outcome) {
 	if b.registration != nil {
 		b.registration.Close()
 	}
+	b.endRenewal()
 	b.master.close()
 	b.conn.Close()
 }

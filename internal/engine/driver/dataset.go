@@ -114,33 +114,40 @@ func encodeArguments[A any](s *Session, args *A) (encoded []byte, err error) {
 	return encoded, nil
 }
 
-// build builds the graph from the encoded arguments, as a worker will.
+// build defines the Dataset, and lists the counters that it may be asked for.
 func (l *lineage) build(all *datasets, pipeline *engine.Pipeline, args []byte) error {
-	bound, err := pipeline.Bind(l.id, args)
-	if err != nil {
-		return err
-	}
-	plan, err := bound.Build(nil)
-	if err != nil {
+	if err := l.define(pipeline, args); err != nil {
 		return err
 	}
 	l.counters = map[string]bool{}
-	for _, n := range plan.Nodes() {
+	for _, n := range l.plan.Nodes() {
 		if n.Source() != 0 {
 			source, err := all.get(n.Source())
 			if err != nil {
+				l.plan = nil
 				return err
 			}
 			maps.Copy(l.counters, source.counters)
 		}
 	}
-	for _, name := range plan.CounterNames() {
+	for _, name := range l.plan.CounterNames() {
 		l.counters[name] = true
 	}
-	l.plan = plan
+	return nil
+}
+
+// define builds the graph from the encoded arguments, as a worker will.
+func (l *lineage) define(pipeline *engine.Pipeline, args []byte) error {
+	bound, err := pipeline.Bind(l.id, args)
+	if err != nil {
+		return err
+	}
+	if l.plan, err = bound.Build(nil); err != nil {
+		return err
+	}
 	l.definition = protocol.Provide(protocol.DatasetKey(l.id), protocol.Datasets.Encode(protocol.Dataset{
 		Pipeline:    pipeline.Name,
-		Fingerprint: plan.Fingerprint(),
+		Fingerprint: l.plan.Fingerprint(),
 		Flags:       protocol.ParsedFlags(flag.CommandLine, os.Args[1:]),
 	}), args)
 	return nil

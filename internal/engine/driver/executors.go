@@ -10,7 +10,7 @@ import (
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/engine/protocol"
 	"github.com/wick/wick/internal/engine/scheduler"
-	"github.com/wick/wick/internal/engine/worker"
+	"github.com/wick/wick/internal/sizing"
 )
 
 // executor is the loop's end of a pipe to a worker.
@@ -38,8 +38,12 @@ func (e *executor) order(o protocol.ToWorker) { e.send(bus.FrameToWorker, protoc
 
 func (e *executor) stop() { e.send(bus.FrameStopExecutor, nil) }
 
-func (e *executor) describe(reason string) *bus.ExecutorInfo {
-	return &bus.ExecutorInfo{ID: e.info.Executor, Node: e.info.Node, Container: e.info.Container, Resources: e.info.Resources, Reason: reason}
+func (l *loop) describe(e *executor, exit bus.ExecutorExit) *bus.ExecutorInfo {
+	shares := sizing.Divide(e.info.Resources, l.session.app.Settings)
+	return &bus.ExecutorInfo{
+		ID: e.info.Executor, Node: e.info.Node, Container: e.info.Container, Resources: e.info.Resources,
+		Slots: shares.Slots, TaskMemoryBytes: shares.Task, Reason: exit.Reason, Status: exit.Status,
+	}
 }
 
 // addExecutor starts reading an executor's pipe. It has no slots until its worker says so.
@@ -47,7 +51,7 @@ func (l *loop) addExecutor(info bus.RegisterExecutor, pipe *bus.Pipe) {
 	e := &executor{info: info, pipe: pipe, open: true}
 	l.executors[info.Executor] = e
 	l.addresses[info.Node] = info.BlockAddress
-	l.session.events.Post(bus.Event{Type: bus.ExecutorAdded, Executor: e.describe("")})
+	l.session.post(bus.Event{Type: bus.ExecutorAdded, Executor: l.describe(e, bus.ExecutorExit{})})
 	if l.stopping != nil {
 		e.stop()
 	}
@@ -79,8 +83,8 @@ func (l *loop) receiveFrame(e *executor, f bus.Frame) error {
 	switch f.Kind {
 	case bus.FrameLaunchedExecutor:
 		e.generation, e.ready, e.has = f.Generation, true, map[protocol.Key]bool{}
-		slots := worker.Divide(e.info.Resources, l.session.app.Settings).Slots
-		l.tell(scheduler.ExecutorReady{Executor: id, Node: e.info.Node, Rack: e.info.Rack, Slots: slots})
+		slots := sizing.Divide(e.info.Resources, l.session.app.Settings).Slots
+		l.tell(scheduler.ExecutorReady{Executor: id, Node: e.info.Node, Rack: e.info.Rack, Slots: slots, OwnBlocks: e.info.OwnBlocks})
 		if e.leaving != "" { // it was reclaimed before the scheduler knew of it
 			l.tell(scheduler.ExecutorLeaving{Executor: id, Reason: e.leaving})
 		}
@@ -133,11 +137,12 @@ func (l *loop) receiveStatus(status protocol.Status) {
 	}
 	l.shuffleBytes.Add(end.Metrics.ShuffleWriteBytes)
 	ended := scheduler.TaskEnded{
-		Task: status.Task, Reason: end.Reason, Fetch: end.Fetch, Metrics: end.Metrics, Result: end.Result,
+		Task: status.Task, Reason: end.Reason, Fetch: end.Fetch, Lacks: end.Lacks, Metrics: end.Metrics, Result: end.Result,
 		ReducerBytes: end.ReducerBytes, Counters: end.Counters, Stored: end.Stored, Evicted: end.Evicted,
+		Written: end.Written, HotKey: end.HotKey,
 	}
 	if f := end.Failure; f != nil {
-		ended.Err, ended.Stack, ended.Final = f, f.Stack, f.Final
+		ended.Err, ended.Stack, ended.Final, ended.MayPass = f, f.Stack, f.Final, f.MayPass
 	}
 	l.tell(ended)
 }
@@ -187,7 +192,10 @@ func (l *loop) removeExecutor(exit bus.ExecutorExit, nodeLost bool) {
 	e.pipe.Close()
 	l.tell(scheduler.ExecutorLost{ExecutorExit: exit, NodeLost: nodeLost})
 	l.step() // its tasks end before it does
-	l.session.events.Post(bus.Event{Type: bus.ExecutorRemoved, Executor: e.describe(exit.Reason)})
+	if l.stopping == nil {
+		l.postCache()
+	}
+	l.session.post(bus.Event{Type: bus.ExecutorRemoved, Executor: l.describe(e, exit)})
 	l.noteIfStopped()
 }
 

@@ -44,7 +44,7 @@ func (l *loop) launch(a scheduler.Launch) {
 		}
 	}
 	e.send(bus.FrameLaunchTask, protocol.Launches.Encode(protocol.Launch{
-		Task: a.Task, Stage: set.key.A, Partition: a.Partition, Attempt: a.Attempt, Epoch: a.Epoch, Locality: a.Locality,
+		Task: a.Task, Stage: set.key.A, Partition: a.Partition, Attempt: a.Attempt, Epoch: a.Epoch, Locality: a.Locality, Caps: a.Caps,
 	}))
 }
 
@@ -61,6 +61,9 @@ func (l *loop) startSet(attempt *scheduler.StageAttempt) *taskSet {
 	} else {
 		j := l.jobs[attempt.Job]
 		root, stage.Routine, stage.Arg = j.root, j.Routine, j.Arg
+		if j.writes != nil {
+			stage.Shuffle, stage.Reducers = j.writes.ID, j.writes.Reducers
+		}
 	}
 	l.nextSet++
 	set := &taskSet{key: protocol.StageKey(l.nextSet)}

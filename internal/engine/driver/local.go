@@ -9,9 +9,12 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/engine/worker"
 	"github.com/wick/wick/internal/settings"
+	"github.com/wick/wick/internal/telemetry"
 )
 
 const (
@@ -22,10 +25,11 @@ const (
 	localGrace = 2 * time.Second
 )
 
-// local runs one worker beside the driver.
+// local runs one worker beside the driver, unless it is given [Config.Workers].
 type local struct {
 	dir     *localDir
 	running sync.WaitGroup
+	timeout *time.Timer // in place of the ResourceManager's; nil without one
 }
 
 // StartLocal starts a session that needs no other process.
@@ -47,36 +51,70 @@ func StartLocal(ctx context.Context, cfg Config, master settings.MasterURL) (*Se
 		return nil, fmt.Errorf("making a folder for shuffle files (set TMPDIR to choose where): %w", err)
 	}
 	id := bus.AppID(fmt.Sprintf("local_%d_%d", time.Now().UnixNano(), os.Getpid()))
-	config, err := json.Marshal(bus.WorkerConfig{
-		Version: bus.Version, App: id, Executor: 1, Node: localNode, Resources: size, Settings: cfg.Settings, BlockDir: dir.path, ScratchDir: dir.path,
-	})
-	if err != nil {
-		return nil, err
-	}
+	count := max(1, len(cfg.Workers))
+	size = bus.Resources{Cores: size.Cores / count, MemoryMiB: size.MemoryMiB / int64(count)}
 
-	ctx, span := cfg.Telemetry.Tracer().Start(ctx, "start driver")
+	ctx, span := cfg.Telemetry.Tracer().Start(ctx, "start driver", trace.WithAttributes(
+		telemetry.AppID.String(string(id)), telemetry.AppName.String(settings.AppName.Get(cfg.Settings))))
 	defer span.End()
 	b := &local{dir: dir}
 	s := newSession(ctx, cfg, id, 0, bus.NewLocalEventLog(), rules)
 	s.backend = b
-	s.begin(bus.ExecutorPlan{Count: 1, Resources: size}, 1)
+	s.begin(bus.ExecutorPlan{Count: count, Resources: size}, 1)
 
+	if limit := settings.AppTimeout.Get(cfg.Settings); limit > 0 {
+		b.timeout = time.AfterFunc(limit, func() {
+			s.Abort(fmt.Errorf("the application was stopped at its time-out, %v after it started (--timeout, or %s)", limit, settings.AppTimeout.Name()))
+		})
+	}
+	if settings.AppKey.Get(cfg.Settings) != "" {
+		warn(settings.AppKey.Name() + " has no effect with a local master, since a cluster's ResourceManager keeps the keys")
+	}
 	b.running.Go(removeAbandonedDirs)
-	near, far := net.Pipe()
-	b.running.Go(func() {
-		if err := worker.Run(context.Background(), bus.NewPipe(far), cfg.Telemetry, localGrace); err != nil {
-			s.Abort(fmt.Errorf("the local worker has stopped: %w", err))
+	if cfg.Workers == nil {
+		near, far := net.Pipe()
+		cfg.Workers = []net.Conn{near}
+		b.running.Go(func() {
+			if err := worker.Run(context.Background(), bus.NewPipe(far), cfg.Telemetry, localGrace); err != nil {
+				s.Abort(fmt.Errorf("the local worker has stopped: %w", err))
+			}
+		})
+	}
+	for i, conn := range cfg.Workers {
+		if err := b.connect(s, bus.ExecutorID(i+1), conn); err != nil {
+			s.Close(nil, 0)
+			return nil, fmt.Errorf("starting a local worker: %w", err)
 		}
-	})
-	pipe := bus.NewPipe(near)
-	pipe.Send(bus.Frame{Kind: bus.FrameConfigure, Body: config})
-	s.loop.post(func() { s.loop.addExecutor(bus.RegisterExecutor{Executor: 1, Node: localNode, Resources: size}, pipe) })
+	}
 	return s, nil
+}
+
+// connect returns once the worker has its slots, so that the first job finds them all.
+func (b *local) connect(s *Session, id bus.ExecutorID, conn net.Conn) error {
+	pipe := bus.NewPipe(conn)
+	config, _ := json.Marshal(bus.WorkerConfig{ // it always encodes
+		Version: bus.Version, App: s.app.ID, Executor: id, Node: localNode, Resources: s.executorSize,
+		Settings: s.app.Settings, BlockDir: b.dir.path, ScratchDir: b.dir.path,
+	})
+	pipe.Send(bus.Frame{Kind: bus.FrameConfigure, Body: config})
+	launched, err := pipe.Receive()
+	if err != nil {
+		pipe.Close()
+		return err
+	}
+	s.loop.post(func() {
+		s.loop.addExecutor(bus.RegisterExecutor{Executor: id, Node: localNode, Resources: s.executorSize}, pipe)
+		s.loop.receive(s.loop.executors[id], launched)
+	})
+	return nil
 }
 
 func (*local) stopping() {}
 
 func (b *local) close(*bus.Outcome) {
+	if b.timeout != nil {
+		b.timeout.Stop()
+	}
 	b.running.Wait()
 	if err := b.dir.remove(); err != nil {
 		warn(err.Error())

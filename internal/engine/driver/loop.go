@@ -2,16 +2,16 @@ package driver
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"go.opentelemetry.io/otel/trace"
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/engine"
 	"github.com/wick/wick/internal/engine/protocol"
 	"github.com/wick/wick/internal/engine/scheduler"
+	"github.com/wick/wick/internal/telemetry"
 )
 
 // inboxSize bounds the work that waits for the loop. Whoever finds it full waits, which holds back an
@@ -33,7 +33,10 @@ type loop struct {
 	nextJob scheduler.JobID
 	sets    map[*scheduler.StageAttempt]*taskSet
 	nextSet int
-	stages  map[stageAttempt]trace.Span
+	cached  []bus.CacheInfo // as last posted
+	stages  map[stageAttempt]*stageSpan
+	// running has the start of each task, while spans are exported.
+	running map[int64]time.Time
 
 	executors map[bus.ExecutorID]*executor
 	addresses map[bus.NodeID]string // of the nodes' block servers
@@ -54,9 +57,11 @@ type job struct {
 	ctx     context.Context
 	info    bus.JobInfo
 	limit   int64
-	span    trace.Span
+	span    *telemetry.Long
 	results [][]byte
 	done    chan error
+	// writes is where the output goes, when the job replays a map task.
+	writes *scheduler.Shuffle
 
 	// Of the earlier jobs of its action:
 	follows   []scheduler.Reading
@@ -76,7 +81,8 @@ func startLoop(s *Session, rules scheduler.Config) *loop {
 		ended:      make(chan struct{}),
 		jobs:       map[scheduler.JobID]*job{},
 		sets:       map[*scheduler.StageAttempt]*taskSet{},
-		stages:     map[stageAttempt]trace.Span{},
+		stages:     map[stageAttempt]*stageSpan{},
+		running:    map[int64]time.Time{},
 		executors:  map[bus.ExecutorID]*executor{},
 		addresses:  map[bus.NodeID]string{},
 		tellMaster: func(func(*bus.DriverState)) {},
@@ -159,7 +165,10 @@ func (l *loop) act(action scheduler.Action) {
 	case scheduler.AnswerCommit:
 		l.executors[a.Executor].send(bus.FrameToWorker, protocol.Provide(protocol.CommitKey(a.Task), engine.Encode(a.Allowed)))
 	case scheduler.Deliver:
-		l.jobs[a.Job].results[a.Index] = a.Result
+		j := l.jobs[a.Job]
+		if j.results[a.Index] = a.Result; j.Each != nil {
+			j.Each(j.Partitions[a.Index], a.Result)
+		}
 	case scheduler.CountUpdates:
 		if j := l.jobs[a.Job]; len(a.Counters) > 0 && (a.Map || j.Counted) {
 			for _, counts := range engine.Decode[[]protocol.Counts](a.Counters) {
@@ -169,7 +178,7 @@ func (l *loop) act(action scheduler.Action) {
 	case scheduler.JobEnded:
 		j := l.jobs[a.Job]
 		delete(l.jobs, a.Job)
-		endSpan(j.span, a.Err)
+		j.span.End(a.Err)
 		if j.version = a.Version; a.Err == nil {
 			j.doubted = l.doubted(j)
 		}
@@ -178,6 +187,7 @@ func (l *loop) act(action scheduler.Action) {
 		l.endSet(a.Set)
 	case scheduler.Free:
 		l.free(a)
+		l.postCache()
 	case scheduler.Decommission:
 		l.decommission(a.Executor, a.Reason)
 	case scheduler.Dismiss:
@@ -187,10 +197,28 @@ func (l *loop) act(action scheduler.Action) {
 	case scheduler.AvoidNodes:
 		l.tellMaster(func(s *bus.DriverState) { s.ExcludedNodes = a.Nodes })
 	case scheduler.Emit:
-		l.traceStage(a.Event)
-		l.session.events.Post(a.Event)
+		l.emit(a.Event)
 	case scheduler.Warn:
 		warn(a.Message)
+	}
+}
+
+// emit posts an event of the scheduler's, with what only the driver knows.
+func (l *loop) emit(e bus.Event) {
+	if e.Type == bus.JobEnd {
+		e.Job.Counters = l.jobs[scheduler.JobID(e.Job.ID)].action.takeNews()
+	}
+	l.traceEvent(e)
+	l.session.post(e)
+	if e.Type == bus.StageCompleted {
+		l.postCache()
+	}
+}
+
+func (l *loop) postCache() {
+	if cached := l.scheduler.Cached(); !slices.Equal(cached, l.cached) {
+		l.cached = cached
+		l.session.post(bus.Event{Type: bus.CacheUpdated, Cache: cached})
 	}
 }
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/engine/scheduler"
-	"github.com/wick/wick/internal/engine/worker"
 	"github.com/wick/wick/internal/settings"
+	"github.com/wick/wick/internal/sizing"
 )
 
 // masterPatience is how long a driver goes on without any ApplicationMaster, once it has had one. It
@@ -29,7 +29,7 @@ type masterLink struct {
 	beating sync.WaitGroup
 
 	planned chan bus.ExecutorPlan // gets the first plan
-	over    chan struct{}         // closed when the ApplicationMaster has taken the outcome, or has failed
+	over    chan struct{}         // closed when the ApplicationMaster has taken the outcome
 
 	mu     sync.Mutex
 	state  bus.DriverState
@@ -160,11 +160,11 @@ func (m *masterLink) receive(state bus.MasterState) {
 	m.last, m.lastHeard = state, time.Now()
 
 	if state.Failure != "" {
+		// The goodbye still waits to be taken: a master that sees the exit first prints the error again.
 		l.abort(errors.New(state.Failure))
-		m.end()
 	}
 	if state.Executors != nil {
-		l.tell(scheduler.ExecutorsPlanned{Slots: worker.Divide(state.Executors.Resources, m.session.app.Settings).Slots})
+		l.tell(scheduler.ExecutorsPlanned{Slots: sizing.Divide(state.Executors.Resources, m.session.app.Settings).Slots})
 		select {
 		case m.planned <- *state.Executors:
 		default:

@@ -13,6 +13,7 @@ func schedulingRules(cfg Config) (scheduler.Config, error) {
 	s := cfg.Settings
 	rules := scheduler.Config{
 		MaxTaskFailures:   settings.TaskMaxFailures.Get(s),
+		RetryWait:         settings.TaskRetryWait.Get(s),
 		LocalityWait:      settings.LocalityWait.Get(s),
 		LossReasonTimeout: settings.NetworkTimeout.Get(s),
 		Seed:              uint64(time.Now().UnixNano()),

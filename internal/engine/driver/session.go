@@ -10,17 +10,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
-	"os/user"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/engine/replay"
 	"github.com/wick/wick/internal/engine/scheduler"
-	"github.com/wick/wick/internal/engine/worker"
+	"github.com/wick/wick/internal/progress"
 	"github.com/wick/wick/internal/settings"
+	"github.com/wick/wick/internal/sizing"
+	"github.com/wick/wick/internal/submit"
 	"github.com/wick/wick/internal/telemetry"
 )
 
@@ -30,11 +34,18 @@ type Session struct {
 	tel      *telemetry.Provider
 	trace    trace.SpanContext // the parent of a job whose context has no span
 	events   *bus.EventLog
+	tracker  *progress.Tracker
+	past     past
 	datasets *datasets
 	groups   groups
 	loop     *loop
 	backend  backend
 	info     bus.ApplicationInfo
+
+	origin       *replay.Origin
+	replays      atomic.Int32 // tasks saved
+	executorSize bus.Resources
+	endSparkLog  func()
 
 	// ctx ends when the session can run no more jobs.
 	ctx  context.Context
@@ -56,6 +67,10 @@ type Config struct {
 	Telemetry *telemetry.Provider
 	// PoolsFile is a copy to read in place of the file of pools that the settings name.
 	PoolsFile string
+	// Origin, if set, has a task that fails its job saved for a replay.
+	Origin *replay.Origin
+	// Workers, if set, lead to worker processes on this machine, which share a local session's slots.
+	Workers []net.Conn
 }
 
 // Setting is a key and a value that the program itself sets.
@@ -99,19 +114,20 @@ func newSession(ctx context.Context, cfg Config, id bus.AppID, attempt int, even
 		tel:      cfg.Telemetry,
 		trace:    trace.SpanContextFromContext(ctx),
 		events:   events,
+		tracker:  progress.NewTracker(time.Now()),
 		datasets: newDatasets(),
-		info:     bus.ApplicationInfo{ID: id, Name: settings.AppName.Get(cfg.Settings), Attempt: attempt},
-	}
-	if u, err := user.Current(); err == nil {
-		s.info.User = u.Username
+		origin:   cfg.Origin,
+		info:     bus.ApplicationInfo{ID: id, Name: settings.AppName.Get(cfg.Settings), User: submit.UserName(), Attempt: attempt},
 	}
 	if s.trace.IsValid() {
 		s.info.TraceID = s.trace.TraceID().String()
 	}
 	s.ctx, s.stop = context.WithCancelCause(context.Background())
+	s.past.app.TaskLimit = pastTasks
+	s.endSparkLog = s.startSparkLog()
 	start := s.info
 	start.Settings = cfg.Settings.Redacted()
-	events.Post(bus.Event{Type: bus.ApplicationStart, Application: &start})
+	s.post(bus.Event{Type: bus.ApplicationStart, Application: &start})
 
 	s.loop = startLoop(s, rules)
 	return s
@@ -119,8 +135,8 @@ func newSession(ctx context.Context, cfg Config, id bus.AppID, attempt int, even
 
 // begin fixes the defaults that follow from the executors asked for.
 func (s *Session) begin(plan bus.ExecutorPlan, leastParallelism int) {
-	shares := worker.Divide(plan.Resources, s.app.Settings)
-	s.app.TaskMemory = shares.Task
+	shares := sizing.Divide(plan.Resources, s.app.Settings)
+	s.app.TaskMemory, s.executorSize = shares.Task, plan.Resources
 	s.app.Parallelism = max(plan.Count*shares.Slots, leastParallelism)
 	if n, set := settings.DefaultParallelism.Lookup(s.app.Settings); set {
 		s.app.Parallelism = n
@@ -135,6 +151,9 @@ func (s *Session) Trace() trace.SpanContext { return s.trace }
 
 // ID returns the application's id.
 func (s *Session) ID() bus.AppID { return s.app.ID }
+
+// WorkDir returns the submitter's folder.
+func (s *Session) WorkDir() string { return s.app.WorkDir }
 
 // Listen calls listener with each later event, in order, on a goroutine of the session's.
 func (s *Session) Listen(listener func(bus.Event)) { s.events.Listen(listener) }
@@ -160,12 +179,13 @@ func (s *Session) Close(outcome *bus.Outcome, patience time.Duration) {
 
 	end := s.info
 	end.Outcome = outcome
-	s.events.Post(bus.Event{Type: bus.ApplicationEnd, Application: &end})
+	s.post(bus.Event{Type: bus.ApplicationEnd, Application: &end})
 	s.tel.Flush(context.Background())
 	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
 	defer cancel()
 	if err := s.events.Close(ctx); err != nil {
 		warn(err.Error())
 	}
+	s.endSparkLog()
 	s.backend.close(outcome)
 }

@@ -72,7 +72,7 @@ func (ds *datasets) reach(stored func(*scheduler.Node) bool, complete func(sched
 	visitDataset := func(id int) {
 		reached[id] = true
 		if d := ds.byID[id]; d != nil && d.plan != nil {
-			todo = append(todo, d.plan.Result)
+			todo = append(todo, d.plan.Result())
 		}
 	}
 	visit := func(n *scheduler.Node) { todo = append(todo, ds.byID[n.ID.Dataset].plan.Nodes()[n.ID.Ordinal]) }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/wick/wick/bus"
@@ -16,6 +16,12 @@ import (
 
 type stageAttempt struct{ stage, attempt int }
 
+type stageSpan struct {
+	*telemetry.Long
+	job  int
+	work bus.TaskMetrics // of the tasks that have succeeded
+}
+
 // traceJob starts a job's span: under the caller's, or else under the session's.
 func (l *loop) traceJob(j *job) {
 	s := l.session
@@ -23,53 +29,93 @@ func (l *loop) traceJob(j *job) {
 	if !trace.SpanContextFromContext(ctx).IsValid() {
 		ctx = trace.ContextWithSpanContext(ctx, s.trace)
 	}
-	_, j.span = s.tel.Tracer().Start(ctx, fmt.Sprintf("job %d: %s at %s", j.id, j.info.Name, j.info.CallSite), trace.WithAttributes(
-		attribute.String("wick.app.id", string(s.app.ID)),
-		attribute.String("wick.app.name", s.info.Name),
-		attribute.Int("wick.job.id", int(j.id)),
-		attribute.String("wick.job.group", j.info.Group),
-	))
+	attrs := []attribute.KeyValue{telemetry.AppID.String(string(s.app.ID)), telemetry.AppName.String(s.info.Name), telemetry.JobID.Int(int(j.id))}
+	if j.info.Group != "" {
+		attrs = append(attrs, attribute.String("wick.job.group", j.info.Group))
+	}
+	j.span = s.tel.StartLong(ctx, fmt.Sprint("job ", j.id), j.info.Name+" at "+j.info.CallSite, attrs...)
 }
 
-// traceStage starts or ends a stage attempt's span, if that is what the event reports.
-func (l *loop) traceStage(e bus.Event) {
-	if e.Stage == nil {
-		return
+// traceEvent follows stages and tasks by the scheduler's listener events.
+func (l *loop) traceEvent(e bus.Event) {
+	switch exporting := l.session.tel.Enabled(); {
+	case e.Type == bus.StageSubmitted:
+		l.startStageSpan(e.Stage)
+	case e.Type == bus.StageCompleted:
+		l.endStageSpan(e.Stage)
+	case e.Type == bus.TaskStart && exporting:
+		l.running[e.Task.ID] = time.Now()
+	case e.Type == bus.TaskEnd && exporting:
+		l.traceTaskEnd(e.Task)
 	}
-	key := stageAttempt{e.Stage.ID, e.Stage.Attempt}
-	if e.Type == bus.StageCompleted {
-		if span := l.stages[key]; span != nil {
-			delete(l.stages, key)
-			var err error
-			if e.Stage.Error != "" {
-				err = errors.New(e.Stage.Error)
-			}
-			endSpan(span, err)
-		}
-		return
-	}
+}
+
+func (l *loop) startStageSpan(info *bus.StageInfo) {
 	s := l.session
-	parent := s.trace
-	if j := l.jobs[scheduler.JobID(e.Stage.Job)]; j != nil {
-		parent = j.span.SpanContext()
+	ctx := trace.ContextWithSpanContext(context.Background(), s.trace)
+	if j := l.jobs[scheduler.JobID(info.Job)]; j != nil {
+		ctx = j.span.Context()
 	}
-	ctx := trace.ContextWithSpanContext(context.Background(), parent)
-	_, l.stages[key] = s.tel.Tracer().Start(ctx, fmt.Sprintf("stage %d.%d: %s", key.stage, key.attempt, e.Stage.Name), trace.WithAttributes(
-		attribute.String("wick.app.id", string(s.app.ID)),
-		attribute.Int("wick.job.id", e.Stage.Job),
-		attribute.Int("wick.stage.id", key.stage),
-		attribute.Int("wick.stage.attempt", key.attempt),
-		attribute.Int("wick.stage.tasks", e.Stage.Tasks),
-	))
+	name := fmt.Sprint("stage ", info.ID)
+	if info.Attempt > 0 {
+		name += fmt.Sprintf(" (retry %d)", info.Attempt)
+	}
+	l.stages[stageAttempt{info.ID, info.Attempt}] = &stageSpan{job: info.Job, Long: s.tel.StartLong(ctx, name, info.Name,
+		telemetry.AppID.String(string(s.app.ID)), telemetry.JobID.Int(info.Job), telemetry.StageID.Int(info.ID),
+		telemetry.StageAttempt.Int(info.Attempt), attribute.Int("wick.stage.tasks", info.Tasks),
+	)}
+}
+
+func (l *loop) endStageSpan(info *bus.StageInfo) {
+	key := stageAttempt{info.ID, info.Attempt}
+	span := l.stages[key]
+	if span == nil {
+		return
+	}
+	delete(l.stages, key)
+	var err error
+	if info.Error != "" {
+		err = errors.New(info.Error)
+	}
+	span.End(err, telemetry.OfWork(&span.work)...)
+}
+
+// traceTaskEnd counts a task's work towards its stage. It also makes the span of a task whose worker was lost.
+func (l *loop) traceTaskEnd(t *bus.TaskInfo) {
+	started := l.running[t.ID]
+	delete(l.running, t.ID)
+	stage := l.stages[stageAttempt{t.Stage, t.StageAttempt}]
+	switch reason := scheduler.EndReason(t.Reason); {
+	case stage == nil:
+	case reason == scheduler.Success:
+		stage.add(t.Metrics)
+	case reason == scheduler.WorkerGone:
+		_, span := l.session.tel.Tracer().Start(stage.Context(), telemetry.TaskName(t.Partition, t.Attempt), trace.WithTimestamp(started),
+			trace.WithAttributes(append(telemetry.OfTask(l.session.app.ID, stage.job, *t), telemetry.TaskOutcome.String(t.Reason))...))
+		telemetry.Fail(span, t.Reason, t.Error, "")
+		span.End()
+	}
+}
+
+func (s *stageSpan) add(m *bus.TaskMetrics) {
+	w := &s.work
+	w.InputRecords += m.InputRecords
+	w.InputBytes += m.InputBytes
+	w.OutputRecords += m.OutputRecords
+	w.OutputBytes += m.OutputBytes
+	w.ShuffleReadRecords += m.ShuffleReadRecords
+	w.ShuffleReadLocalBytes += m.ShuffleReadLocalBytes
+	w.ShuffleReadPeerBytes += m.ShuffleReadPeerBytes
+	w.FetchWait += m.FetchWait
+	w.ShuffleWriteRecords += m.ShuffleWriteRecords
+	w.ShuffleWriteBytes += m.ShuffleWriteBytes
+	w.SpillBytes += m.SpillBytes
+	w.ResultBytes += m.ResultBytes
 }
 
 func (l *loop) stageTraceParent(set *scheduler.StageAttempt) string {
-	return telemetry.TraceParent(trace.ContextWithSpan(context.Background(), l.stages[stageAttempt{int(set.Stage), set.Attempt}]))
-}
-
-func endSpan(span trace.Span, err error) {
-	if err != nil {
-		span.SetStatus(codes.Error, err.Error())
+	if span := l.stages[stageAttempt{int(set.Stage), set.Attempt}]; span != nil {
+		return telemetry.TraceParent(span.Context())
 	}
-	span.End()
+	return ""
 }

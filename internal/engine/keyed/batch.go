@@ -1,6 +1,10 @@
 package keyed
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/wick/wick/internal/engine/prefetch"
+)
 
 const (
 	// batchSize is how many keys are probed together, and batchBytes bounds what waits with them.
@@ -9,8 +13,6 @@ const (
 	// stride is how many keys move through each stage of prefetching at a time: few enough for the
 	// processor to fetch at once.
 	stride = 8
-
-	cacheLine = 64
 )
 
 // batch is keys that wait for the memory that their probes will read.
@@ -69,8 +71,6 @@ func batchOf[V any]() []V {
 	return make([]V, min(max(batchBytes/(int(unsafe.Sizeof(*new(V)))+1), 1), batchSize))
 }
 
-func address[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
-
 // advance moves a batch on by one stage. The index must not change until the batch is probed.
 func (x *index) advance(b *batch) {
 	if b.hashed == 0 {
@@ -81,7 +81,7 @@ func (x *index) advance(b *batch) {
 		for i := b.touched; i < b.located; i++ {
 			if e := b.entries[i]; e != nil && e.isLong() {
 				// Its first three lines, past which the processor reads ahead by itself.
-				start, length := address(&x.stored(*e)[0]), min(uintptr(b.spans[i][1]-b.spans[i][0]), 2*cacheLine)
+				start, length := prefetch.Address(&x.stored(*e)[0]), min(uintptr(b.spans[i][1]-b.spans[i][0]), 2*prefetch.CacheLine)
 				wanted = append(wanted, start, start+length/2, start+length)
 			}
 		}
@@ -93,7 +93,7 @@ func (x *index) advance(b *batch) {
 			if id := slots[slot] ^ uint32(h>>32)&^mask; id <= mask { // the tags agree
 				e := x.keyAt(id - 1)
 				b.entries[i], b.ids[i] = e, id-1
-				wanted = append(wanted, address(e)-x.keyOffset, address(&e.hi)) // it may lie across two lines
+				wanted = append(wanted, prefetch.Address(e)-x.keyOffset, prefetch.Address(&e.hi)) // it may lie across two lines
 				break
 			}
 		}
@@ -101,9 +101,9 @@ func (x *index) advance(b *batch) {
 	for i := b.hashed; i < b.len; i++ {
 		h := b.keys[i].hash(x.seed)
 		b.hashes[i] = h
-		wanted = append(wanted, address(&slots[uint32(h)&mask]))
+		wanted = append(wanted, prefetch.Address(&slots[uint32(h)&mask]))
 	}
-	prefetch(wanted)
+	prefetch.All(wanted)
 	b.hashed, b.located, b.touched = b.len, b.hashed, b.located
 }
 
@@ -128,5 +128,5 @@ func (x *index) prefetchReferents(entries []*key, offset uintptr) {
 	for i, e := range entries {
 		wanted[i] = *(*uintptr)(unsafe.Add(unsafe.Pointer(e), int(offset)-int(x.keyOffset)))
 	}
-	prefetch(wanted[:len(entries)])
+	prefetch.All(wanted[:len(entries)])
 }

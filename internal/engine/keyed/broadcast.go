@@ -2,7 +2,6 @@ package keyed
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/dustin/go-humanize"
@@ -19,7 +18,9 @@ type gathered struct {
 
 // footprint is the most that a worker needs to build a table of the rows: an entry, its slots and a line
 // of the log for each, and their bytes as they came, as logged and as sealed.
-func (g gathered) footprint() int64 { return g.Count*(32+16+logRowBytes) + 3*int64(len(g.Rows)) }
+func (g gathered) footprint() int64 {
+	return g.Count*(tableRowBytes+logRowBytes) + 3*int64(len(g.Rows))
+}
 
 func errNotSmall(n *engine.Node, limit int64) error {
 	return n.Wrap(fmt.Errorf("its small side needs over %s of memory, the most that a task can spare for it; "+
@@ -101,9 +102,9 @@ func gatherSmall(r *engine.Resolver, n *engine.Node, gather engine.RoutineID) ([
 	return slices.Clip(all.Rows), nil
 }
 
-// buildShared belongs to no task, so it counts against a budget of its own.
+// buildShared belongs to no task. Its budget has nothing to spare, so it stays within the footprint.
 func buildShared(rows []byte) *multimap {
-	m := newMultimap(memory.NewBudget(math.MaxInt64, ""))
+	m := newMultimap(memory.NewBudget(0, ""))
 	for len(rows) > 0 {
 		var keyBytes, value []byte
 		keyBytes, value, rows = cutRow(rows)

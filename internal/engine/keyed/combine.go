@@ -20,13 +20,13 @@ func Combine[K comparable, V, A any](x *Exchange[K], f Aggregator[V, A], sources
 	}
 	return func(t *engine.Task, partition int, yield func(K, A)) {
 		r := x.router(t)
-		c.reduce(r, 1, yield, func(table *accumulators[A], small *dense[A, A], flushed func(int)) {
+		c.reduce(r, 1, !c.totals.PointerFree(), yield, func(into *reduction[A]) {
 			for i, source := range sources {
-				if rows := x.shuffled(t, i, partition); rows != nil {
-					c.mergeRows(table, small, rows, flushed)
+				if rows := x.shuffled(t, i, partition, nil); rows != nil {
+					c.mergeRows(into, rows)
 					continue
 				}
-				adder := newCombiner(table, c.values, c.Create, c.Add, flushed)
+				adder := newCombiner(into.table, c.values, c.Create, c.Add, into.flushed)
 				source(t, partition, func(k K, v V) {
 					packed, long := r.packIn(partition, k)
 					adder.put(packed, long, v)
@@ -60,6 +60,9 @@ func (c *combine[K, V, A]) write(r *router[K], source Source[K, V], partition in
 	table := newAccumulators(t, c.totals)
 	defer table.release()
 
+	waiting := newBins(t.Memory, !c.totals.PointerFree())
+	defer waiting.release()
+
 	tried, resting, rest := 0, 0, firstRest
 	adder := newCombiner(table, c.values, c.Create, c.Add, func(values int) {
 		tried += values
@@ -71,17 +74,25 @@ func (c *combine[K, V, A]) write(r *router[K], source Source[K, V], partition in
 		if full || futile {
 			table.drain(t, write)
 			tried = 0
+		} else if table.len >= trialKeys {
+			waiting.start()
 		}
 	})
 
 	var value V
 	var scratch []byte
-	totals := newEncoder(c.totals, nil)
+	values, totals := newEncoder(c.values, nil), newEncoder(c.totals, nil)
 	small := newDense(c.Aggregator, t.Memory, r.shape, c.values.PointerFree() && c.totals.PointerFree())
 	defer small.release()
 	source(t, partition, func(k K, v V) {
 		packed, long := r.pack(k)
 		if small.limit > 0 && small.put(packed.lo, v) {
+			return
+		}
+		if waiting.filling() {
+			if !waiting.write(packed, long, values.encode(v)) {
+				waiting.drain(func(bin chunks) { bin.eachRow(adder.putRow) })
+			}
 			return
 		}
 		if resting == 0 {
@@ -94,40 +105,65 @@ func (c *combine[K, V, A]) write(r *router[K], source Source[K, V], partition in
 		}
 		write(packed, long, totals.encode(c.Create(value)))
 	})
-	adder.flush()
-	table.drain(t, write)
+	finish := func() {
+		adder.flush()
+		table.drain(t, write)
+	}
+	finish()
+	waiting.drain(func(bin chunks) {
+		bin.eachRow(adder.putRow)
+		finish()
+	})
 	small.drain(t, c.totals, write)
 }
 
-func (c *combine[K, V, A]) mergeRows(table *accumulators[A], small *dense[A, A], rows chunks, flushed func(int)) {
-	merger := newCombiner(table, c.totals, small.Create, c.Merge, flushed)
-	put := merger.putRow
-	if small.limit > 0 {
-		var total A
-		put = func(k key, long, value []byte) {
-			if c.totals.Decode(value, &total); !small.put(k.lo, total) {
+// binnedKeys is the size of table at which the reduce side starts to use bins.
+const binnedKeys = 16 << 10
+
+// reduction is where the reduce side gathers accumulators.
+type reduction[A any] struct {
+	table   *accumulators[A]
+	small   *dense[A, A]
+	waiting *bins
+	flushed func(values int)
+}
+
+func (c *combine[K, V, A]) mergeRows(into *reduction[A], rows chunks) {
+	merger := newCombiner(into.table, c.totals, into.small.Create, c.Merge, into.flushed)
+	var total A
+	rows.eachRow(func(k key, long, value []byte) {
+		switch {
+		case into.small.limit > 0:
+			if c.totals.Decode(value, &total); !into.small.put(k.lo, total) {
 				merger.put(k, long, total)
 			}
+		case !into.waiting.filling():
+			merger.putRow(k, long, value)
+		case !into.waiting.write(k, long, value):
+			into.waiting.drain(func(bin chunks) { bin.eachRow(merger.putRow) })
 		}
-	}
-	rows.eachRow(put)
+	})
 	merger.flush()
 }
 
 // reduce yields the accumulators that fill makes. It goes on combining after it has spilled, so frequent
 // keys reach the disk once for each table and not for each value.
-func (c *combine[K, V, A]) reduce(r *router[K], level int, yield func(K, A), fill func(*accumulators[A], *dense[A, A], func(int))) {
+func (c *combine[K, V, A]) reduce(r *router[K], level int, mayBin bool, yield func(K, A), fill func(*reduction[A])) {
 	t := r.task
-	table := newAccumulators(t, c.totals)
+	table, waiting := newAccumulators(t, c.totals), newBins(t.Memory, mayBin)
 	small := newDense(Aggregator[A, A]{Create: func(a A) A { return a }, Add: c.Merge}, t.Memory, r.shape, c.totals.PointerFree())
 	var spilled *spill
 	defer func() {
 		table.release()
 		small.release()
+		waiting.release()
 		spilled.close()
 	}()
-	fill(table, small, func(int) {
+	fill(&reduction[A]{table, small, waiting, func(int) {
 		if table.fit() {
+			if table.len >= binnedKeys && spilled == nil {
+				waiting.start()
+			}
 			return
 		}
 		if spilled == nil {
@@ -135,9 +171,26 @@ func (c *combine[K, V, A]) reduce(r *router[K], level int, yield func(K, A), fil
 			spilled = newSpill(t, level, heavy, long)
 		}
 		table.drain(t, spilled.write)
-	})
+	}})
+	reducePart := func(level int, rows chunks) {
+		c.reduce(r, level, false, yield, func(into *reduction[A]) { c.mergeRows(into, rows) })
+	}
 
-	if spilled == nil {
+	switch {
+	case spilled != nil:
+		table.drain(t, spilled.write)
+		small.drain(t, c.totals, spilled.write)
+		waiting.drain(func(bin chunks) { bin.eachRow(spilled.write) })
+		spilled.finish()
+		for part := range spillParts {
+			if spilled.parts[part].rows > 0 {
+				reducePart(level+1, spilled.read(part))
+			}
+		}
+	case waiting.holdsRows():
+		table.drain(t, func(k key, long, value []byte) { waiting.write(k, long, value) })
+		waiting.drain(func(bin chunks) { reducePart(level, bin) })
+	default:
 		for id := range table.len {
 			t.Check()
 			table.lookAhead(id)
@@ -148,16 +201,5 @@ func (c *combine[K, V, A]) reduce(r *router[K], level int, yield func(K, A), fil
 			}
 		}
 		small.each(t, func(k key, total *A) { yield(r.unpack(k, nil), *total) })
-		return
-	}
-	table.drain(t, spilled.write)
-	small.drain(t, c.totals, spilled.write)
-	spilled.finish()
-	for part := range spillParts {
-		if spilled.parts[part].rows > 0 {
-			c.reduce(r, level+1, yield, func(table *accumulators[A], small *dense[A, A], flushed func(int)) {
-				c.mergeRows(table, small, spilled.read(part), flushed)
-			})
-		}
 	}
 }

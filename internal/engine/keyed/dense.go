@@ -7,6 +7,7 @@ import (
 	"github.com/wick/wick/internal/engine"
 	"github.com/wick/wick/internal/engine/codec"
 	"github.com/wick/wick/internal/engine/memory"
+	"github.com/wick/wick/internal/engine/prefetch"
 )
 
 const (
@@ -15,6 +16,8 @@ const (
 	// The array may have densePlaces for each value seen, so that clearing it costs little beside them.
 	densePlaces = 8
 	minDense    = 1 << 10
+	// Past maxDenseValue bytes a probe costs little beside the copy, and the shortest array is large.
+	maxDenseValue = batchBytes / denseBatch
 )
 
 // dense holds the accumulators for keys that are small integers, as ids and codes often are, in
@@ -43,7 +46,8 @@ func newDense[V, A any](f Aggregator[V, A], budget *memory.Budget, shape keyShap
 	if shape == int32Shape {
 		d.hi = 4 << lengthShift
 	}
-	if flat && (shape == int64Shape || shape == int32Shape) {
+	small := max(unsafe.Sizeof(*new(V)), unsafe.Sizeof(*new(A))) <= maxDenseValue
+	if flat && small && (shape == int64Shape || shape == int32Shape) {
 		d.values = make([]V, denseBatch)
 		d.limit = uint64(min(maxDenseBytes, budget.Limit()/8)) / uint64(max(unsafe.Sizeof(*new(A)), 1))
 	}
@@ -68,9 +72,9 @@ func (d *dense[V, A]) put(i uint64, v V) bool {
 func (d *dense[V, A]) advance() {
 	var wanted [stride]uintptr
 	for n, i := range d.places[(d.waiting-stride)%denseBatch:][:stride] {
-		wanted[n] = address(&d.totals[i])
+		wanted[n] = prefetch.Address(&d.totals[i])
 	}
-	prefetch(wanted[:])
+	prefetch.All(wanted[:])
 	if d.waiting-d.done > denseBatch-stride {
 		d.takeIn(d.done + stride)
 	}

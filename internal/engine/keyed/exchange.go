@@ -91,16 +91,22 @@ func (x *Exchange[K]) router(t *engine.Task) *router[K] {
 }
 
 // shuffled returns a partition of an input that crossed a shuffle, or nil if the input is in place.
-func (x *Exchange[K]) shuffled(t *engine.Task, input, partition int) chunks {
+// Its rows are sampled for a hot key if there is a way to show one.
+func (x *Exchange[K]) shuffled(t *engine.Task, input, partition int, show func(keyBytes []byte) string) chunks {
 	id := t.Layout(x.node).Shuffles[input]
 	if id == 0 {
 		return nil
 	}
 	return func(yield func([]byte)) {
-		t.Worker.ReadShuffle(t, id, partition, func(chunk []byte, _ int) {
+		var sample keySample
+		t.Worker.ReadShuffle(t, id, partition, func(chunk []byte, rows int) {
 			t.Check()
+			if show != nil {
+				sample.add(chunk, rows)
+			}
 			yield(chunk)
 		})
+		sample.report(t, show)
 	}
 }
 
@@ -126,7 +132,7 @@ func addInput[K comparable, V any](x *Exchange[K], source Source[K, V], tag ...b
 }
 
 func (in *input[K, V]) open(r *router[K], partition int) stream[K, V] {
-	s := stream[K, V]{values: in.values, tag: in.tag, rows: in.exchange.shuffled(r.task, in.index, partition)}
+	s := stream[K, V]{values: in.values, tag: in.tag, rows: in.exchange.shuffled(r.task, in.index, partition, r.show)}
 	if s.rows == nil {
 		s.fresh = in.exchange.node.Inputs[in.index].Fresh
 		s.pairs = func(yield func(K, key, []byte, V)) {
@@ -163,15 +169,22 @@ type encoder[V any] struct {
 	scratch V
 	buf     []byte
 	tagSize int
+	inPlace []byte // scratch itself, if that is all there is to encode
 }
 
 func newEncoder[V any](c *codec.Codec[V], tag []byte) *encoder[V] {
-	return &encoder[V]{codec: c, buf: append([]byte(nil), tag...), tagSize: len(tag)}
+	e := &encoder[V]{codec: c, buf: append([]byte(nil), tag...), tagSize: len(tag)}
+	if len(tag) == 0 {
+		e.inPlace = c.InPlace(&e.scratch)
+	}
+	return e
 }
 
 // encode returns bytes that are valid until the next call.
 func (e *encoder[V]) encode(v V) []byte {
-	e.scratch = v
+	if e.scratch = v; e.inPlace != nil {
+		return e.inPlace
+	}
 	e.buf = e.codec.Append(e.buf[:e.tagSize], &e.scratch)
 	return e.buf
 }
@@ -192,7 +205,7 @@ func Move[K comparable, V any](x *Exchange[K], source Source[K, V]) Source[K, V]
 		})
 	})
 	return func(t *engine.Task, partition int, yield func(K, V)) {
-		records := x.shuffled(t, 0, partition)
+		records := x.shuffled(t, 0, partition, nil)
 		if records == nil {
 			r := x.router(t)
 			source(t, partition, func(k K, v V) {

@@ -49,11 +49,10 @@ func eachGroup(t *engine.Task, level int, eachRow func(rowFunc), yield func(grou
 	defer m.release()
 	spilled := m.load(t, level, eachRow)
 	if spilled == nil {
-		for id := range m.len {
+		m.each(func(g group) {
 			t.Check()
-			k, long := m.keyOf(id)
-			yield(group{key: k, long: long, count: int(m.at(id).count), values: m.values(m.at(id))})
-		}
+			yield(g)
+		})
 		return
 	}
 	defer spilled.close()

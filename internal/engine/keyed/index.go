@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"sync"
 	"unsafe"
+
+	"github.com/wick/wick/internal/engine/prefetch"
 )
 
 const (
@@ -111,9 +113,9 @@ func (x *index) rehash(size int) {
 		for i := range count {
 			k := x.keyAt(uint32(first + i))
 			hashes[i] = key{k.lo, min(k.hi, longMark)}.hash(x.seed)
-			homes[i] = address(&slots[uint32(hashes[i])&mask])
+			homes[i] = prefetch.Address(&slots[uint32(hashes[i])&mask])
 		}
-		prefetch(homes[:count])
+		prefetch.All(homes[:count])
 		for i, h := range hashes[:count] {
 			slot := uint32(h) & mask
 			for slots[slot] != 0 {

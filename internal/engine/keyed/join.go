@@ -123,10 +123,8 @@ func (j join[K, L, R]) probe(table *multimap) {
 	}
 	p.flush()
 
-	for id := 0; j.keep.LoneRight && id < table.len; id++ {
-		if rights := table.at(id); !rights.matched {
-			p.yieldAll(j.keys.unpack(table.keyOf(id)), nil, rights)
-		}
+	if j.keep.LoneRight {
+		table.each(func(g group) { p.yieldAll(j.keys.unpack(g.key, g.long), nil, g.values) })
 	}
 }
 
@@ -135,6 +133,7 @@ type prober[K comparable, L, R any] struct {
 	join[K, L, R]
 	table       *multimap
 	batch       batch
+	found       [batchSize][]byte
 	room        int
 	pendingKeys []K
 	pending     []L
@@ -158,11 +157,11 @@ func (p *prober[K, L, R]) added() {
 	}
 }
 
-// A copy of up to maxCopied bytes costs less than waiting for a table of over cachedEntries, which is
+// A copy of up to maxCopied bytes costs less than waiting for a table of over cachedBytes, which is
 // taken not to be in the processor's cache.
 const (
-	maxCopied     = 1 << 10
-	cachedEntries = 4 << 10
+	maxCopied   = 1 << 10
+	cachedBytes = 256 << 10
 )
 
 // put takes a pair that is still its sender's. One that the sender could change is either copied or
@@ -177,7 +176,7 @@ func (p *prober[K, L, R]) put(k K, packed key, long []byte, v L) {
 		size := values.HeapSize(&p.pending[i])
 		p.batch.weight += int(size)
 		if !values.Immutable() && !p.left.fresh {
-			if size > maxCopied || p.table.len <= cachedEntries {
+			if size > maxCopied || p.table.share.Held() <= cachedBytes {
 				p.flush()
 				return
 			}
@@ -188,30 +187,22 @@ func (p *prober[K, L, R]) put(k K, packed key, long []byte, v L) {
 }
 
 func (p *prober[K, L, R]) flush() {
-	p.table.lookUp(&p.batch)
-	for i, e := range p.batch.entries[:p.batch.len] {
-		if e == nil {
-			if p.keep.LoneLeft {
-				p.task.Check()
-				p.yield(p.pendingKeys[i], &p.pending[i], nil)
-			}
-			continue
-		}
-		rights := p.table.beside(e)
-		if p.keep.LoneRight {
-			rights.matched = true
-		}
-		if p.keep.Matches {
+	p.table.lookUp(&p.batch, &p.found, p.keep.LoneRight)
+	for i, rights := range p.found[:p.batch.len] {
+		if len(rights) == 0 && p.keep.LoneLeft {
+			p.task.Check()
+			p.yield(p.pendingKeys[i], &p.pending[i], nil)
+		} else if p.keep.Matches {
 			p.yieldAll(p.pendingKeys[i], &p.pending[i], rights)
 		}
 	}
 	p.batch.reset()
 }
 
-func (p *prober[K, L, R]) yieldAll(k K, left *L, rights *run) {
-	for values := p.table.values(rights); len(values) > 0; {
+func (p *prober[K, L, R]) yieldAll(k K, left *L, rights []byte) {
+	for len(rights) > 0 {
 		p.task.Check()
-		values = p.right.values.Decode(values, &p.match)
+		rights = p.right.values.Decode(rights, &p.match)
 		p.yield(k, left, &p.match)
 	}
 }

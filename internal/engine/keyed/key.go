@@ -78,6 +78,7 @@ func (k key) appendBytes(buf, long []byte) []byte {
 const (
 	partitionSeed = 0x2d358dccaa6c78a5
 	spillSeed     = 0x4b33a62ed433d4a3 // times the level
+	binSeed       = 0x4d5a2da51de1aa47
 )
 
 // hash is the same in every process.

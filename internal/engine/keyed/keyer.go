@@ -51,9 +51,13 @@ func (r *keyer[K]) pack(k K) (packed key, long []byte) {
 	case int32Shape:
 		return key{uint64(le.Uint32((*[4]byte)(unsafe.Pointer(&k))[:])), 4 << lengthShift}, nil
 	case stringShape:
-		if s := *(*string)(unsafe.Pointer(&k)); len(s) < maxShortKey {
-			return packText(unsafe.Slice(unsafe.StringData(s), len(s))), nil
+		s := *(*string)(unsafe.Pointer(&k))
+		text := unsafe.Slice(unsafe.StringData(s), len(s))
+		if len(text) < maxShortKey {
+			return packText(text), nil
 		}
+		r.packed = appendCounted(r.packed[:0], text)
+		return pack(r.packed), r.packed
 	}
 	r.scratch = k
 	r.packed = r.codec.Append(r.packed[:0], &r.scratch)
@@ -75,6 +79,14 @@ func (r *keyer[K]) unpack(k key, long []byte) K {
 	r.text = k.appendBytes(r.text, long)
 	r.codec.Decode(r.text[start:], &r.scratch)
 	return r.scratch
+}
+
+// show returns a key's canonical bytes as text for people.
+func (r *keyer[K]) show(keyBytes []byte) string {
+	if r.shape == stringShape {
+		return fmt.Sprintf("%q", any(r.unpack(pack(keyBytes), keyBytes)))
+	}
+	return fmt.Sprintf("%+v", r.unpack(pack(keyBytes), keyBytes))
 }
 
 // router is a keyer that knows which partition each key belongs in.
@@ -110,10 +122,17 @@ func (r *router[K]) packIn(partition int, k K) (packed key, long []byte) {
 }
 
 // writer returns a function that sends rows to the task's shuffle.
+//
+//go:noinline
 func (r *router[K]) writer() rowFunc {
 	var row []byte
 	return func(k key, long, value []byte) {
+		out, reducer := r.task.Output, r.route(k, long)
+		if room := out.Room(reducer); cap(room) >= len(long)+len(value)+rowFraming {
+			out.Took(reducer, len(appendRow(room, k, long, value)))
+			return
+		}
 		row = appendRow(row[:0], k, long, value)
-		r.task.Must(r.task.Output.Write(r.route(k, long), row))
+		r.task.Must(out.Write(reducer, row))
 	}
 }

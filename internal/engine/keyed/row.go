@@ -6,10 +6,19 @@ import "encoding/binary"
 //
 //	uvarint length | key's canonical bytes | uvarint length | encoded value
 
+// rowFraming is the most that a row takes beside its long key and its value: two lengths and a short key.
+const rowFraming = 24
+
 // rowFunc receives a row, whose slices are valid only during the call.
 type rowFunc func(k key, long, value []byte)
 
 func appendCounted(buf, data []byte) []byte {
+	switch len(data) { // one or two numbers, which cost less to move than to call for
+	case 8:
+		return le.AppendUint64(append(buf, 8), le.Uint64(data))
+	case 16:
+		return le.AppendUint64(le.AppendUint64(append(buf, 16), le.Uint64(data)), le.Uint64(data[8:]))
+	}
 	return append(binary.AppendUvarint(buf, uint64(len(data))), data...)
 }
 
@@ -44,6 +53,7 @@ func cutRow(chunk []byte) (keyBytes, value, rest []byte) {
 // chunks passes on runs of whole rows. A chunk never changes, so decoded strings may point into it.
 type chunks func(yield func(chunk []byte))
 
+//go:noinline
 func (c chunks) eachRow(yield rowFunc) {
 	c(func(chunk []byte) {
 		for len(chunk) > 0 {

@@ -51,8 +51,7 @@ func (s *spill) write(k key, long, value []byte) {
 	if k != s.heavy || k.isLong() && !bytes.Equal(long, s.heavyLong) {
 		p = &s.parts[k.bucket(spillSeed*uint64(s.level), hashedParts)]
 	}
-	const framing = 24 // two lengths and a short key, at most
-	if len(p.buf)+len(long)+len(value)+framing > cap(p.buf) {
+	if len(p.buf)+len(long)+len(value)+rowFraming > cap(p.buf) {
 		s.flush(p)
 		if p.buf == nil {
 			p.buf = make([]byte, 0, s.chunkSize)

@@ -1,5 +1,5 @@
-// Package process decides what a program that has reached rdd.Main is: a worker, or a driver in local,
-// client or cluster mode. It plays that part, and returns the exit code.
+// Package process decides what a program that has reached rdd.Main is: a worker, a driver in local,
+// client or cluster mode, or the replay of a failed task. It plays that part, and returns the exit code.
 package process
 
 import (
@@ -16,6 +16,9 @@ import (
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/engine"
 	"github.com/wick/wick/internal/engine/driver"
+	"github.com/wick/wick/internal/engine/replay"
+	"github.com/wick/wick/internal/interrupt"
+	"github.com/wick/wick/internal/secret"
 	"github.com/wick/wick/internal/telemetry"
 )
 
@@ -25,6 +28,9 @@ func Main(run func(context.Context, *driver.Session) error, own []driver.Setting
 	if socket, isWorker := os.LookupEnv(bus.WorkerSocketEnv); isWorker {
 		return report(work(socket))
 	}
+	if where := os.Getenv(replay.Env); where != "" {
+		return report(replayTask(where))
+	}
 	return report(drive(run, own))
 }
 
@@ -33,31 +39,22 @@ func report(err error) int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(os.Stderr, "Error:", err)
-	if stop, ok := errors.AsType[interruption](err); ok {
-		return 128 + int(stop.signal)
+	fmt.Fprintln(os.Stderr, "Error:", secret.Hide(err.Error()))
+	if stop, ok := errors.AsType[interrupt.Error](err); ok {
+		return stop.ExitCode()
 	}
 	return 1
 }
 
-// interruption is the cause of a context that a signal ended.
-type interruption struct{ signal syscall.Signal }
-
-func (i interruption) Error() string { return fmt.Sprintf("stopped by a signal (%v)", i.signal) }
-
-// untilSignal ends at the first SIGINT or SIGTERM. A second one ends the process, unless it is in a
-// container: there one stop may arrive twice, from the node and from the ApplicationMaster.
+// untilSignal ends at the first SIGINT or SIGTERM. A second SIGINT ends the process, unless it is in a
+// container. A second SIGTERM does not, since one that is sent to a group arrives twice: natsctl and the
+// ApplicationMaster pass theirs on.
 func untilSignal(contained bool) context.Context {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		s, _ := (<-signals).(syscall.Signal)
-		if !contained {
-			signal.Stop(signals)
-		}
-		cancel(interruption{s})
-	}()
+	ctx, release := interrupt.Context(context.Background(), os.Interrupt, syscall.SIGTERM)
+	if !contained {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM) // this outlasts the release
+		context.AfterFunc(ctx, release)
+	}
 	return ctx
 }
 
@@ -87,30 +84,43 @@ func drive(run func(context.Context, *driver.Session) error, own []driver.Settin
 		start = startInContainer
 	}
 	s, err := start(ctx, tel, own)
+	if errors.Is(err, driver.ErrDoneElsewhere) {
+		return nil
+	}
 	if err != nil {
-		return err
+		return explained(ctx, err)
 	}
 
 	runCtx, cancel := context.WithCancelCause(trace.ContextWithSpanContext(ctx, s.Trace()))
 	defer cancel(nil)
 	defer context.AfterFunc(s.Context(), func() { cancel(context.Cause(s.Context())) })()
-	return supervise(runCtx, s, contained, func() error { return run(runCtx, s) })
+	return supervise(runCtx, s, contained, func() error {
+		if contained { // its node has put the files in place
+			return run(runCtx, s)
+		}
+		return amongFiles(s, func() error { return run(runCtx, s) })
+	})
 }
 
 // supervise runs the program's function on this goroutine, which may be the main thread, and closes the
 // session however that ends. If the function outstays its context, the process exits without it.
 func supervise(ctx context.Context, s *driver.Session, contained bool, run func() error) (err error) {
 	speed := func() pace {
-		if _, signalled := errors.AsType[interruption](context.Cause(ctx)); signalled && contained {
+		if _, signalled := interrupt.Of(ctx); signalled && contained {
 			return hurried
 		}
 		return unhurried
 	}
+	conclude := showProgress(s, contained)
 	turn := make(chan struct{}, 1) // taken for good by whoever closes the session
+	finish := func(outcome *bus.Outcome) {
+		turn <- struct{}{}
+		s.Close(outcome, speed().executors)
+		conclude(outcome)
+	}
 	context.AfterFunc(ctx, func() {
 		time.Sleep(speed().run)
-		turn <- struct{}{}
-		s.Close(outcomeOf(context.Cause(ctx), contained), speed().executors)
+		finish(outcomeOf(context.Cause(ctx), contained))
 		os.Exit(report(context.Cause(ctx)))
 	})
 
@@ -120,12 +130,17 @@ func supervise(ctx context.Context, s *driver.Session, contained bool, run func(
 	if !contained {
 		outcome = &bus.Outcome{Status: bus.StatusFailed, Diagnostics: "the driver panicked; its standard error says where"}
 	}
-	defer func() {
-		turn <- struct{}{}
-		s.Close(outcome, speed().executors)
-	}()
-	err = run()
+	defer func() { finish(outcome) }()
+	err = explained(ctx, run())
 	outcome = outcomeOf(err, contained)
+	return err
+}
+
+// explained replaces an error that says only that ctx has ended with the reason why it has.
+func explained(ctx context.Context, err error) error {
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	return err
 }
 
@@ -136,9 +151,9 @@ func outcomeOf(err error, contained bool) *bus.Outcome {
 	if err == nil {
 		return &bus.Outcome{Status: bus.StatusSucceeded}
 	}
-	text := err.Error()
+	text := secret.Hide(err.Error())
 	outcome := &bus.Outcome{Status: bus.StatusFailed, Diagnostics: text[:min(len(text), maxDiagnosticsBytes)]}
-	if _, signalled := errors.AsType[interruption](err); signalled {
+	if _, signalled := errors.AsType[interrupt.Error](err); signalled {
 		if contained {
 			return nil // whoever stopped the container knows why
 		}

@@ -31,6 +31,7 @@ func startInContainer(ctx context.Context, tel *telemetry.Provider, own []driver
 		s[settings.AppName.Name()] = c.Submission.Name
 	}
 	cfg := driver.Config{Settings: s, WorkDir: c.Submission.WorkDir, Telemetry: tel}
+	cfg.Origin = originOf(cfg, c.Submission.Env)
 	staged := slices.ContainsFunc(c.Submission.Files, func(f bus.File) bool { return f.Alias == submit.PoolsAlias })
 	if named := settings.PoolsFile.Get(s); staged && named != "" && named == settings.PoolsFile.Get(c.Submission.Settings) {
 		cfg.PoolsFile = submit.PoolsAlias
@@ -44,6 +45,7 @@ func startHere(ctx context.Context, tel *telemetry.Provider, own []driver.Settin
 		return nil, err
 	}
 	setDefault(given, settings.Master.Name(), os.Getenv(submit.MasterEnv))
+	setDefault(given, settings.Quiet.Name(), os.Getenv(submit.QuietEnv))
 	setDefault(given, settings.AppName.Name(), filepath.Base(os.Args[0]))
 	cfg := driver.Config{Telemetry: tel}
 	if cfg.Settings, err = driver.Configure(given, own); err != nil {
@@ -52,6 +54,11 @@ func startHere(ctx context.Context, tel *telemetry.Provider, own []driver.Settin
 	if cfg.WorkDir, err = submit.WorkDir(); err != nil {
 		return nil, err
 	}
+	env, err := objectIn(submit.WorkerEnvEnv)
+	if err != nil {
+		return nil, err
+	}
+	cfg.Origin = originOf(cfg, env)
 	master, err := settings.ParseMaster(settings.Master.Get(cfg.Settings))
 	if err != nil {
 		return nil, err
@@ -63,11 +70,8 @@ func startHere(ctx context.Context, tel *telemetry.Provider, own []driver.Settin
 	case settings.LocalCluster:
 		return nil, errors.New("a local-cluster master needs natsctl to start it: run natsctl submit --master with that value")
 	}
-	req := submit.Request{Args: os.Args[1:], Mode: bus.ClientMode, Settings: cfg.Settings}
+	req := submit.Request{Args: os.Args[1:], Mode: bus.ClientMode, Settings: cfg.Settings, Env: env}
 	if req.Program, err = os.Executable(); err != nil {
-		return nil, err
-	}
-	if req.Env, err = objectIn(submit.WorkerEnvEnv); err != nil {
 		return nil, err
 	}
 	return driver.StartAsClient(ctx, cfg, master.URL, req)

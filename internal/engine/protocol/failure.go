@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/secret"
 )
 
 // Failure is a task's error as it reaches the driver. errors.Is still finds what it wrapped, by type
@@ -16,6 +17,7 @@ type Failure struct {
 	Message string
 	Stack   string
 	Final   bool
+	MayPass bool
 	Causes  []Cause
 }
 
@@ -32,7 +34,7 @@ var matchedByMethod = []error{fs.ErrNotExist, fs.ErrExist, fs.ErrPermission, con
 
 // NewFailure describes err.
 func NewFailure(err error) *Failure {
-	f := &Failure{Message: causeOf(err).Message, Final: engine.IsFinal(err)}
+	f := &Failure{Message: causeOf(err).Message, Final: engine.IsFinal(err), MayPass: engine.MayPass(err)}
 	if p, ok := errors.AsType[*engine.PanicError](err); ok {
 		f.Stack = p.Stack
 	}
@@ -59,7 +61,7 @@ func (f *Failure) addCauses(err error) {
 }
 
 func causeOf(err error) Cause {
-	message := fmt.Sprint(err) // survives an Error method that panics
+	message := secret.Hide(fmt.Sprint(err)) // survives an Error method that panics
 	if len(message) > maxMessageBytes {
 		message = message[:maxMessageBytes] + " [cut]"
 	}

@@ -22,6 +22,7 @@ type Launch struct {
 	Attempt   int
 	Epoch     int
 	Locality  string
+	Caps      []scheduler.Cap
 }
 
 // Kill is the body of bus.FrameKillTask.
@@ -42,11 +43,14 @@ type End struct {
 	Reason          scheduler.EndReason
 	Failure         *Failure
 	Fetch           scheduler.FetchFailure
+	Lacks           scheduler.Cap
 	Metrics         bus.TaskMetrics
 	Result          []byte
 	ReducerBytes    []int64
 	Counters        []byte // an encoded []Counts: the task's own and its Fills, for every job that shares the stage
 	Stored, Evicted []scheduler.Block
+	Written         []scheduler.BlockSize
+	HotKey          *bus.HotKey
 	// Fills is what was counted while filling cache blocks. It stands however the task ended, since a
 	// retry reads those blocks and counts nothing.
 	Fills []Counts

@@ -22,6 +22,7 @@ type Launch struct {
 	Attempt   int // earlier launches of this partition in this stage, take-backs apart
 	Locality  string
 	Epoch     int
+	Caps      []Cap // that the task counts towards
 }
 
 // Kill asks a worker to end a task, which then reports Killed.

@@ -25,8 +25,9 @@ func (a *attempt) wants(t *task) bool {
 	return !a.superseded && !t.beaten && a.stage.state != dropped && !a.stage.has(t.part.index)
 }
 
-func (a *attempt) cacheChanged(t *task, stored, evicted []Block) {
-	a.dag.cache.update(t.executor.id, stored, evicted)
+func (a *attempt) cacheChanged(t *task, ev *TaskEnded) {
+	a.dag.cache.update(t.executor.id, ev.Stored, ev.Evicted)
+	a.dag.cache.noteSizes(ev.Written)
 }
 
 func (a *attempt) admitResult(t *task, bytes int64, held bool) (bool, error) {

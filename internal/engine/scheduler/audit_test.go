@@ -77,7 +77,12 @@ func (a *audited) send(events ...Event) []Action {
 			a.auditEvent(action.Event)
 		}
 	}
+	holders := map[Cap]int{}
 	for _, t := range a.tasks.tasks {
+		for _, c := range t.caps {
+			holders[c]++
+			a.require(holders[c] <= c.Tasks, "no more tasks hold a cap than it allows", c)
+		}
 		a.require(t.part.inFlight <= 2, "a partition has at most two copies in a set", t.info())
 	}
 	due, ok := a.Deadline()

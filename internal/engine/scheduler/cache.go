@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -16,12 +17,13 @@ type cacheTracker struct {
 type cachedNode struct {
 	node    *Node                    // nil if a task stored it before any stage's plan reached it
 	holders map[int][]bus.ExecutorID // by partition; never an empty list
+	bytes   map[int]int64            // by partition, as last written
 }
 
 func (c *cacheTracker) track(id NodeID) *cachedNode {
 	n := c.nodes[id]
 	if n == nil {
-		n = &cachedNode{holders: map[int][]bus.ExecutorID{}}
+		n = &cachedNode{holders: map[int][]bus.ExecutorID{}, bytes: map[int]int64{}}
 		c.nodes[id] = n
 	}
 	return n
@@ -39,6 +41,34 @@ func (c *cacheTracker) update(executor bus.ExecutorID, stored, evicted []Block) 
 			n.drop(b.Partition, executor)
 		}
 	}
+}
+
+func (c *cacheTracker) noteSizes(sizes []BlockSize) {
+	for _, s := range sizes {
+		if n := c.nodes[s.Node]; n != nil {
+			n.bytes[s.Partition] = s.Bytes
+		}
+	}
+}
+
+// maxListedCached bounds the list of cached RDDs, which has the newest.
+const maxListedCached = 256
+
+// Cached lists the RDDs that have a cached partition.
+func (s *Scheduler) Cached() (list []bus.CacheInfo) {
+	for _, n := range s.dag.cache.nodes {
+		if n.node != nil && len(n.holders) > 0 {
+			info := bus.CacheInfo{OperatorInfo: n.node.info(), CachedPartitions: len(n.holders)}
+			for partition := range n.holders {
+				info.Bytes += n.bytes[partition]
+			}
+			list = append(list, info)
+		}
+	}
+	slices.SortFunc(list, func(a, b bus.CacheInfo) int {
+		return cmp.Or(cmp.Compare(a.RDD.Dataset, b.RDD.Dataset), cmp.Compare(a.RDD.Ordinal, b.RDD.Ordinal))
+	})
+	return list[max(0, len(list)-maxListedCached):]
 }
 
 func (n *cachedNode) drop(partition int, executor bus.ExecutorID) {

@@ -10,8 +10,8 @@ type Elasticity struct {
 	Min, Initial, Max int
 	// Backlog is how long tasks wait before each rise of the target.
 	Backlog time.Duration
-	// Idle is how long an executor is kept with no task, and CachedIdle one that holds cached blocks.
-	// A zero CachedIdle is for ever.
+	// Idle is how long an executor is kept with no task, and CachedIdle one that holds cached blocks,
+	// or map outputs that would end with it. A zero CachedIdle is for ever.
 	Idle, CachedIdle time.Duration
 }
 
@@ -33,7 +33,7 @@ func newDemand(rules *Elasticity) demand {
 }
 
 // resize moves the target towards what the tasks need, and lets idle executors go.
-func (s *taskScheduler) resize(holdsCache func(*executor) bool) {
+func (s *taskScheduler) resize(holdsData func(*executor) bool) {
 	rules, d := s.cfg.Elasticity, &s.demand
 	var expired []*executor
 	staying := 0
@@ -48,7 +48,7 @@ func (s *taskScheduler) resize(holdsCache func(*executor) bool) {
 		case e.idleSince.IsZero():
 			e.idleSince, e.releaseAt = s.now, s.now.Add(rules.Idle)
 		case s.now.Sub(e.idleSince) < rules.Idle:
-		case !holdsCache(e):
+		case !holdsData(e):
 			expired = append(expired, e)
 		case rules.CachedIdle > 0:
 			if e.releaseAt = e.idleSince.Add(rules.CachedIdle); !s.now.Before(e.releaseAt) {
@@ -93,6 +93,7 @@ func (s *taskScheduler) need(staying int) (executors int, waiting bool) {
 		if set.race != nil {
 			unplaced += len(set.race.slow)
 		}
+		unplaced = min(unplaced, set.room())
 		tasks, waiting = tasks+unplaced, waiting || unplaced > 0
 		blocked = blocked || set.blocked != nil
 	}

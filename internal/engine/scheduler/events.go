@@ -48,6 +48,8 @@ type ExecutorReady struct {
 	Node     bus.NodeID
 	Rack     string
 	Slots    int
+	// OwnBlocks says that no node serves its files once it has gone.
+	OwnBlocks bool
 }
 
 // WorkerLost ends an executor's tasks and forgets its cache. Its map outputs stay. After a crash,
@@ -101,7 +103,11 @@ type TaskEnded struct {
 	Err   error
 	Stack string
 	// Final says that no retry can help, so the task set aborts at once.
-	Final   bool
+	Final bool
+	// MayPass says that the cause may be gone in a while, so that retries back off.
+	MayPass bool
+	// Lacks is set by a task that ended as Killed at a node whose cap it did not hold.
+	Lacks   Cap
 	Fetch   FetchFailure // when the reason is FetchFailed
 	Metrics bus.TaskMetrics
 	// Result is opaque. If it is nil and Metrics.ResultBytes is not zero, the worker holds it: the
@@ -114,6 +120,9 @@ type TaskEnded struct {
 	Counters []byte
 	// Stored and Evicted report changes to the executor's cache, however the task ended.
 	Stored, Evicted []Block
+	// Written has those of Stored that the task wrote itself.
+	Written []BlockSize
+	HotKey  *bus.HotKey
 }
 
 // EndReason says how a task ended. Its values appear in listener events.
@@ -121,13 +130,13 @@ type EndReason string
 
 // The ways in which a task ends.
 const (
-	Success      EndReason = "Success"
-	Failed       EndReason = "ExceptionFailure"
-	FetchFailed  EndReason = "FetchFailed"
-	Killed       EndReason = "TaskKilled"
-	CommitDenied EndReason = "TaskCommitDenied"
-	ResultLost   EndReason = "TaskResultLost"
-	WorkerGone   EndReason = "ExecutorLostFailure" // given by the scheduler, never by a worker
+	Success      EndReason = bus.ReasonSuccess
+	Failed       EndReason = bus.ReasonFailed
+	FetchFailed  EndReason = bus.ReasonFetchFailed
+	Killed       EndReason = bus.ReasonKilled
+	CommitDenied EndReason = bus.ReasonCommitDenied
+	ResultLost   EndReason = bus.ReasonResultLost
+	WorkerGone   EndReason = bus.ReasonExecutorLost // given by the scheduler, never by a worker
 )
 
 // FetchFailure names the map output that a task could not read.

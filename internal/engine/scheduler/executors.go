@@ -23,6 +23,8 @@ type executor struct {
 	rack  string
 	slots int
 	state executorState
+	// ownBlocks says that its files end with it.
+	ownBlocks bool
 	// offers says that it takes tasks: it is up, not leaving, and not excluded from the application.
 	offers bool
 	// leaving says that it is being decommissioned, and dismissed that its last task has ended.
@@ -136,7 +138,7 @@ func (s *taskScheduler) refresh(e *executor) {
 func (s *taskScheduler) executorReady(ev ExecutorReady) {
 	e := s.executors[ev.Executor]
 	if e == nil {
-		e = &executor{id: ev.Executor, node: ev.Node, rack: ev.Rack}
+		e = &executor{id: ev.Executor, node: ev.Node, rack: ev.Rack, ownBlocks: ev.OwnBlocks}
 		s.executors[e.id] = e
 		s.present = append(s.present, e)
 		if _, known := s.rackOf[e.node]; !known {

@@ -11,7 +11,9 @@ type ShuffleID int
 
 // Node is an RDD as the scheduler sees it. It never changes once a job has named it.
 type Node struct {
-	ID         NodeID
+	ID NodeID
+	// Op and Site are the call that declared it.
+	Op, Site   string
 	Partitions int
 	Narrow     []Narrow
 	Shuffles   []*Shuffle
@@ -21,11 +23,17 @@ type Node struct {
 	Store ShuffleID
 	// OrderSensitive says that its output depends on the order of its input.
 	OrderSensitive bool
+	// MaxTasks, unless it is zero, is its [Cap].
+	MaxTasks int
 	// Preferred, if set, gives the hosts near a partition's data. A panic in it fails the job.
 	Preferred func(partition int) []bus.NodeID
 
 	// determinism is worked out once by the scheduler, so that no job walks the whole lineage.
 	determinism determinism
+}
+
+func (n *Node) info() bus.OperatorInfo {
+	return bus.OperatorInfo{RDD: bus.RDDID(n.ID), Name: n.Op, CallSite: n.Site, Partitions: n.Partitions, Cached: n.Cached}
 }
 
 // Narrow is a dependency that is computed in the same task.
@@ -49,4 +57,10 @@ type Shuffle struct {
 type Block struct {
 	Node      NodeID
 	Partition int
+}
+
+// BlockSize is the size of a cached partition's records.
+type BlockSize struct {
+	Block
+	Bytes int64
 }

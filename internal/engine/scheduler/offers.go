@@ -69,7 +69,7 @@ func (s *taskScheduler) fillFreeSlots() {
 			b.abortAt = s.now.Add(s.cfg.Exclusion.BlockedTimeout)
 		}
 		s.launchCopies(set)
-		set.endRound(s.now, slices.ContainsFunc(s.candidates, set.couldUse), s.fullOffer)
+		set.endRound(s.now, set.room() > 0 && slices.ContainsFunc(s.candidates, set.couldUse), s.fullOffer)
 	}
 	clear(s.line)
 }
@@ -98,7 +98,7 @@ func (s *taskScheduler) fill(set *taskSet, depth, limit int) (launched int) {
 		set.lowerLevel(s.now, s.cfg.LocalityWait)
 		for s.pass = append(s.pass[:0], s.candidates...); len(s.pass) > 0 && set.pending > 0; {
 			s.pass = slices.DeleteFunc(s.pass, func(e *executor) bool {
-				if launched == limit || set.faults.barSet(e) {
+				if launched == limit || set.room() == 0 || set.faults.barSet(e) {
 					return true
 				}
 				i, got, ok := set.take(e, level)
@@ -119,12 +119,13 @@ func (s *taskScheduler) fill(set *taskSet, depth, limit int) (launched int) {
 
 func (s *taskScheduler) launch(set *taskSet, i int, e *executor, got locality) *task {
 	p := &set.parts[i]
-	t := &task{id: s.nextTask, set: set, part: p, place: i, executor: e, attempt: int(set.launches[p.index]), locality: got}
+	t := &task{id: s.nextTask, set: set, part: p, place: i, executor: e, attempt: int(set.launches[p.index]), locality: got, caps: set.caps}
 	s.nextTask++
 	s.tasks[t.id] = t
 	e.push(t)
 	set.unqueue(i)
 	set.launches[p.index]++
+	s.capUse.add(t.caps, 1)
 	set.pool.inFlight++
 	set.inFlight++
 	p.inFlight++
@@ -133,7 +134,7 @@ func (s *taskScheduler) launch(set *taskSet, i int, e *executor, got locality) *
 	}
 	s.do(Launch{
 		Executor: e.id, Task: t.id, Set: set.id, Partition: p.partition,
-		Attempt: t.attempt, Locality: localityNames[got], Epoch: s.epoch,
+		Attempt: t.attempt, Locality: localityNames[got], Epoch: s.epoch, Caps: t.caps,
 	})
 	return t
 }
@@ -141,7 +142,7 @@ func (s *taskScheduler) launch(set *taskSet, i int, e *executor, got locality) *
 // queueDepth says how many of a set's tasks each slot may hold, the running one included. It grows
 // with the evidence that they are short, and shrinks towards the end so that all slots finish together.
 func (s *taskScheduler) queueDepth(set *taskSet) int {
-	if s.slots == 0 {
+	if s.slots == 0 || len(set.caps) > 0 { // a queued task would hold its cap and do nothing
 		return 1
 	}
 	return min(maxQueueDepth, int(queuedWork/max(set.runTime, 1)), 1+4*set.measured, 1+set.pending/s.slots)
@@ -197,6 +198,9 @@ func (s *taskScheduler) deadlines(next *earliest) {
 		}
 	}
 	for _, set := range s.sets {
+		if len(set.rests) > 0 {
+			next.consider(set.rests[0].until)
+		}
 		if set.starved {
 			next.consider(set.warnAt)
 		}

@@ -37,6 +37,8 @@ type shuffleOutputs struct {
 	missing int
 	// unused lists files that were written but are not registered, so that a release deletes them.
 	unused []MapOutput
+	// written counts each executor's registered outputs.
+	written map[bus.ExecutorID]int
 	// shares has each executor's bytes for each reducer, for small shuffles only.
 	shares map[bus.ExecutorID]share
 }
@@ -53,6 +55,7 @@ func (t *outputTracker) track(dep *Shuffle) *shuffleOutputs {
 		o = &shuffleOutputs{
 			shuffle: dep, stage: noStage, missing: maps,
 			outputs: slices.Repeat([]MapOutput{{Task: noTask}}, maps),
+			written: map[bus.ExecutorID]int{},
 			shares:  map[bus.ExecutorID]share{},
 		}
 		t.shuffles[dep.ID] = o
@@ -69,6 +72,7 @@ func (o *shuffleOutputs) has(partition int) bool { return o.outputs[partition].T
 func (o *shuffleOutputs) register(partition int, out MapOutput, reducerBytes []int64) {
 	o.outputs[partition] = out
 	o.missing--
+	o.written[out.Executor]++
 	if len(reducerBytes) != o.shuffle.Reducers || max(len(o.outputs), len(reducerBytes)) >= reduceLocalityLimit {
 		return
 	}
@@ -88,6 +92,7 @@ func (t *outputTracker) unregister(o *shuffleOutputs, lost func(bus.ExecutorID) 
 		if out.Task != noTask && lost(out.Executor) {
 			o.unused = append(o.unused, out)
 			o.outputs[p] = MapOutput{Task: noTask}
+			delete(o.written, out.Executor)
 			delete(o.shares, out.Executor)
 			partitions = append(partitions, p)
 		}
@@ -97,6 +102,15 @@ func (t *outputTracker) unregister(o *shuffleOutputs, lost func(bus.ExecutorID) 
 		t.epoch++
 	}
 	return partitions
+}
+
+func (t *outputTracker) holdsAny(id bus.ExecutorID) bool {
+	for _, o := range t.shuffles {
+		if o.written[id] > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *outputTracker) discard(o *shuffleOutputs) {

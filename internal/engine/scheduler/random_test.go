@@ -96,7 +96,7 @@ type workerTask struct {
 }
 
 func randomConfig(seed uint64) Config {
-	cfg := Config{MaxTaskFailures: 4, LocalityWait: time.Second, StarvationTimeout: 15 * time.Second, LossReasonTimeout: 2 * time.Second, Seed: seed}
+	cfg := Config{MaxTaskFailures: 4, RetryWait: 300 * time.Millisecond, LocalityWait: time.Second, StarvationTimeout: 15 * time.Second, LossReasonTimeout: 2 * time.Second, Seed: seed}
 	if seed&1 != 0 {
 		cfg.Fair, cfg.Pools = true, map[string]Pool{"a": {MinShare: 2, Weight: 1}, "b": {Weight: 3, Fair: true}}
 	}
@@ -120,6 +120,9 @@ func newWorld(t *testing.T, seed uint64) *world {
 	size := 1 + w.rand.IntN(12)
 	for i := range 3 + w.rand.IntN(6) {
 		n := &Node{ID: NodeID{Ordinal: i}, Partitions: size, Cached: w.oneIn(4)}
+		if w.oneIn(6) {
+			n.MaxTasks = 1 + i%3
+		}
 		if w.oneIn(5) {
 			n.Preferred = func(p int) []bus.NodeID { return []bus.NodeID{host(p)} }
 		}
@@ -157,7 +160,7 @@ func (w *world) allocate() {
 func (w *world) addWorker() {
 	w.executor++
 	node := w.rand.IntN(4)
-	ready := ExecutorReady{w.executor, host(node), strconv.Itoa(node / 2), 1 + w.rand.IntN(2)}
+	ready := ExecutorReady{w.executor, host(node), strconv.Itoa(node / 2), 1 + w.rand.IntN(2), false}
 	w.workers = append(w.workers, &worker{ExecutorReady: ready, cache: map[Block]origin{}, faulty: w.oneIn(6)})
 	w.post(ready)
 }
@@ -361,7 +364,7 @@ func (w *world) end(e *worker, t *workerTask, fail bool) {
 	ev.Evicted, e.evicted = e.evicted, nil
 	switch dep := t.Set.Shuffle; {
 	case fail:
-		ev.Reason = Failed
+		ev.Reason, ev.MayPass = Failed, true
 	case ev.Reason != Success:
 	case dep != nil:
 		data := maps.Clone(t.data)

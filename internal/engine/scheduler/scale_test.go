@@ -25,7 +25,7 @@ type instant struct {
 func newInstant(tb testing.TB, executors int, runTime time.Duration) *instant {
 	c := &instant{Scheduler: New(Config{MaxTaskFailures: 4, StarvationTimeout: time.Minute}), tb: tb, runTime: runTime}
 	for i := range executors {
-		c.Step(time.Time{}, ExecutorReady{bus.ExecutorID(i + 1), host(i), "r", 1})
+		c.Step(time.Time{}, ExecutorReady{bus.ExecutorID(i + 1), host(i), "r", 1, false})
 	}
 	return c
 }

@@ -18,6 +18,8 @@ import (
 type Config struct {
 	// MaxTaskFailures is how many failures of one partition abort its task set.
 	MaxTaskFailures int
+	// RetryWait is the wait after a partition's second failure, which doubles with each later one.
+	RetryWait time.Duration
 	// LocalityWait is how long a task set holds out at each locality level.
 	LocalityWait time.Duration
 	// StarvationTimeout is the time between warnings that a job gets no slot. Zero gives none.
@@ -81,6 +83,7 @@ func (s *Scheduler) Step(now time.Time, events ...Event) []Action {
 	}
 	s.dag.wakeRested()
 	s.dag.settle()
+	s.tasks.wakeRested()
 	cfg := &s.tasks.cfg
 	if cfg.Exclusion != nil {
 		s.tasks.reviewExclusions()
@@ -92,7 +95,7 @@ func (s *Scheduler) Step(now time.Time, events ...Event) []Action {
 	}
 	s.tasks.offer(s.dag.outputs.epoch)
 	if cfg.Elasticity != nil {
-		s.tasks.resize(s.dag.cache.holdsAny)
+		s.tasks.resize(s.holdsData)
 	}
 	s.tasks.dismissFinished()
 	return s.step.actions
@@ -129,7 +132,7 @@ func (s *Scheduler) apply(ev Event) {
 	case ExecutorLost:
 		s.forgetCacheUnlessLeft(ev.Executor)
 		s.tasks.executorLost(ev.ExecutorExit)
-		if ev.NodeLost {
+		if ev.NodeLost || s.tasks.executors[ev.Executor].ownBlocks {
 			lost := s.tasks.lostWithNode(ev.Executor)
 			for _, id := range lost {
 				s.dag.cache.forgetExecutor(id)
@@ -143,6 +146,11 @@ func (s *Scheduler) apply(ev Event) {
 	case Tick:
 		s.tasks.fullOffer = true
 	}
+}
+
+// holdsData reports whether letting an executor go would cost work that has been done.
+func (s *Scheduler) holdsData(e *executor) bool {
+	return s.dag.cache.holdsAny(e) || e.ownBlocks && s.dag.outputs.holdsAny(e.id)
 }
 
 // forgetCacheUnlessLeft spares the blocks of a decommissioned executor, which others copy from its node.

@@ -148,6 +148,7 @@ func (s *script) run(c command) []string {
 	case "set":
 		cfg := &s.Scheduler.tasks.cfg
 		cfg.MaxTaskFailures = c.option("failures", cfg.MaxTaskFailures)
+		cfg.RetryWait = c.duration("retry", cfg.RetryWait)
 		cfg.LocalityWait = c.duration("wait", cfg.LocalityWait)
 		cfg.StarvationTimeout = c.duration("starvation", cfg.StarvationTimeout)
 	case "enable", "pool":
@@ -200,6 +201,7 @@ func (s *script) wait(d time.Duration) (out []string) {
 
 func (s *script) declare(c command) {
 	n := &Node{ID: NodeID{Ordinal: len(s.nodes)}, Partitions: c.number(1), Cached: c.has("cached"), OrderSensitive: c.has("sensitive")}
+	n.MaxTasks = c.option("cap", 0)
 	for _, name := range c.list("narrow") {
 		n.Narrow = append(n.Narrow, Narrow{Parent: s.nodes[name]})
 	}
@@ -262,7 +264,7 @@ func (s *script) events(c command) []Event {
 	executor := func() bus.ExecutorID { return bus.ExecutorID(c.number(0)) }
 	switch c.verb {
 	case "executor":
-		return []Event{ExecutorReady{executor(), bus.NodeID(c.words[1]), cmp.Or(c.options["rack"], "r1"), c.option("slots", 1)}}
+		return []Event{ExecutorReady{executor(), bus.NodeID(c.words[1]), cmp.Or(c.options["rack"], "r1"), c.option("slots", 1), c.has("pod")}}
 	case "drain":
 		return []Event{ExecutorLeaving{executor(), "drained"}}
 	case "silent":
@@ -334,10 +336,14 @@ func (s *script) taskEvent(c command, t *scriptTask) Event {
 	case "hold":
 		ev.Reason, ev.Metrics = Success, bus.TaskMetrics{RunTime: time.Minute, ResultBytes: int64(c.option("bytes", 1))}
 		return ev
-	case "fail", "fatal":
+	case "fail", "fatal", "outage":
 		ev.Reason, ev.Err, ev.Stack, ev.Final = Failed, errBoom, c.options["stack"], c.verb == "fatal"
+		ev.MayPass = c.verb == "outage"
 	case "killed":
 		ev.Reason = Killed
+		if n := s.nodes[c.options["lacks"]]; n != nil {
+			ev.Lacks = Cap{n.ID, n.MaxTasks}
+		}
 	case "denied":
 		ev.Reason = CommitDenied
 	case "noresult":

@@ -112,7 +112,8 @@ func (s *taskScheduler) findSlowTasks() {
 		r.slow = r.slow[:0]
 		for place, runners := range r.runners {
 			run := runners[0]
-			if len(runners) > 1 || run.since.IsZero() || run.killed || run.report != nil || run.part.done || set.owner.committing(run.task) {
+			if len(runners) > 1 || run.since.IsZero() || run.killed || run.report != nil || run.part.done || run.part.resting ||
+				set.owner.committing(run.task) {
 				continue
 			}
 			age := s.now.Sub(run.since)
@@ -145,6 +146,9 @@ func (s *taskScheduler) launchCopies(set *taskSet) {
 	r.slow = slices.DeleteFunc(r.slow, func(place int) bool {
 		if set.parts[place].done {
 			return true
+		}
+		if set.room() == 0 {
+			return false
 		}
 		var nearest *executor
 		best := localities

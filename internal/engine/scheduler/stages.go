@@ -38,9 +38,11 @@ type stage struct {
 	// of all its parents, so that no stage is dropped while another waits for it.
 	members    []member
 	parents    []*stage
-	waitingFor int      // parents, each of which has it among its waiters
-	waiters    []*stage // children
-	cached     []NodeID // that its tasks read or store
+	waitingFor int                // parents, each of which has it among its waiters
+	waiters    []*stage           // children
+	cached     []NodeID           // that its tasks read or store
+	operators  []bus.OperatorInfo // never changed in place, since events share it
+	caps       []Cap              // of the nodes that its tasks compute
 	// uncovered are shuffles behind a cached node that its tasks turned out to need.
 	uncovered []*Shuffle
 
@@ -101,7 +103,7 @@ func (st *stage) String() string {
 }
 
 func (st *stage) info(job JobID) bus.StageInfo {
-	info := bus.StageInfo{ID: int(st.id), Job: int(job), Name: st.name, Tasks: st.size()}
+	info := bus.StageInfo{ID: int(st.id), Job: int(job), Name: st.name, Tasks: st.size(), Operators: st.operators, Skipped: st.missing() == 0}
 	if st.outputs != nil {
 		info.Shuffle = int(st.outputs.shuffle.ID)
 	}
@@ -193,17 +195,24 @@ func (d *dag) findParents(st *stage) {
 			}
 		}
 	}
-	st.cached = nil
+	st.cached, st.caps, st.operators = nil, nil, nil
 	d.walkStage(st, func(n *Node) {
+		st.operators = append(st.operators, n.info())
 		if n.Cached {
 			st.cached = append(st.cached, n.ID)
 			d.cache.track(n.ID).node = n
+		}
+		if n.MaxTasks > 0 {
+			st.caps = append(st.caps, Cap{n.ID, n.MaxTasks})
 		}
 		if !d.cache.stored(n) {
 			read(n.Shuffles)
 		}
 	})
 	read(st.uncovered)
+	if extra := len(st.operators) - bus.MaxOperators; extra > 0 {
+		st.operators = slices.Clone(st.operators[extra:])
+	}
 }
 
 // walkStage visits the nodes that a stage's tasks compute, or read from the cache.
@@ -296,7 +305,7 @@ func (d *dag) startAttempt(st *stage, parts []part, preferences []preference) {
 	a.info.Attempt, a.info.Tasks = id.Attempt, len(parts)
 	a.set = &taskSet{
 		id: id, owner: a, label: st.String(), jobName: st.members[0].job.name(),
-		parts: parts, launches: st.launches, placement: placement{preferences: preferences},
+		parts: parts, launches: st.launches, caps: st.caps, placement: placement{preferences: preferences},
 	}
 	st.state, st.latest = running, a
 	st.tries++
@@ -314,6 +323,7 @@ func (d *dag) endAttempt(st *stage, failure error) {
 	}
 	d.deactivate(st)
 	info := st.latest.info
+	info.Operators = nil
 	if failure != nil {
 		info.Error = failure.Error()
 	}

@@ -21,6 +21,7 @@ type taskScheduler struct {
 	nextTask TaskID
 	awaited  string // why executors have not come
 
+	capUse      capUse
 	pools       map[string]*pool
 	bans        bans
 	avoided     []bus.NodeID // as last announced
@@ -38,7 +39,7 @@ type taskScheduler struct {
 
 func newTaskScheduler(cfg Config, st *step) *taskScheduler {
 	return &taskScheduler{
-		step: st, cfg: cfg, tasks: map[TaskID]*task{}, pools: map[string]*pool{},
+		step: st, cfg: cfg, tasks: map[TaskID]*task{}, pools: map[string]*pool{}, capUse: capUse{},
 		bans:    bans{strikes: map[*executor][]time.Time{}, executors: map[*executor]time.Time{}, nodes: map[bus.NodeID]time.Time{}},
 		demand:  newDemand(cfg.Elasticity),
 		shuffle: rand.New(rand.NewPCG(cfg.Seed, 0)).Shuffle,
@@ -61,6 +62,7 @@ type task struct {
 	executor *executor
 	attempt  int
 	locality locality
+	caps     []Cap
 
 	started, killed, recalled bool
 	// speculative says that it is a copy of a slow task, and beaten that another copy has won.
@@ -86,7 +88,7 @@ func (t *task) forgetRecall() {
 }
 
 func (s *taskScheduler) submit(set *taskSet, pool string) {
-	set.pool = s.poolNamed(pool)
+	set.pool, set.capUse = s.poolNamed(pool), s.capUse
 	if s.cfg.Speculation != nil {
 		set.race = &race{runners: map[int][]*runner{}, tried: map[int][]bus.NodeID{}}
 	}
@@ -103,7 +105,7 @@ func (s *taskScheduler) submit(set *taskSet, pool string) {
 
 // retire stops a set from launching, and takes back what it has queued.
 func (s *taskScheduler) retire(set *taskSet) {
-	set.retired = true
+	set.retired, set.rests = true, nil
 	if set.faults != nil && set.undone == 0 {
 		s.blameExecutors(set.faults)
 	}
@@ -178,7 +180,7 @@ func (s *taskScheduler) taskEnded(ev *TaskEnded) {
 		t.set.launches[t.part.index]--
 	}
 	t.executor.remove(t)
-	t.set.owner.cacheChanged(t, ev.Stored, ev.Evicted)
+	t.set.owner.cacheChanged(t, ev)
 	if ev.Reason != Success {
 		s.finish(t, ev, ev.Reason != Killed && ev.Reason != CommitDenied)
 		return
@@ -231,6 +233,8 @@ func (s *taskScheduler) finish(t *task, ev *TaskEnded, counted bool) {
 	t.part.inFlight--
 	set.inFlight--
 	set.pool.inFlight--
+	s.capUse.add(t.caps, -1)
+	set.adopt(ev.Lacks)
 	if set.race != nil {
 		s.leaveRace(t, ev)
 	}
@@ -240,7 +244,7 @@ func (s *taskScheduler) finish(t *task, ev *TaskEnded, counted bool) {
 		ev.Err = errors.New(string(ev.Reason))
 	}
 	if t.started {
-		s.emitEnd(t, ev)
+		s.emitEnd(t, ev, counted)
 	}
 	switch {
 	case ev.Reason == Success:
@@ -258,6 +262,7 @@ func (s *taskScheduler) finish(t *task, ev *TaskEnded, counted bool) {
 			set.owner.aborted(taskFailure(t, ev))
 		} else {
 			s.noteFailure(t, ev)
+			s.backOff(t, ev)
 		}
 		set.requeue(t.place)
 	default:
@@ -269,7 +274,7 @@ func (s *taskScheduler) finish(t *task, ev *TaskEnded, counted bool) {
 
 var errBeaten = errors.New("another copy of it has succeeded")
 
-func (s *taskScheduler) emitEnd(t *task, ev *TaskEnded) {
+func (s *taskScheduler) emitEnd(t *task, ev *TaskEnded, counted bool) {
 	if t.beaten && ev.Reason == Success {
 		ev = &TaskEnded{Reason: Killed, Err: errBeaten, Metrics: ev.Metrics}
 	}
@@ -278,11 +283,26 @@ func (s *taskScheduler) emitEnd(t *task, ev *TaskEnded) {
 		metrics bus.TaskMetrics
 	}{t.info(), ev.Metrics}
 	end.info.Reason, end.info.Stack, end.info.Metrics = string(ev.Reason), ev.Stack, &end.metrics
+	end.info.HotKey = ev.HotKey
 	if ev.Err != nil {
 		end.info.Error = ev.Err.Error()
 	}
+	end.info.Counted = counted && ev.Reason != FetchFailed
+	if f := ev.Fetch; ev.Reason == FetchFailed {
+		end.info.Fetch = &bus.FetchInfo{Shuffle: int(f.Shuffle), Partition: f.Map, Task: int64(f.Task)}
+	}
 	s.emit(bus.Event{Type: bus.TaskEnd, Task: &end.info})
 }
+
+// TaskError is the failure of a task that has had all its tries. Its job's error wraps it.
+type TaskError struct {
+	Set       *StageAttempt
+	Partition int
+	err       error
+}
+
+func (e *TaskError) Error() string { return e.err.Error() }
+func (e *TaskError) Unwrap() error { return e.err }
 
 // taskFailure puts the cause first, then where it happened, then the stack.
 func taskFailure(t *task, ev *TaskEnded) error {
@@ -294,8 +314,8 @@ func taskFailure(t *task, ev *TaskEnded) error {
 	if ev.Stack != "" {
 		stack = "\n" + strings.TrimRight(ev.Stack, "\n")
 	}
-	return fmt.Errorf("%w\n\tin %s, partition %d, %s on %v%s",
-		ev.Err, t.set.label, t.part.partition, tries, t.executor, stack)
+	return &TaskError{t.set.id, t.part.partition, fmt.Errorf("%w\n\tin %s, partition %d, %s on %v%s",
+		ev.Err, t.set.label, t.part.partition, tries, t.executor, stack)}
 }
 
 func (s *taskScheduler) idle() bool {
@@ -304,5 +324,5 @@ func (s *taskScheduler) idle() bool {
 			return false
 		}
 	}
-	return len(s.sets)+len(s.tasks) == 0 && !slices.ContainsFunc(s.present, func(e *executor) bool { return e.busy() || e.recalled != 0 })
+	return len(s.sets)+len(s.tasks)+len(s.capUse) == 0 && !slices.ContainsFunc(s.present, func(e *executor) bool { return e.busy() || e.recalled != 0 })
 }

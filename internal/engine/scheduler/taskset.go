@@ -8,7 +8,7 @@ import (
 
 // setOwner is what the task scheduler needs of whoever gave it a task set.
 type setOwner interface {
-	cacheChanged(t *task, stored, evicted []Block)
+	cacheChanged(t *task, ev *TaskEnded)
 	// admitResult says whether a result is wanted, or that it is too large. A held result is asked
 	// about again when it has been fetched.
 	admitResult(t *task, bytes int64, held bool) (wanted bool, err error)
@@ -44,6 +44,12 @@ type taskSet struct {
 	// retired sets launch nothing and count no failures. They go when their last task ends.
 	retired bool
 
+	caps   []Cap
+	capUse capUse // the scheduler's
+	// rests has the parts that are backing off, soonest first.
+	rests       []rest
+	longestRest time.Duration
+
 	placement
 	// runTime is a moving average over the tasks that succeeded, of which there were measured.
 	runTime  time.Duration
@@ -65,10 +71,11 @@ type part struct {
 	inFlight  int32
 	pending   bool
 	done      bool
+	resting   bool
 	reach     locality // the best that a live executor offers it, while it is pending
 }
 
-func (set *taskSet) wantsSlot() bool { return !set.retired && set.pending > 0 }
+func (set *taskSet) wantsSlot() bool { return !set.retired && set.pending > 0 && set.room() > 0 }
 
 func (set *taskSet) find(partition int) (int, bool) {
 	if partition < len(set.parts) && set.parts[partition].partition == partition {
@@ -100,9 +107,9 @@ func (set *taskSet) reopen(partition int) {
 	}
 }
 
-// requeue makes a part pending, unless it is done or a task is at work on it.
+// requeue makes a part pending, unless it is done or resting, or a task is at work on it.
 func (set *taskSet) requeue(i int) {
-	if p := &set.parts[i]; !set.retired && !p.done && !p.pending && p.inFlight == 0 {
+	if p := &set.parts[i]; !set.retired && !p.done && !p.pending && !p.resting && p.inFlight == 0 {
 		p.pending = true
 		set.pending++
 		set.file(i)

@@ -11,6 +11,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/wick/wick/internal/blocks"
+	"github.com/wick/wick/internal/claimed"
 )
 
 // A block is a run of chunks, and a chunk holds whole records. Numbers are little-endian.
@@ -122,15 +123,17 @@ func (r *chunkReader) readBody() ([]byte, error) {
 	length := r.header.stored()
 	compressed := length < r.header.size()
 	var stored []byte
+	var err error
 	if compressed && length <= maxChunk {
 		if int64(len(r.packed)) < length {
 			r.packed = make([]byte, min(2*length, maxChunk))
 		}
 		stored = r.packed[:length]
+		_, err = io.ReadFull(r.in, stored)
 	} else {
-		stored = make([]byte, length)
+		stored, err = claimed.Read(r.in, int(length))
 	}
-	if _, err := io.ReadFull(r.in, stored); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	r.left -= length

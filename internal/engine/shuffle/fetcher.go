@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/wick/wick/internal/await"
 	"github.com/wick/wick/internal/blocks"
 )
 
@@ -77,18 +78,15 @@ func (f *fetcher) prepareRetry(ctx context.Context, err error) error {
 	if f.networkErrors++; f.networkErrors > f.reader.cfg.Retries {
 		return fmt.Errorf("%w (try %d of %[2]d)", err, f.networkErrors)
 	}
-	select {
-	case <-time.After(f.reader.cfg.RetryWait):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	await.Delay(ctx, f.reader.cfg.RetryWait)
+	return ctx.Err()
 }
 
 func (f *fetcher) fetchBatch(ctx context.Context) error {
 	batch := f.tasks[:min(len(f.tasks), blocks.MaxBatch)]
 	resp, err := f.reader.client.Fetch(ctx, f.address, blocks.Request{
-		App: string(f.reader.cfg.App), Shuffle: f.shuffle, Reducer: f.reducer, Tasks: batch, Skip: f.offset,
+		App: string(f.reader.cfg.App), Token: *f.reader.token.Load(),
+		Shuffle: f.shuffle, Reducer: f.reducer, Tasks: batch, Skip: f.offset,
 	})
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/wick/wick/bus"
@@ -27,6 +28,8 @@ type ReaderConfig struct {
 	App  bus.AppID
 	Node bus.NodeID // sources on this node are read from Dir
 	Dir  string
+	// Credentials are shown to other nodes, until [Reader.Renew].
+	Credentials bus.Credentials
 	// MaxInFlight bounds the bytes that one Read holds ahead of its caller (0 means 48 MiB). The
 	// nodes share it equally, and each may always have one chunk on its way.
 	MaxInFlight int64
@@ -70,13 +73,19 @@ var errNoLocation = errors.New("no node is known to hold it")
 type Reader struct {
 	cfg    ReaderConfig
 	client blocks.Client
+	token  atomic.Pointer[string]
 }
 
 // NewReader returns a Reader, which connects to a node when it first needs to.
 func NewReader(cfg ReaderConfig) *Reader {
 	cfg.MaxInFlight = cmp.Or(cfg.MaxInFlight, defaultMaxInFlight)
-	return &Reader{cfg: cfg}
+	r := &Reader{cfg: cfg, client: blocks.Client{TLS: cfg.Credentials.TLS()}}
+	r.Renew(cfg.Credentials)
+	return r
 }
+
+// Renew makes later requests show newer credentials.
+func (r *Reader) Renew(creds bus.Credentials) { r.token.Store(&creds.JWT) }
 
 // Close closes the connections that were kept for reuse.
 func (r *Reader) Close() { r.client.Close() }

@@ -37,7 +37,7 @@ type site struct {
 
 func newSite(t testing.TB) site {
 	root := t.TempDir()
-	server, err := blocks.Listen("127.0.0.1:0", root)
+	server, err := blocks.Listen("127.0.0.1:0", root, blocks.Guard{})
 	must(t, err)
 	t.Cleanup(server.Close)
 	return site{filepath.Join(root, "app"), server.Address()}
@@ -127,7 +127,11 @@ func TestEveryRecordArrivesOnceAndInOrder(t *testing.T) {
 					size = 2 * maxChunk
 				}
 				reducer, record := random.IntN(reducers), framed(from[i:i+size])
-				must(t, w.Write(reducer, record))
+				if room := w.Room(reducer); i%2 == 0 && cap(room) >= len(record) {
+					w.Took(reducer, len(append(room, record...)))
+				} else {
+					must(t, w.Write(reducer, record))
+				}
 				want[reducer] = append(want[reducer], record...)
 			}
 			out, err := w.Commit()

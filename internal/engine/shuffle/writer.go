@@ -87,6 +87,20 @@ func (w *Writer) Write(reducer int, record []byte) error {
 	return nil
 }
 
+// Room returns empty space at the end of a reducer's block, which may be none. A record that is made
+// there, and given to [Writer.Took], is spared the copy of Write.
+func (w *Writer) Room(reducer int) []byte {
+	data := w.buffers[reducer].data
+	return data[len(data):]
+}
+
+// Took adds the record of that size that was made in the reducer's Room.
+func (w *Writer) Took(reducer, size int) {
+	b := &w.buffers[reducer]
+	b.records++
+	b.data = b.data[:len(b.data)+size]
+}
+
 func (w *Writer) writeWithoutRoom(reducer int, record []byte) error {
 	if len(record) > maxRecord {
 		return fmt.Errorf("a record of %d bytes is over the limit of 1 GiB; split it into smaller ones", len(record))

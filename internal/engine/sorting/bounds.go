@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"slices"
+	"unsafe"
 )
 
 // Sample describes one partition of a sort's input.
@@ -47,7 +48,7 @@ func (s *Sampler[K]) Wants() bool {
 
 // Add takes the frame of a record that was wanted.
 func (s *Sampler[K]) Add(frame []byte) {
-	s.memory += float64(len(frame)+s.order.overhead()) / s.rate
+	s.memory += float64(len(frame)+entryBytes) / s.rate
 	body, _ := measure(frame)
 	s.order.read(frame, &s.current)
 	key := slices.Clone(frame[body : len(frame)-len(s.current.value)])
@@ -117,19 +118,19 @@ func (o *Order[K]) Locator(bounds []K) func(K) int {
 		i, _ := slices.BinarySearchFunc(bounds, key, o.compare)
 		return i
 	}
-	if o.digest == nil || len(bounds) == 0 {
+	if !o.natural || len(bounds) == 0 {
 		return func(key K) int { return search(bounds, key) }
 	}
 
 	// Digests are searched without a call or an unpredictable branch, and settle nearly every key.
-	digests := make([]uint64, len(bounds))
-	for i, bound := range bounds {
-		digests[i] = o.digest(bound)
+	c, digests := o.columns[0], make([]uint64, len(bounds))
+	for i := range bounds {
+		digests[i] = c.digest(unsafe.Pointer(&bounds[i]))
 	}
 	return func(key K) int {
-		digest := o.digest(key)
+		digest := c.digest(unsafe.Pointer(&key))
 		i := countBelow(digests, digest)
-		if o.isText && i < len(digests) && digests[i] == digest {
+		if c.kind == textColumn && i < len(digests) && digests[i] == digest {
 			i += search(bounds[i:], key)
 		}
 		return i

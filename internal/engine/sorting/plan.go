@@ -100,6 +100,10 @@ func PlanRanges[K any](r *engine.Resolver, o *Order[K], sample engine.RoutineID,
 	if err := take(all, 2+min(guess*leastKeysPerRange*oversampling, maxSampleKeys)/in.Partitions, canSkim); err != nil {
 		return nil, err
 	}
+	if r.Previewing() {
+		r.Guess()
+		return make([]K, guess-1), nil
+	}
 	ranges := cmp.Or(asked, sizedRanges(r.App, samples))
 	if thin, keys := undersampled(samples, min(ranges*leastKeysPerRange, maxSampleKeys/4)); len(thin) > 0 {
 		if err := take(thin, keys, false); err != nil {

@@ -2,8 +2,10 @@ package sorting
 
 import (
 	"math/bits"
+	"unsafe"
 
 	"github.com/wick/wick/internal/engine"
+	"github.com/wick/wick/internal/engine/prefetch"
 )
 
 // entry stands for a frame while it is sorted.
@@ -18,51 +20,65 @@ const entryBytes = 32
 const (
 	maxDigitBits = 11 // more buckets than this would miss the cache as they are filled
 	maxInsertion = 32
-	touchAhead   = 32
+	fetchStride  = 4
+	fetchAhead   = 16
 )
 
-// radix sorts blocks of frames in a natural order.
+// radix sorts blocks of frames by columns of their keys.
 type radix[K any] struct {
 	*Order[K]
-	task    *engine.Task
-	blocks  [][]byte
+	task   *engine.Task
+	blocks [][]byte
+	// settle is nil for a natural order. Otherwise it is given each run of entries that the columns do
+	// not tell apart, in order, and can stop the sort.
+	settle  func(tied []entry) bool
+	spare   []entry
 	current record[K]
-	touched byte // keeps the compiler from dropping the loads of touch
+	reach   uintptr // how much of a frame is prefetched: the mean, up to where the processor reads ahead by itself
 }
 
-func (r *radix[K]) sort(records int, emit func(*record[K])) {
-	entries, spare := make([]entry, 0, records), make([]entry, records)
+// sort emits every record and returns true, or emits none.
+func (r *radix[K]) sort(records int, columns []column, emit func(*record[K])) bool {
+	entries := make([]entry, 0, records)
+	bytes := 0
 	for i, block := range r.blocks {
 		r.task.Check()
+		bytes += len(block)
 		for offset := 0; offset < len(block); offset += len(r.current.frame) {
 			r.read(block[offset:], &r.current)
-			entries = append(entries, entry{r.digest(r.current.key), uint32(i), uint32(offset)})
+			entries = append(entries, entry{columns[0].digest(unsafe.Pointer(&r.current.key)), uint32(i), uint32(offset)})
 		}
 	}
-	r.sortByDigest(entries, spare)
-	if r.isText {
-		r.breakTies(entries, spare, digestBytes)
+	r.spare, r.reach = make([]entry, records), uintptr(min(bytes/max(records, 1), 2*prefetch.CacheLine))
+	if !r.sortByColumns(entries, columns, digestBytes) {
+		return false
 	}
-
 	for i, e := range entries {
-		if i%touchAhead == 0 {
-			r.task.Check()
-			r.touch(entries[i:])
-		}
-		r.read(r.blocks[e.block][e.offset:], &r.current)
+		r.task.Check()
+		r.lookAhead(entries, i)
+		r.keyOf(e)
 		emit(&r.current)
 	}
+	return true
 }
 
-// touch loads the first frames of entries. They lie anywhere, and in this short loop their cache misses
-// overlap, where otherwise each would be waited for in turn.
-func (r *radix[K]) touch(entries []entry) {
-	var sum byte
-	for _, e := range entries[:min(len(entries), touchAhead)] {
-		data := r.blocks[e.block][e.offset:]
-		sum += data[0] + data[min(64, len(data)-1)] + data[min(112, len(data)-1)]
+// keyOf makes an entry's record the current one.
+func (r *radix[K]) keyOf(e entry) unsafe.Pointer {
+	r.read(r.blocks[e.block][e.offset:], &r.current)
+	return unsafe.Pointer(&r.current.key)
+}
+
+// lookAhead prefetches for a pass over entries that has reached i. Their frames lie anywhere.
+func (r *radix[K]) lookAhead(entries []entry, i int) {
+	if i%fetchStride != 0 || i+fetchAhead+fetchStride > len(entries) {
+		return
 	}
-	r.touched = sum
+	var wanted [3 * fetchStride]uintptr
+	for n, e := range entries[i+fetchAhead:][:fetchStride] {
+		start := prefetch.Address(&r.blocks[e.block][e.offset])
+		wanted[3*n], wanted[3*n+1], wanted[3*n+2] = start, start+r.reach/2, start+r.reach
+	}
+	prefetch.All(wanted[:])
 }
 
 // sortByDigest deals entries into buckets that divide the span of their digests, so that no pass is
@@ -123,36 +139,50 @@ func insertionSort(entries []entry) {
 	}
 }
 
-// breakTies finishes entries that are in the order of their strings' first depth bytes. Each group that
-// ties skips all the bytes that it shares, and is sorted by digests of what follows. So a long common
-// prefix costs one pass, and not one for each digest that it would fill.
-func (r *radix[K]) breakTies(entries, spare []entry, depth int) {
-	for len(entries) > 1 {
+// sortByColumns takes entries with digests of the first column, which for strings reach to that depth.
+//
+// Strings that tie skip all the bytes that they share, and are sorted by digests of what follows. So a long
+// common prefix costs one pass, and not one for each digest that it would fill.
+func (r *radix[K]) sortByColumns(entries []entry, columns []column, depth int) bool {
+	r.sortByDigest(entries, r.spare)
+	c, sound := columns[0], true
+	for len(entries) > 0 && sound {
 		size := 1
 		for size < len(entries) && entries[size].digest == entries[0].digest {
 			size++
 		}
 		group := entries[:size]
-		if entries = entries[size:]; size == 1 || !r.partial(group[0].digest) {
-			continue
-		}
-		r.task.Check()
-		from := depth + r.sharedBytes(group, depth)
-		for i := range group {
-			if i%touchAhead == 0 && size > touchAhead {
-				r.touch(group[i:])
+		switch entries = entries[size:]; {
+		case size > 1 && c.partial(group[0].digest):
+			r.task.Check()
+			from := depth + r.skipped(group, c, depth)
+			for i, e := range group {
+				r.lookAhead(group, i)
+				group[i].digest = textDigest(c.text(r.keyOf(e))[from:]) ^ c.flip
 			}
-			group[i].digest = textDigest(r.text(group[i])[from:]) ^ r.flip
+			sound = r.sortByColumns(group, columns, from+digestBytes)
+		case size > 1 && len(columns) > 1:
+			r.task.Check()
+			for i, e := range group {
+				r.lookAhead(group, i)
+				group[i].digest = columns[1].digest(r.keyOf(e))
+			}
+			sound = r.sortByColumns(group, columns[1:], digestBytes)
+		case r.settle != nil:
+			sound = r.settle(group)
 		}
-		r.sortByDigest(group, spare)
-		r.breakTies(group, spare, from+digestBytes)
 	}
+	return sound
 }
 
-func (r *radix[K]) sharedBytes(group []entry, depth int) int {
-	shared := r.text(group[0])[depth:]
-	for i := 1; i < len(group) && shared != ""; i++ {
-		shared = commonPrefix(shared, r.text(group[i])[depth:])
+// skipped returns how many bytes the group's strings share past that depth, or 0 if too few to be worth a pass.
+func (r *radix[K]) skipped(group []entry, c column, depth int) int {
+	shared := c.text(r.keyOf(group[0]))[depth:]
+	for i := 1; i < len(group); i++ {
+		r.lookAhead(group, i)
+		if shared = commonPrefix(shared, c.text(r.keyOf(group[i]))[depth:]); len(shared) < digestBytes {
+			return 0
+		}
 	}
 	return len(shared)
 }
@@ -167,9 +197,4 @@ func commonPrefix(a, b string) string {
 		n++
 	}
 	return a[:n]
-}
-
-func (r *radix[K]) text(e entry) string {
-	r.read(r.blocks[e.block][e.offset:], &r.current)
-	return as[string](r.current.key)
 }

@@ -25,12 +25,8 @@ type Sorter[K any] struct {
 
 	open    []byte   // the block that Add is filling
 	framed  int      // the records in it
-	blocks  [][]byte // in memory; under a custom order, each of the first `sorted` is sorted
+	blocks  [][]byte // in memory
 	records int
-
-	batch         batch[K]
-	sorted        int
-	unsortedBytes int
 
 	file    *memory.Spill
 	runs    [][]memory.Extent
@@ -39,17 +35,9 @@ type Sorter[K any] struct {
 
 // NewSorter returns an empty Sorter. Defer its Close.
 func NewSorter[K any](t *engine.Task, o *Order[K]) *Sorter[K] {
-	s := &Sorter[K]{order: o, task: t, share: t.Memory.NewShare(), batch: batch[K]{Order: o}, file: t.Memory.NewSpill()}
+	s := &Sorter[K]{order: o, task: t, share: t.Memory.NewShare(), file: t.Memory.NewSpill()}
 	s.blockSize = int(min(s.share.Floor()/16, maxBlock))
 	return s
-}
-
-// overhead is what sorting takes for each record, besides its frame.
-func (o *Order[K]) overhead() int {
-	if o.digest == nil {
-		return 0
-	}
-	return entryBytes
 }
 
 // Add copies a frame.
@@ -72,40 +60,25 @@ func (s *Sorter[K]) closeBlock() {
 // AddBlock keeps a block of frames, with no copy. The block must never change.
 func (s *Sorter[K]) AddBlock(block []byte, records int) {
 	// The last term is for a decoded key, which a merge holds for each block. It matters if they are huge.
-	need := int64(cap(block) + records*s.order.overhead() + len(block)/records)
+	need := int64(cap(block) + records*entryBytes + len(block)/records)
 	if size := s.share.Held() + need; size > maxHeld || !s.share.Resize(size) {
 		s.spill()
 		s.share.Force(need)
 	}
 	s.blocks, s.records = append(s.blocks, block), s.records+records
-	if s.order.digest == nil {
-		if s.unsortedBytes += len(block); s.unsortedBytes >= s.blockSize/2 {
-			s.sortBatch()
-		}
-	}
-}
-
-func (s *Sorter[K]) sortBatch() {
-	unsorted := s.blocks[s.sorted:]
-	block := s.batch.sort(s.task, unsorted)
-	clear(unsorted)
-	s.blocks = append(s.blocks[:s.sorted], block)
-	s.sorted, s.unsortedBytes = len(s.blocks), 0
 }
 
 // drainMemory emits what is in memory, in order, and lets it go.
 func (s *Sorter[K]) drainMemory(emit func(*record[K])) {
-	if s.order.digest != nil {
-		(&radix[K]{Order: s.order, task: s.task, blocks: s.blocks}).sort(s.records, emit)
-	} else {
-		s.sortBatch()
-		runs := make([]cursor[K], len(s.blocks))
-		for i, block := range s.blocks {
-			runs[i].rest = block
-		}
-		s.order.merge(s.task, runs, emit)
+	b, r := &batch[K]{Order: s.order}, &radix[K]{Order: s.order, task: s.task, blocks: s.blocks}
+	columns := s.order.columns
+	if !s.order.natural {
+		columns, r.settle = b.guess(s.task, s.blocks, s.records), (&checker[K]{batch: b, task: s.task, blocks: s.blocks}).settle
 	}
-	s.blocks, s.records, s.sorted = nil, 0, 0
+	if len(columns) == 0 || !r.sort(s.records, columns, emit) {
+		s.order.merge(s.task, b.runs(s.task, s.blocks, s.blockSize/2), emit)
+	}
+	s.blocks, s.records = nil, 0
 	s.share.Release()
 }
 

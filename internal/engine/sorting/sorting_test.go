@@ -98,7 +98,7 @@ func checkSort[K cmp.Ordered](t *testing.T, task *engine.Task, o *Order[K], keys
 		count++
 	})
 	if err != nil || count != len(keys) {
-		t.Fatalf("%d of %d keys, radix %t, budget %d: %v", count, len(keys), o.digest != nil, task.Memory.Limit(), err)
+		t.Fatalf("%d of %d keys, radix %t, budget %d: %v", count, len(keys), o.natural, task.Memory.Limit(), err)
 	}
 }
 

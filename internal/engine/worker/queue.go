@@ -29,6 +29,8 @@ type attempt struct {
 	cancel  context.CancelCauseFunc
 	started time.Time
 	reaper  *time.Timer // set by the first kill
+	// abandoned says that its end has been reported for it, and that its slot has been replaced.
+	abandoned bool
 }
 
 func newQueue() *queue {
@@ -72,6 +74,19 @@ func (q *queue) finish(a *attempt) (killed error) {
 	killed = context.Cause(a.ctx)
 	a.cancel(nil)
 	return killed
+}
+
+// abandon writes off an attempt and calls replace, unless it has ended or the queue is closed.
+func (q *queue) abandon(a *attempt, replace func()) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.running[a.Task] != a || q.closed {
+		return false
+	}
+	delete(q.running, a.Task)
+	a.abandoned = true
+	replace()
+	return true
 }
 
 // remove reports whether the task was still waiting.

@@ -11,6 +11,8 @@ import (
 	"github.com/wick/wick/internal/engine/protocol"
 	"github.com/wick/wick/internal/engine/scheduler"
 	"github.com/wick/wick/internal/engine/shuffle"
+	"github.com/wick/wick/internal/secret"
+	"github.com/wick/wick/internal/settings"
 )
 
 const (
@@ -24,8 +26,7 @@ const (
 // slot runs one task at a time, with its own build of each graph.
 type slot struct {
 	*worker
-	index  int
-	tally  engine.Tally
+	engine.Slot
 	polled func() // reportProgress, bound once and not for each task
 
 	// Of the running task:
@@ -36,14 +37,22 @@ type slot struct {
 	counts  []engine.Count
 }
 
+func (w *worker) startSlot() {
+	w.slots.Go((&slot{worker: w, Slot: engine.Slot{Resources: &w.resources}}).serve)
+}
+
 func (s *slot) serve() {
 	s.polled = s.reportProgress
 	for a := s.queue.take(); a != nil; a = s.queue.take() {
-		s.run(a)
+		if s.run(a); a.abandoned {
+			return
+		}
 	}
 }
 
 var errGoexit = errors.New("the task's goroutine exited: runtime.Goexit was called, perhaps by a test's Fatal or FailNow")
+
+var errForcedRetry = errors.New(settings.TaskForceRetry.Name() + " discards each task's first attempt")
 
 func (s *slot) run(a *attempt) {
 	s.report(a.Task, nil)
@@ -52,11 +61,16 @@ func (s *slot) run(a *attempt) {
 	t.Ctx, t.ID, t.Partition, t.Attempt, t.Host = a.ctx, a.Task, a.Partition, a.Attempt, s.cfg.Node
 	t.Memory, t.Worker, t.Polled = memory.NewBudget(s.shares.Task, s.cfg.ScratchDir), s, s.polled
 
+	t.Caps, s.Task = a.Caps, t
+	if s.timeout > 0 {
+		defer s.watch(a).Stop()
+	}
+
 	var span taskSpan
 	err := errGoexit
 	defer func() {
 		s.finish(err, span)
-		if errors.Is(err, errGoexit) {
+		if errors.Is(err, errGoexit) && !a.abandoned {
 			s.slots.Go(s.serve)
 		}
 	}()
@@ -67,6 +81,9 @@ func (s *slot) run(a *attempt) {
 			t.Output = s.newWriter(t, s.stage.Shuffle, int64(a.Task), s.stage.Reducers, s.compress)
 		}
 		s.end.Result = t.Call(s.stage.Routine, s.stage.Arg)
+		if s.forceRetry && a.Attempt == 0 {
+			t.Fail(errForcedRetry)
+		}
 		if t.Output != nil {
 			s.commitOutput(t)
 		}
@@ -120,10 +137,11 @@ func (s *slot) finish(err error, span taskSpan) {
 		t.Output.Abort()
 	}
 	t.Memory.Close()
-	counts := s.tally.Drain(s.counts)
+	counts := s.Drain(s.counts)
 
 	end.Reason = scheduler.Success
-	if killed := s.queue.finish(a); err != nil {
+	killed := s.queue.finish(a)
+	if err != nil {
 		end.Result = nil
 		s.explain(err, killed)
 	} else if len(counts) > 0 || len(end.Fills) > 0 {
@@ -136,8 +154,11 @@ func (s *slot) finish(err error, span taskSpan) {
 	m.ShuffleReadLocalBytes, m.ShuffleReadPeerBytes = s.read.LocalBytes, s.read.RemoteBytes
 	m.ShuffleReadRecords, m.FetchWait = s.read.Records, s.read.FetchWait
 	m.SpillBytes, m.PeakMemoryBytes = t.Memory.Spilled, t.Memory.Peak()
-	end.Metrics = *m
+	end.Metrics, end.HotKey = *m, s.describe(t.HotKey)
 	s.endSpan(span)
+	if a.abandoned {
+		return
+	}
 
 	if len(end.Result) > maxDirectResultBytes {
 		held := *end
@@ -149,12 +170,32 @@ func (s *slot) finish(err error, span taskSpan) {
 	s.attempt, s.end = nil, protocol.End{}
 }
 
+// describe is where a hidden key stops: it never leaves the worker.
+func (s *slot) describe(hot engine.HotKey) *bus.HotKey {
+	const maxRunes = 100
+	if hot.Records == 0 {
+		return nil
+	}
+	key := &bus.HotKey{Hidden: settings.HideKeys.Get(s.cfg.Settings), Percent: int(min(100, hot.Records*100/max(1, s.read.Records)))}
+	if !key.Hidden {
+		key.Key = fmt.Sprintf("%.*s", maxRunes, secret.Hide(hot.Text()))
+	}
+	return key
+}
+
 // explain sets the reason for a task's failure. A kill outranks whatever error it surfaced as.
 func (s *slot) explain(err, killed error) {
 	fetch, unfetched := errors.AsType[*shuffle.FetchError](err)
+	overdue, timedOut := errors.AsType[*timeoutError](killed)
+	lacked, uncapped := errors.AsType[engine.CapError](err)
 	switch {
+	case timedOut:
+		s.end.Reason, s.end.Failure = scheduler.Failed, overdue.failure()
+		return
 	case killed != nil:
 		s.end.Reason, err = scheduler.Killed, killed
+	case uncapped, errors.Is(err, errForcedRetry):
+		s.end.Reason, s.end.Lacks = scheduler.Killed, lacked.Cap
 	case unfetched:
 		s.end.Reason = scheduler.FetchFailed
 		s.end.Fetch = scheduler.FetchFailure{Shuffle: scheduler.ShuffleID(fetch.Shuffle), Map: fetch.Map, Task: scheduler.TaskID(fetch.Source.Task)}

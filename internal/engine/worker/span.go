@@ -1,13 +1,13 @@
 package worker
 
 import (
-	"fmt"
+	"cmp"
 	"time"
 
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/engine/scheduler"
 	"github.com/wick/wick/internal/telemetry"
 )
 
@@ -26,7 +26,7 @@ func (s *slot) startSpan() taskSpan {
 		return nil
 	}
 	t := &s.attempt.task
-	t.Ctx = telemetry.WithTraceParent(t.Ctx, s.stage.TraceParent)
+	t.Ctx = telemetry.WithTraceParent(t.Ctx, cmp.Or(s.stage.TraceParent, s.cfg.TraceParent))
 	if t.Partition >= tracedPartitions {
 		return nil
 	}
@@ -35,20 +35,11 @@ func (s *slot) startSpan() taskSpan {
 
 func (s *slot) newSpan() (span taskSpan) {
 	a := s.attempt
-	a.task.Ctx, span = s.tel.Tracer().Start(a.task.Ctx, fmt.Sprintf("task %d.%d", a.Partition, a.Attempt),
-		trace.WithTimestamp(a.started),
-		trace.WithAttributes(
-			attribute.String("wick.app.id", string(s.cfg.App)),
-			attribute.Int("wick.job.id", int(s.stage.Job)),
-			attribute.Int("wick.stage.id", int(s.stage.ID)),
-			attribute.Int("wick.stage.attempt", s.stage.Attempt),
-			attribute.Int64("wick.task.id", int64(a.Task)),
-			attribute.Int("wick.task.partition", a.Partition),
-			attribute.Int("wick.task.attempt", a.Attempt),
-			attribute.String("wick.task.locality", a.Locality),
-			attribute.Int("wick.executor.id", int(s.cfg.Executor)),
-			attribute.String("wick.node.id", string(s.cfg.Node)),
-		))
+	a.task.Ctx, span = s.tel.Tracer().Start(a.task.Ctx, telemetry.TaskName(a.Partition, a.Attempt), trace.WithTimestamp(a.started),
+		trace.WithAttributes(telemetry.OfTask(s.cfg.App, int(s.stage.Job), bus.TaskInfo{
+			ID: int64(a.Task), Stage: int(s.stage.ID), StageAttempt: s.stage.Attempt, Partition: a.Partition, Attempt: a.Attempt,
+			Executor: s.cfg.Executor, Node: s.cfg.Node, Locality: a.Locality,
+		})...))
 	return span
 }
 
@@ -60,18 +51,11 @@ func (s *slot) endSpan(span taskSpan) {
 		}
 		span = s.newSpan()
 	}
-	span.SetAttributes(
-		attribute.Int64("wick.input.records", m.InputRecords),
-		attribute.Int64("wick.input.bytes", m.InputBytes),
-		attribute.Int64("wick.output.records", m.OutputRecords),
-		attribute.Int64("wick.output.bytes", m.OutputBytes),
-		attribute.Int64("wick.shuffle.read.bytes", m.ShuffleReadLocalBytes+m.ShuffleReadPeerBytes),
-		attribute.Int64("wick.shuffle.write.bytes", m.ShuffleWriteBytes),
-		attribute.Int64("wick.spill.bytes", m.SpillBytes),
-	)
-	if failure != nil {
-		span.SetAttributes(attribute.String("error.type", string(s.end.Reason)))
-		span.SetStatus(codes.Error, failure.Message)
+	span.SetAttributes(telemetry.OfWork(m)...)
+	span.SetAttributes(telemetry.TaskOutcome.String(string(s.end.Reason)))
+	// A task that is killed, or that loses the race to commit, has done nothing wrong.
+	if failure != nil && s.end.Reason != scheduler.Killed && s.end.Reason != scheduler.CommitDenied {
+		telemetry.Fail(span, string(s.end.Reason), failure.Message, failure.Stack)
 	}
 	span.End()
 }

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/wick/wick/internal/engine"
 	"github.com/wick/wick/internal/engine/protocol"
@@ -19,7 +20,7 @@ var _ engine.Worker = (*slot)(nil)
 type dataset struct {
 	bound       *engine.Bound
 	fingerprint []string
-	plans       []*engine.Plan
+	plans       sync.Map // *slot to *engine.Plan
 }
 
 func (s *slot) Plan(t *engine.Task, id int) *engine.Plan {
@@ -37,14 +38,15 @@ func (s *slot) Plan(t *engine.Task, id int) *engine.Plan {
 		must(err)
 		bound, err := pipeline.Bind(id, args)
 		must(err)
-		return &dataset{bound: bound, fingerprint: def.Fingerprint, plans: make([]*engine.Plan, s.shares.Slots)}
+		return &dataset{bound: bound, fingerprint: def.Fingerprint}
 	})
-	if d.plans[s.index] == nil {
-		plan, err := d.bound.BuildMatching(&s.tally, d.fingerprint)
-		must(err)
-		d.plans[s.index] = plan
+	if plan, built := d.plans.Load(s); built {
+		return plan.(*engine.Plan)
 	}
-	return d.plans[s.index]
+	plan, err := d.bound.BuildMatching(&s.Slot, d.fingerprint)
+	must(err)
+	d.plans.Store(s, plan)
+	return plan
 }
 
 func (w *worker) replayFlags(flags *protocol.Flags) error {
@@ -98,6 +100,9 @@ func (s *slot) ReadCached(t *engine.Task, n *engine.Node, partition int, fill fu
 		}
 		t.Check()
 		written, err := w.Commit()
+		if err == nil {
+			s.end.Written = append(s.end.Written, scheduler.BlockSize{Block: id, Bytes: written.Bytes})
+		}
 		return written.Bytes, err
 	}
 
@@ -129,10 +134,10 @@ func (s *slot) ReadCached(t *engine.Task, n *engine.Node, partition int, fill fu
 
 // countApart reports what is counted while a cache block is filled as the block's, not the task's.
 func (s *slot) countApart(id scheduler.Block, fill func()) {
-	outer := s.tally.Drain(s.counts)
+	outer := s.Drain(s.counts)
 	s.counts = nil
 	fill()
-	if counts := s.tally.Drain(s.counts); len(counts) > 0 {
+	if counts := s.Drain(s.counts); len(counts) > 0 {
 		work := protocol.Work{Routine: engine.RoutineID{Node: id.Node, Index: -1}, Partition: id.Partition}
 		s.end.Fills = append(s.end.Fills, protocol.Counts{Job: s.stage.Job, Work: work, Counts: counts})
 	}

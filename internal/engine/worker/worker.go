@@ -13,27 +13,36 @@ import (
 	"time"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/engine"
 	"github.com/wick/wick/internal/engine/cache"
+	"github.com/wick/wick/internal/engine/profiler"
 	"github.com/wick/wick/internal/engine/protocol"
 	"github.com/wick/wick/internal/engine/scheduler"
 	"github.com/wick/wick/internal/engine/shuffle"
 	"github.com/wick/wick/internal/settings"
+	"github.com/wick/wick/internal/sizing"
 	"github.com/wick/wick/internal/telemetry"
 )
 
 type worker struct {
 	cfg      bus.WorkerConfig
-	shares   Shares
+	shares   sizing.Shares
 	compress bool
-	nearby   bool // its blocks can be read only from this machine
-	pipe     *bus.Pipe
-	tel      *telemetry.Provider
+	nearby   bool          // its blocks can be read only from this machine
+	timeout  time.Duration // of an attempt, or 0
+	// forceRetry discards each first attempt.
+	forceRetry bool
+	pipe       *bus.Pipe
+	tel        *telemetry.Provider
 
-	queue  *queue
-	items  *items
-	cache  *cache.Cache
-	blocks *shuffle.Reader
-	slots  sync.WaitGroup
+	queue     *queue
+	items     *items
+	cache     *cache.Cache
+	blocks    *shuffle.Reader
+	slots     sync.WaitGroup
+	resources engine.Resources
+
+	profiler profiler.Profiler
 
 	mu sync.Mutex
 	// held has the large results that the driver has yet to fetch or refuse, which it does at once.
@@ -76,8 +85,9 @@ func start(first bus.Frame, pipe *bus.Pipe, tel *telemetry.Provider) (*worker, e
 	if err := json.Unmarshal(first.Body, &w.cfg); err != nil {
 		return nil, fmt.Errorf("reading the worker's configuration: %w", err)
 	}
-	w.shares = Divide(w.cfg.Resources, w.cfg.Settings)
+	w.shares = sizing.Divide(w.cfg.Resources, w.cfg.Settings)
 	w.compress = settings.ShuffleCompress.Get(w.cfg.Settings)
+	w.timeout, w.forceRetry = settings.TaskTimeout.Get(w.cfg.Settings), settings.TaskForceRetry.Get(w.cfg.Settings)
 	served, _ := netip.ParseAddrPort(w.cfg.BlockAddress)
 	w.nearby = w.cfg.BlockAddress == "" || served.Addr().IsLoopback()
 	w.items = newItems(func(key protocol.Key) {
@@ -88,12 +98,13 @@ func start(first bus.Frame, pipe *bus.Pipe, tel *telemetry.Provider) (*worker, e
 		App:         w.cfg.App,
 		Node:        w.cfg.Node,
 		Dir:         w.cfg.BlockDir,
+		Credentials: w.cfg.Credentials,
 		MaxInFlight: w.shares.Fetch,
 		Retries:     settings.ShuffleMaxRetries.Get(w.cfg.Settings),
 		RetryWait:   settings.ShuffleRetryWait.Get(w.cfg.Settings),
 	})
-	for i := range w.shares.Slots {
-		w.slots.Go((&slot{worker: w, index: i}).serve)
+	for range w.shares.Slots {
+		w.startSlot()
 	}
 	w.send(bus.FrameLaunchedExecutor, nil)
 	return w, nil
@@ -105,6 +116,7 @@ func (w *worker) stop(grace time.Duration) {
 	defer cancel()
 	idle := make(chan struct{})
 	go func() {
+		w.profiler.Close()
 		w.slots.Wait()
 		w.blocks.Close()
 		close(idle)
@@ -112,7 +124,24 @@ func (w *worker) stop(grace time.Duration) {
 	select {
 	case <-idle:
 		_ = w.pipe.Drain(ctx) // the last statuses, if anyone is still listening
-	case <-ctx.Done():
+		w.closeResources()
+	case <-ctx.Done(): // closing a resource under a task could crash the process
+	}
+}
+
+// closeTimeout bounds the wait for resources to close. An executor waits less.
+const closeTimeout = 3 * time.Second
+
+func (w *worker) closeResources() {
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		w.resources.Close()
+	}()
+	select {
+	case <-closed:
+	case <-time.After(closeTimeout):
+		slog.Warn("a resource is still closing, and is left behind", "after", closeTimeout)
 	}
 }
 
@@ -149,6 +178,13 @@ func (w *worker) report(task scheduler.TaskID, end *protocol.End) {
 // handle never blocks, so that a kill is heard whatever the tasks are doing.
 func (w *worker) handle(f bus.Frame) error {
 	switch f.Kind {
+	case bus.FrameUpdateDelegationTokens:
+		var renewed bus.Credentials
+		if err := json.Unmarshal(f.Body, &renewed); err != nil {
+			return fmt.Errorf("reading renewed credentials: %w", err)
+		}
+		w.blocks.Renew(renewed)
+		return nil
 	case bus.FrameLaunchTask:
 		launch, _, err := protocol.Launches.Decode(f.Body)
 		if err == nil {
@@ -167,6 +203,8 @@ func (w *worker) handle(f bus.Frame) error {
 			w.obey(order, data)
 		}
 		return err
+	case bus.FrameProfile:
+		return w.profiler.Take(f.Body, w.pipe)
 	case bus.FrameShutdown, bus.FrameStopExecutor: // the second when there is no executor in between
 		return errShutdown
 	default:

@@ -26,6 +26,9 @@ const (
 		"give files.DayFirst(), files.MonthFirst() or files.TimeLayout"
 )
 
+// maxTimeBytes keeps the patterns, which are slow, from a cell of megabytes.
+const maxTimeBytes = 200
+
 var errNotTime = errors.New("is not a date or a time that Wick knows, such as 2024-01-31 15:04:05; for another form give files.TimeLayout")
 
 func parseTimeInto(dst reflect.Value, text string, style *Style) (err error) {
@@ -38,6 +41,8 @@ var (
 		`(?:Z|UTC|GMT|(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?(?: [A-Z]{3,5})?)?$`)
 	plainSpaces    = strings.NewReplacer("\u00a0", " ", "\u202f", " ")
 	ordinalPattern = regexp.MustCompile(`^(\d\d?)(?:st|nd|rd|th)$`)
+	// reversiblePattern is a date such as 24-Jan-31, either end of which may be the day.
+	reversiblePattern = regexp.MustCompile(`^\d\d\W+[A-Za-z]+\W+(?:0[1-9]|[12]\d|3[01]) *$`)
 )
 
 // parseTime takes a time that names no zone as UTC, so that it is the same on every machine.
@@ -65,6 +70,9 @@ func parseTime(text string, style *Style) (time.Time, error) {
 		}
 	}
 
+	if len(text) > maxTimeBytes {
+		return time.Time{}, fmt.Errorf("is longer than the limit of %d bytes for a date or a time; for such a form give files.TimeLayout", maxTimeBytes)
+	}
 	text = plainSpaces.Replace(text)
 	sinceMidnight, zone := time.Duration(0), time.UTC
 	if clock := clockPattern.FindStringSubmatch(text); clock != nil {
@@ -148,6 +156,9 @@ func parseDate(text string, order DateOrder) (year, month, day int, err error) {
 	case month != 0 && len(parts) == 2 && len(parts[0]) == 4:
 		return number(parts[0]), month, number(parts[1]), nil
 	case month != 0 && len(parts) == 2 && len(parts[1]) > 1:
+		if order == UnknownOrder && len(parts[1]) == 2 && reversiblePattern.MatchString(text) {
+			return 0, 0, 0, errWhichYear
+		}
 		return fullYear(parts[1]), month, number(parts[0]), nil
 	case month != 0 || len(parts) != 3:
 		return 0, 0, 0, errNotTime

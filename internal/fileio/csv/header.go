@@ -22,6 +22,7 @@ const (
 // dialect is how one file is laid out.
 type dialect struct {
 	syntax
+	header      string // empty if there is none
 	headerLines int64
 	// ending is that of the header. Inside a cell it stands for LF, since it is how the file was saved.
 	ending string
@@ -72,7 +73,7 @@ func (r *reader) dialectOf(path, head string, all bool) (*dialect, error) {
 		var lines int64
 		row, d.ending, rows, lines = h.cutRow(rest)
 		d.syntax, d.bound, d.headerLines, d.named, d.width = h.syntax, h.bound, h.line-1+lines, filled(h.cells), len(h.cells)
-		d.headed = d.width
+		d.header, d.headed = row, d.width
 		d.fromFolders = slices.DeleteFunc(d.fromFolders, func(f column.FromFolder) bool {
 			return slices.ContainsFunc(d.bound, func(b binding) bool { return b.column == f.Column })
 		})

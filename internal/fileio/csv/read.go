@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -12,6 +13,8 @@ import (
 	"github.com/wick/wick/internal/fileio/column"
 	"github.com/wick/wick/internal/fileio/text"
 )
+
+var errHeaderAgain = errors.New("repeats the header, as where files were joined end to end; read them apart")
 
 // reader is the part of reading that does not depend on the record type.
 type reader struct {
@@ -96,7 +99,7 @@ func (r *reader) parse(t *engine.Task, s fileio.Split, lines *text.Lines, record
 			}
 			cells, fault.Err = d.split(cells[:0], row)
 		}
-		if fault.Err == nil {
+		if fault.Err = cmp.Or(lines.Undecoded(row), d.headerAgain(row), fault.Err); fault.Err == nil {
 			if d.isEmptyRow(cells) {
 				continue
 			}
@@ -139,6 +142,15 @@ func (r *reader) restOfRow(d *dialect, lines *text.Lines, first string) (string,
 		inQuotes = d.endsInQuotes(line, true)
 	}
 	return row.String(), lines.Err()
+}
+
+// headerAgain refuses a row that spells the header, which fields of text would take for a record. The name
+// of a lone column is a likely value too, so that counts only behind a byte order mark.
+func (d *dialect) headerAgain(row string) error {
+	if row, marked := strings.CutPrefix(row, "\ufeff"); row == d.header && row != "" && (marked || d.named > 1) {
+		return errHeaderAgain
+	}
+	return nil
 }
 
 // isEmptyRow tells the blank rows of a spreadsheet from a record that has only missing values and empty

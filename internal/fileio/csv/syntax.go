@@ -2,6 +2,7 @@ package csv
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 )
 
@@ -21,10 +22,14 @@ type cell struct {
 	quoted bool
 }
 
+// maxCells bounds the memory for a row, which is many times its text.
+const maxCells = 100_000
+
 var (
-	errOpenQuote  = errors.New("has a quote that is never closed")
-	errStrayQuote = errors.New("has a quote that is not closed on its line, and runs into a later quote that does not end a cell")
-	errBackslash  = errors.New(`has \" inside quotes; if that stands for a quote, as it does in Spark's files, give files.BackslashEscapes()`)
+	errTooManyCells = fmt.Errorf("has over %d cells, which is the limit", maxCells)
+	errOpenQuote    = errors.New("has a quote that is never closed")
+	errStrayQuote   = errors.New("has a quote that is not closed on its line, and runs into a later quote that does not end a cell")
+	errBackslash    = errors.New(`has \" inside quotes; if that stands for a quote, as it does in Spark's files, give files.BackslashEscapes()`)
 )
 
 // afterOpeningQuote returns what follows the quote that opens the first cell of row, if one does.
@@ -126,7 +131,12 @@ func (s syntax) split(cells []cell, row string) (_ []cell, err error) {
 				text = inside[:closing+len(stray)]
 			}
 		}
-		if cells = append(cells, cell{text, quoted}); end == len(row) {
+		if len(cells) < maxCells {
+			cells = append(cells, cell{text, quoted})
+		} else {
+			err = errTooManyCells // it goes on, since a quote may yet be left open
+		}
+		if end == len(row) {
 			return cells, err
 		}
 		row = row[end+1:]

@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ type writer struct {
 	// looks for the delimiter is misled.
 	special [256]bool
 	value   []byte
+	header  []byte
 }
 
 // Format writes the fields of a T, as n's options say, apart from the columns that folders hold.
@@ -41,11 +43,10 @@ func Format[T any](n *engine.Node, inFolders []string) text.Format[T] {
 		return w.appendRow(buf, reflect.ValueOf(v).Elem())
 	}}
 	if !w.noHeader {
-		var header []byte
 		for i, c := range w.columns {
-			header = w.appendCell(w.appendDelimiter(header, i), []byte(c.Name), true)
+			w.header = w.appendCell(w.appendDelimiter(w.header, i), []byte(c.Name), true)
 		}
-		format.Header = string(header) + "\n"
+		format.Header = string(w.header) + "\n"
 	}
 	return format
 }
@@ -58,6 +59,7 @@ func (w *writer) appendDelimiter(buf []byte, i int) []byte {
 }
 
 func (w *writer) appendRow(buf []byte, record reflect.Value) ([]byte, error) {
+	start := len(buf)
 	for i := range w.columns {
 		c := &w.columns[i]
 		value, null, err := c.Append(w.value[:0], record, &w.style)
@@ -71,7 +73,18 @@ func (w *writer) appendRow(buf []byte, record reflect.Value) ([]byte, error) {
 			buf = w.appendCell(buf, value, c.Kind == column.Text)
 		}
 	}
+	if len(w.columns) > 1 && bytes.Equal(buf[start:], w.header) {
+		buf = w.appendQuotedNames(buf[:start])
+	}
 	return buf, nil
+}
+
+// appendQuotedNames writes a record whose values are the columns' names, so that it does not pass for a second header.
+func (w *writer) appendQuotedNames(buf []byte) []byte {
+	for i, c := range w.columns {
+		buf = appendQuoted(w.appendDelimiter(buf, i), []byte(c.Name), w.escapeFormulas && needsEscape(c.Name))
+	}
+	return buf
 }
 
 // appendCell quotes an empty value, to tell it from a missing one.
@@ -83,6 +96,10 @@ func (w *writer) appendCell(buf, value []byte, isText bool) []byte {
 	if !quote {
 		return append(buf, value...)
 	}
+	return appendQuoted(buf, value, escape)
+}
+
+func appendQuoted(buf, value []byte, escape bool) []byte {
 	if buf = append(buf, '"'); escape {
 		buf = append(buf, '\'')
 	}

@@ -64,7 +64,10 @@ func (r *reader[T]) parse(_ *engine.Task, s fileio.Split, lines *text.Lines, emi
 				return err
 			}
 		}
-		fault := r.decode(data, &v)
+		fault := text.BadRow{Err: lines.Undecoded(line)}
+		if fault.Err == nil {
+			fault = r.decode(data, &v)
+		}
 		if first && fault.Err == nil {
 			fault, first = r.misspelledKey(data, fromFolders), false
 		}

@@ -231,6 +231,8 @@ func (l *Lines) TooLong(nth int64, what string) error {
 }
 
 // Reader reads each line as a record.
+//
+//go:noinline
 func (c Config) Reader() fileio.Reader[string] {
 	return fileio.Reader[string]{CanCut: c.CanCut, Skims: true, Read: func(t *engine.Task, s fileio.Split, emit func(string)) error {
 		lines, err := c.Lines(t, s)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
@@ -124,6 +125,7 @@ type Stream struct {
 	raw      section
 	unpacked io.ReadCloser // nil unless the file is compressed
 	mark     int           // the length of the byte order mark that was dropped
+	decoded  bool          // from an encoding other than UTF-8
 }
 
 // Open opens a whole file.
@@ -181,7 +183,7 @@ func (s *Stream) open(c Config, start int64) error {
 		s.text = peeker
 	}
 	if !isUTF8(enc) {
-		s.text = enc.NewDecoder().Reader(s.text)
+		s.text, s.decoded = enc.NewDecoder().Reader(s.text), true
 	}
 	return nil
 }
@@ -198,6 +200,10 @@ func (s *Stream) Read(p []byte) (int, error) {
 func (s *Stream) explain(err error) error {
 	if s.raw.err != nil {
 		return s.raw.err
+	}
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		return engine.Final(fmt.Errorf("%s needs a zstd window over the limit of %d MiB, or is damaged; compress it again without --long",
+			s.raw.path, fileio.MaxZstdWindow>>20))
 	}
 	return engine.Final(fmt.Errorf("%s cannot be decompressed: %w; it is cut short, damaged or wrongly named", s.raw.path, err))
 }

@@ -80,6 +80,17 @@ func (b BadRow) failure(lines *Lines) error {
 	return engine.Final(errors.New(message))
 }
 
+var errUndecoded = errors.New("has U+FFFD, which stands for bytes that are not valid in the file's encoding: " +
+	"the file is damaged, or needs another files.Encoding")
+
+// Undecoded is the Err of a row in which the decoder of an encoding other than UTF-8 left its sign of damage.
+func (l *Lines) Undecoded(row string) error {
+	if l.stream.decoded && strings.Contains(row, "\ufffd") {
+		return errUndecoded
+	}
+	return nil
+}
+
 // NotUTF8 is the Err of a row that is not UTF-8. Unless the encoding was named, the file may well be in
 // another, so the row is not simply bad.
 func (c Config) NotUTF8() error {
@@ -145,6 +156,11 @@ func (rows Rows[T]) storeRejects(n *engine.Node, dir string) func(*engine.Resolv
 		return append(buf, line...), err
 	}}.Writer(fileio.Uncompressed)
 
+	n.SideOutput = dir
+	mode := fileio.Create
+	if _, given := fileio.ReplaceOption.Of(n); given {
+		mode = fileio.Replace
+	}
 	routine := fileio.AddRoutine(n, func(t *engine.Task, partition int, w work) []byte {
 		return writer.WritePartition(t, n, w.Output, partition, func(emit func(reject)) {
 			for _, s := range w.Partitions[partition] {
@@ -157,9 +173,12 @@ func (rows Rows[T]) storeRejects(n *engine.Node, dir string) func(*engine.Resolv
 		})
 	})
 	return func(r *engine.Resolver, partitions [][]fileio.Split) error {
-		_, err := fileio.Commit(n, r, dir, func(out fileio.Output) ([][]byte, error) {
+		_, err := fileio.Commit(n, r, dir, mode, func(out fileio.Output) ([][]byte, error) {
 			return r.RunTasks(len(partitions), engine.Job{Name: "set bad rows aside", Routine: routine, Arg: engine.Encode(work{out, partitions})})
 		})
+		if _, taken := errors.AsType[fileio.ExistsError](err); taken {
+			return fmt.Errorf("%w on this reader, beside files.Rejects", err)
+		}
 		return err
 	}
 }

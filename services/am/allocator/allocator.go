@@ -30,6 +30,7 @@ type Allocator struct {
 	racks map[bus.NodeID]string // of the running nodes
 
 	target   int
+	most     int                // that the limit on cores allows
 	pending  map[bus.NodeID]int // waiting tasks, by the node that they prefer
 	excluded []bus.NodeID
 	stopping bool
@@ -79,12 +80,13 @@ func New(now time.Time, plan bus.ExecutorPlan, nodes []bus.NodeReport, first bus
 		crashesSeen: first.WorkerCrashes,
 
 		target:       plan.Count,
+		most:         s.MostExecutors(plan.Resources.Cores),
 		decommission: settings.Decommission.Get(s),
 		draining:     map[bus.NodeID]bool{},
 		leftOn:       map[bus.NodeID]bus.ExecutorID{},
 	}
 	if settings.DynamicAllocation.Get(s) {
-		a.target = s.FirstTarget()
+		a.target = min(s.FirstTarget(), a.most)
 	}
 	a.Registered(nodes)
 	a.Driver(now, first)
@@ -117,7 +119,7 @@ func (a *Allocator) Wake() { a.woken = true }
 func (a *Allocator) Driver(now time.Time, state bus.DriverState) {
 	a.pending, a.excluded = maps.Clone(state.PendingByNode), slices.Clone(state.ExcludedNodes)
 	if state.Target != nil {
-		a.target = *state.Target
+		a.target = min(*state.Target, a.most)
 	}
 	for _, id := range state.Leaving {
 		a.leave(id)

@@ -48,6 +48,9 @@ func (a *Allocator) exited(now time.Time, exit bus.ContainerExit) {
 			what = "was decommissioned"
 		}
 	}
+	if exit.Status == bus.ExitOverMemory && strings.Contains(exit.Diagnostics, "raise --executor-memory") {
+		what = "ran out of memory" // its node has told the size and the remedy
+	}
 	reason := fmt.Sprintf("executor %d on %s (%s) %s", e.id, e.node, exit.ID, what)
 	if exit.Diagnostics != "" {
 		reason += ": " + shorten(exit.Diagnostics)

@@ -34,6 +34,14 @@ func TestDecommissioningOff(t *testing.T) {
 		reply drain=a1 preempt=c2               =>`)
 }
 
+func TestADynamicTargetStaysWithinTheLimitOnCores(t *testing.T) {
+	run(t, `
+		start 8 wick.dynamicAllocation.enabled=true wick.dynamicAllocation.minExecutors=1 wick.cores.max=7 => #1 ask any×1
+		reply c1@a1     => resume, #2 launch 1=c1
+		reply           =>
+		driver target=9 => #3 ask any×2`)
+}
+
 // AM-15, AM-16, AM-17: requests follow the driver's target, a lower one stops nothing, and an executor
 // that the driver lets go is replaced only while the target needs it.
 func TestDynamicTarget(t *testing.T) {

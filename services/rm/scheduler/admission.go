@@ -40,6 +40,10 @@ const (
 
 func (s *Scheduler) enqueue(a *app) {
 	a.queued, a.holdup = s.now, notItsTurn
+	if s.keyWait(a) != "" {
+		s.keyWaiters = append(s.keyWaiters, a)
+		return
+	}
 	a.queue.waiting.add(a)
 	s.reschedule = true
 }
@@ -66,7 +70,7 @@ func (s *Scheduler) filledByMasters(a *app) *queue {
 // placeMaster returns the node where an ApplicationMaster costs its own executors the least, or else
 // the reason why it must wait.
 func (s *Scheduler) placeMaster(a *app) (*node, holdup) {
-	if s.fit(a) != nil {
+	if s.fit(a) != nil || !a.sized { // or no node in its scope is running
 		return nil, tooLarge
 	}
 	q, mib := a.queue, a.masterSize.MemoryMiB
@@ -82,6 +86,9 @@ func (s *Scheduler) placeMaster(a *app) (*node, holdup) {
 	var best *node
 	why, weighed, ownSlots, leastLost := noRoom, 0, -1, 0
 	for n := range s.nodes.anywhere.withRoom(a.masterSize) {
+		if !a.mayUse(n) {
+			continue
+		}
 		if weighed++; weighed > masterCandidates {
 			break
 		}
@@ -111,7 +118,7 @@ func spoilsReservation(n *node, mib int64) bool {
 func (s *Scheduler) grantMaster(a *app, n *node) {
 	number := len(a.Attempts) + 1
 	id := s.containerID(a.ID, number, 1)
-	a.Attempts = append(a.Attempts, AttemptRecord{Container: id, Node: n.ID, MemoryMiB: a.masterSize.MemoryMiB})
+	a.Attempts = append(a.Attempts, AttemptRecord{Container: id, Node: n.ID, MemoryMiB: a.masterSize.MemoryMiB, Started: s.now.UTC()})
 	s.store(a)
 	s.beginAttempt(a, number, n, id)
 	a.attempt.startsAt = a.revision

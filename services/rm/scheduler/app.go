@@ -9,6 +9,7 @@ import (
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/settings"
+	"github.com/wick/wick/internal/sizing"
 )
 
 // These bounds keep an application's record and report inside one bus message.
@@ -38,6 +39,7 @@ type app struct {
 	holdup  holdup    // why it waits, as of the last time that it was first in line
 	reservation
 
+	scope      sizing.Scope
 	masterSize bus.Resources
 	plan       bus.ExecutorPlan // the executors that it is expected to ask for
 	planAsked  bool             // plan comes from its own asks, which outrank its submission
@@ -46,6 +48,7 @@ type app struct {
 	unfit      error
 
 	used       bus.Resources
+	metered    time.Time // up to when Usage counts it
 	containers int
 	ranOn      map[*node]bool
 
@@ -60,6 +63,8 @@ type attempt struct {
 	master     *container
 	executors  map[bus.ContainerID]*container
 	lastSerial int
+	// stalled holds the executors that a node has said it cannot start yet. Some may have started since.
+	stalled map[bus.ContainerID]*container
 	// startsAt is the revision that names the master's container, which starts once that is stored.
 	startsAt uint64
 
@@ -87,12 +92,31 @@ func (at *attempt) serving() bool { return at.registered && !at.closed }
 // hasRegistered is also true of a master that did so only before a restart.
 func (at *attempt) hasRegistered() bool { return at.app.Attempts[at.number-1].Registered }
 
+// usage stops growing when the outcome is decided, since the record is then stored for the last time.
+func (a *app) usage(now time.Time) bus.Usage {
+	if a.End != nil || a.containers == 0 {
+		return a.Usage
+	}
+	seconds := max(0, now.Sub(a.metered).Seconds())
+	return bus.Usage{
+		MiBSeconds:  a.Usage.MiBSeconds + seconds*float64(a.used.MemoryMiB),
+		CoreSeconds: a.Usage.CoreSeconds + seconds*float64(a.used.Cores),
+	}
+}
+
+// meter comes before each change to what the application holds.
+func (a *app) meter(now time.Time) { a.Usage, a.metered = a.usage(now), now }
+
 func byArrival(a, b *app) int { return cmp.Compare(a.arrival, b.arrival) }
 
 func (s *Scheduler) addApp(r AppRecord) *app {
 	s.lastArrival++
 	a := &app{AppRecord: r, arrival: s.lastArrival}
+	if r.Submission != nil {
+		a.scope = sizing.ScopeOf(r.Submission.Settings)
+	}
 	s.apps[a.ID], s.live[a.ID] = a, a
+	s.useKey(a.Key, func(use *keyUse) { use.live = append(use.live, a) })
 	if a.Event != 0 {
 		s.byEvent[a.Event] = a
 	}
@@ -136,12 +160,16 @@ func (s *Scheduler) Kill(now time.Time, id bus.AppID) error {
 	if err != nil || a.End != nil {
 		return err
 	}
-	s.end(a, bus.AppKilled, bus.Outcome{Status: bus.StatusKilled, Diagnostics: "the application was killed on request"})
+	s.kill(a, "the application was killed on request")
+	s.schedule()
+	return nil
+}
+
+func (s *Scheduler) kill(a *app, why string) {
+	s.end(a, bus.AppKilled, bus.Outcome{Status: bus.StatusKilled, Diagnostics: why})
 	if at := a.attempt; at != nil {
 		s.stop(at.master, bus.ExitStoppedByRM, "the application was killed")
 	}
-	s.schedule()
-	return nil
 }
 
 // beginAttempt gives an application its ApplicationMaster's container.
@@ -221,10 +249,18 @@ func countsAsFailure(status bus.ExitStatus) bool {
 }
 
 func (s *Scheduler) attemptLimit(a *app) int {
-	if asked, ok := settings.MaxAppAttempts.Lookup(a.Submission.Settings); ok {
-		return max(1, min(asked, s.cfg.MaxAttempts))
+	given, most := settings.Settings(a.Submission.Settings), s.cfg.MaxAttempts
+	supervised := a.DeployMode == bus.ClusterMode && settings.Supervise.Get(given)
+	if supervised {
+		most = maxAttemptsOfAnyKind
 	}
-	return s.cfg.MaxAttempts
+	if asked, ok := settings.MaxAppAttempts.Lookup(given); ok {
+		return max(1, min(asked, most))
+	}
+	if master, err := settings.ParseMaster(settings.Master.Get(given)); err == nil && master.Standalone && !supervised {
+		return 1
+	}
+	return most
 }
 
 // failures counts the failed attempts that are held against an application.
@@ -242,8 +278,10 @@ func (s *Scheduler) failures(a *app) int {
 // end decides an application's outcome. Its master, if it has one, is left to exit or to be stopped.
 func (s *Scheduler) end(a *app, state bus.AppState, outcome bus.Outcome) {
 	outcome.Diagnostics = clip(outcome.Diagnostics, maxDiagnosticsBytes)
+	a.meter(s.now)
 	a.End = &EndRecord{Time: s.now, State: state, Outcome: outcome}
 	a.Submission, a.stateAtEnd = nil, bus.AppAccepted
+	s.tellEnd(a)
 	s.store(a)
 	if a.queue != nil {
 		a.queue.waiting.remove(a)
@@ -259,6 +297,18 @@ func (s *Scheduler) end(a *app, state bus.AppState, outcome bus.Outcome) {
 		}
 		s.closeAttempt(at, bus.ExitAppEnded, "the application has ended")
 	}
+}
+
+func (s *Scheduler) tellEnd(a *app) {
+	if s.cfg.Ended == nil || a.AttachedTo != "" {
+		return
+	}
+	e := Ending{Report: s.report(a), TraceParent: a.TraceParent}
+	a.describeEnd(&e.Report)
+	if e.Report.Waiting = a.published.Waiting; a.attempt == nil && e.Report.Waiting != "" {
+		e.Queued = a.queued
+	}
+	s.cfg.Ended(e)
 }
 
 // showEnd makes an outcome public, if it is stored and the master's logs are complete.
@@ -278,6 +328,7 @@ func (s *Scheduler) showEnd(a *app) {
 func (s *Scheduler) retire(a *app) {
 	a.shown, a.ranOn = true, nil
 	delete(s.live, a.ID)
+	s.useKey(a.Key, func(use *keyUse) { use.live = slices.DeleteFunc(use.live, func(other *app) bool { return other == a }) })
 	s.ended = append(s.ended, a)
 }
 
@@ -300,6 +351,8 @@ func (s *Scheduler) checkDeadlines(a *app) {
 		s.hurryExit(at)
 	case s.silence(at.master.node.lastHeard) > s.cfg.NodeTimeout/2:
 		// The whole node is quiet. If it is lost, that is no fault of the application.
+	case at.master.stalled() != "":
+		at.lastHeard = s.now // it waits as it would in a queue
 	case at.hasRegistered() && s.silence(at.lastHeard) >= s.cfg.MasterTimeout:
 		s.condemn(at, bus.ExitStoppedByRM, true, fmt.Sprintf("the ApplicationMaster was silent for %v", s.cfg.MasterTimeout))
 	case at.registered:

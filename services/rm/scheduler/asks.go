@@ -20,6 +20,11 @@ type demand struct {
 	excluded map[bus.NodeID]bool
 }
 
+// mayUse reports whether an application's next container may go to a node.
+func (a *app) mayUse(n *node) bool {
+	return a.scope.Has(n.NodeInfo) && (a.attempt == nil || !a.attempt.excluded[n.ID])
+}
+
 // tier holds the open asks of one priority.
 type tier struct {
 	priority int
@@ -195,7 +200,7 @@ func (s *Scheduler) grantTier(at *attempt, t *tier, choose func(bus.Ask) *node) 
 func (s *Scheduler) namedNode(at *attempt, t *tier, ask bus.Ask) (best *node) {
 	for _, id := range ask.Nodes {
 		n := s.nodes.byID[id]
-		if n != nil && n.schedulable() && !at.excluded[id] && n.offers(ask.Resources) && (best == nil || emptierFirst(n, best) < 0) {
+		if n != nil && n.schedulable() && at.app.mayUse(n) && n.offers(ask.Resources) && (best == nil || emptierFirst(n, best) < 0) {
 			best = n
 		}
 	}
@@ -208,7 +213,7 @@ func (s *Scheduler) namedNode(at *attempt, t *tier, ask bus.Ask) (best *node) {
 // otherNode returns a node for an ask whose own nodes are full: one in its racks, or else any, each
 // once the ask has passed over enough chances. With no node, it says whether it passed one over.
 func (s *Scheduler) otherNode(at *attempt, t *tier, ask bus.Ask) (n *node, passedOver bool) {
-	anywhere := s.nodes.anywhere.first(ask.Resources, at.excluded)
+	anywhere := s.nodes.anywhere.first(ask.Resources, at.app)
 	if anywhere == nil || !prefers(ask) {
 		return anywhere, false
 	}
@@ -216,7 +221,7 @@ func (s *Scheduler) otherNode(at *attempt, t *tier, ask bus.Ask) (n *node, passe
 	var inRack *node
 	for _, name := range racks {
 		if rack := s.nodes.racks[name]; rack != nil {
-			if n := rack.first(ask.Resources, at.excluded); n != nil && (inRack == nil || emptierFirst(n, inRack) < 0) {
+			if n := rack.first(ask.Resources, at.app); n != nil && (inRack == nil || emptierFirst(n, inRack) < 0) {
 				inRack = n
 			}
 		}

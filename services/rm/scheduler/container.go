@@ -32,6 +32,7 @@ type container struct {
 	attempt *attempt // nil for a stray, which a node runs and nobody wants
 	role    bus.ContainerRole
 	state   containerState
+	key     string // its application's, which it keeps from being free
 
 	priority    int
 	executor    bus.ExecutorID
@@ -80,8 +81,10 @@ func (s *Scheduler) addContainer(id bus.ContainerID, size bus.Resources, n *node
 	s.nodes.setUsed(n, plus(n.used, size))
 	if at != nil {
 		a := at.app
+		a.meter(s.now)
 		a.used = plus(a.used, size)
 		a.containers++
+		s.holdKey(c, a.Key)
 		a.queue.charge(load{used: size})
 		if a.ranOn == nil {
 			a.ranOn = map[*node]bool{}
@@ -105,7 +108,7 @@ func (s *Scheduler) trace(c *container, asked time.Time) {
 	if s.cfg.Trace != nil {
 		c.traceParent = s.cfg.Trace(Placement{
 			RunningContainer: c.describe(), Role: c.role, Node: c.node.ID,
-			Asked: asked, Granted: s.now, TraceParent: c.traceParent,
+			Asked: asked, Granted: s.now, Queue: c.attempt.app.Queue, Waiting: c.attempt.app.published.Waiting, TraceParent: c.traceParent,
 		})
 	}
 }
@@ -138,12 +141,14 @@ func (s *Scheduler) complete(c *container, exit bus.ContainerExit) {
 	c.state = completed
 	delete(c.node.containers, c.id)
 	s.nodes.setUsed(c.node, minus(c.node.used, c.size))
+	s.useKey(c.key, func(use *keyUse) { use.containers-- })
 	s.reschedule = true
 	at := c.attempt
 	if at == nil {
 		return
 	}
 	a := at.app
+	a.meter(s.now)
 	a.used = minus(a.used, c.size)
 	a.containers--
 	a.queue.charge(load{used: times(c.size, -1)})

@@ -68,10 +68,10 @@ func (x *freeIndex) withRoom(size bus.Resources) iter.Seq[*node] {
 	}
 }
 
-// first returns the first node with unreserved room that is not excluded, or nil.
-func (x *freeIndex) first(size bus.Resources, excluded map[bus.NodeID]bool) *node {
+// first returns the first node with unreserved room that an application may use, or nil.
+func (x *freeIndex) first(size bus.Resources, a *app) *node {
 	for n := range x.withRoom(size) {
-		if !excluded[n.ID] && n.offers(size) {
+		if a.mayUse(n) && n.offers(size) {
 			return n
 		}
 	}

@@ -38,6 +38,7 @@ func (s *Scheduler) NodeHeartbeat(now time.Time, hb bus.NodeHeartbeat) (bus.Node
 	if hb.Seq >= n.lastSeq { // else a newer one has overtaken it
 		n.lastSeq, n.apps, n.unhealthy = hb.Seq, hb.Apps, clip(hb.Unhealthy, maxHealthBytes)
 		s.reconcile(n, hb)
+		s.noteStalled(n, hb.Stalled)
 		if hb.Stopping {
 			s.dropNode(n, bus.NodeShutdown, fmt.Sprintf("node %s shut down", n.ID))
 		} else {
@@ -69,8 +70,8 @@ func (s *Scheduler) checkHeartbeat(hb bus.NodeHeartbeat) error {
 	} else {
 		known = n.containers
 	}
-	if hb.Instance == "" || max(len(hb.Instance), len(hb.Node.Rack), len(hb.Node.Platform)) > maxNameBytes {
-		return fmt.Errorf("it needs an instance, and that, the rack and the platform may each have %d bytes", maxNameBytes)
+	if hb.Instance == "" || max(len(hb.Instance), len(hb.Node.Rack), len(hb.Node.Platform), len(hb.Node.Pool.Namespace)) > maxNameBytes {
+		return fmt.Errorf("it needs an instance, and that, the rack, the platform and the namespace may each have %d bytes", maxNameBytes)
 	}
 	if size := hb.Node.Capacity; !plausible(size) || size.MemoryMiB == 0 || size.Cores == 0 {
 		return fmt.Errorf("a node cannot have %s", describe(size))
@@ -157,13 +158,20 @@ func (s *Scheduler) dropNode(n *node, state bus.NodeState, why string) {
 	}
 }
 
+func (s *Scheduler) timeoutOf(n *node) time.Duration {
+	if n.IsPool() {
+		return s.cfg.PoolTimeout
+	}
+	return s.cfg.NodeTimeout
+}
+
 // sweepNodes drops the silent nodes, forgets those that went long ago, and moves drains along.
 func (s *Scheduler) sweepNodes() {
 	var silent []*node
 	for id, n := range s.nodes.byID {
 		_, drained := s.cluster.Drains[id]
 		switch {
-		case !n.gone && s.silence(n.lastHeard) >= s.cfg.NodeTimeout:
+		case !n.gone && s.silence(n.lastHeard) >= s.timeoutOf(n):
 			silent = append(silent, n)
 		case n.gone && !drained && s.now.Sub(n.lastHeard) >= goneNodeMemory:
 			delete(s.nodes.byID, id)
@@ -171,7 +179,7 @@ func (s *Scheduler) sweepNodes() {
 	}
 	slices.SortFunc(silent, byNodeID)
 	for _, n := range silent {
-		s.dropNode(n, bus.NodeLost, fmt.Sprintf("node %s was lost: it was silent for %v", n.ID, s.cfg.NodeTimeout))
+		s.dropNode(n, bus.NodeLost, fmt.Sprintf("node %s was lost: it was silent for %v", n.ID, s.timeoutOf(n)))
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.cluster.Drains)) {
 		if n := s.nodes.byID[id]; n != nil {
@@ -224,6 +232,9 @@ func (s *Scheduler) adopt(n *node, listed bus.RunningContainer) *container {
 	c := s.addContainer(listed.ID, listed.Resources, n, at, bus.RoleExecutor)
 	c.state = running
 	if at == nil {
+		if a := s.apps[listed.App]; a != nil {
+			s.holdKey(c, a.Key)
+		}
 		s.stop(c, bus.ExitStoppedByRM, "its application, or that attempt at it, has ended")
 	} else if at.doubted[c.id] {
 		s.release(c)

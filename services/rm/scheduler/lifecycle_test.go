@@ -22,6 +22,23 @@ func TestApplicationRunsFromSubmissionToFinish(t *testing.T) {
 		nodes                                 => a RUNNING 0x0, b RUNNING 0x0`)
 }
 
+// Or `submit` would exit with 0 before the driver's answer had been stored.
+func TestAnOutcomeFromBeforeARestartAwaitsTheDriversLogs(t *testing.T) {
+	for _, end := range []string{"exit A1.1 0", "freeze a\nwait 9s"} {
+		runScript(t, `
+			node a 2048x1
+			submit A
+			register A
+			finish A SUCCEEDED
+			restart
+			logs A  => FINISHED, pending true
+			beat a
+			logs A  => FINISHED, pending true
+			`+end+`
+			logs A  => FINISHED, pending false`)
+	}
+}
+
 // RM-2: a failure that the master reports is final, and saying so twice is harmless.
 func TestReportedFailureIsNotRetried(t *testing.T) {
 	runScript(t, `
@@ -128,6 +145,40 @@ func TestOnlyTheApplicationsOwnFailuresCount(t *testing.T) {
 		submit C maxAppAttempts=9
 		exit C1.1 1     => start C2.1@a
 		exit C2.1 1     => ... C FAILED...`)
+}
+
+// WS-1, WS-3: usage is size times time until the end, and asks that wait are counted.
+func TestUsageAndPendingContainers(t *testing.T) {
+	runScript(t, `
+		node a 2048x1
+		submit A am=512m
+		wait 2s
+		meter A => 1024 MiB-seconds, 0 core-seconds
+		run A 1x1024x1
+		allocate A ask=2x1024x1
+		pending => 2 pending...
+		wait 3s
+		meter A => 5632 MiB-seconds, 3 core-seconds
+		finish A SUCCEEDED
+		wait 2s
+		exit A1.1 0
+		restart
+		meter A => 5632 MiB-seconds, 3 core-seconds
+		pending => 0 pending, 0 reserved...`)
+}
+
+// SUB-2: under a standalone master a crash is final, unless the driver is supervised.
+func TestSupervision(t *testing.T) {
+	runScript(t, `
+		node a 2048x1
+		submit A wick.master=spark://m:1
+		exit A1.1 1 => ... A FAILED...
+
+		submit B wick.master=spark://m:1 wick.driver.supervise=true maxAppAttempts=4
+		exit B1.1 1 => start B2.1@a
+		exit B2.1 1 => start B3.1@a
+		exit B3.1 1 => start B4.1@a
+		exit B4.1 1 => ... B FAILED...`)
 }
 
 // RM-17: a failure stops counting once it is older than the validity interval.

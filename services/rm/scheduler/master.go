@@ -59,7 +59,7 @@ func (s *Scheduler) RegisterMaster(now time.Time, id bus.AppID, req bus.Register
 	}
 	s.touch(a)
 	return bus.MasterRegistered{
-		Nodes:       s.nodesFor(a.queue),
+		Nodes:       s.nodesFor(a),
 		LastAttempt: s.failures(a)+1 >= s.attemptLimit(a) || at.number >= maxAttemptsOfAnyKind,
 		Term:        s.term(),
 	}, nil

@@ -23,6 +23,7 @@ type node struct {
 	masterMiB  int64 // the part of used that ApplicationMasters hold
 	containers map[bus.ContainerID]*container
 	apps       []bus.AppID // those whose files it holds
+	stalled    map[bus.ContainerID]string
 
 	reserved    bus.Resources
 	reservedFor *app

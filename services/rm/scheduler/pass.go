@@ -16,6 +16,7 @@ func (s *Scheduler) schedule() {
 	if !s.reschedule || s.recovering() {
 		return
 	}
+	s.enqueueFreed()
 	s.reschedule = false
 	s.choosy = s.choosy[:0]
 	for _, n := range s.reserved {
@@ -120,7 +121,7 @@ func (a *app) wants() (asks []bus.Ask) {
 
 // accepts reports whether an application would take a node for an ask, given time.
 func (a *app) accepts(ask bus.Ask, n *node) bool {
-	return n.schedulable() && (a.attempt == nil || !a.attempt.excluded[n.ID]) &&
+	return n.schedulable() && a.mayUse(n) &&
 		(!ask.Strict || slices.Contains(ask.Nodes, n.ID) || slices.Contains(ask.Racks, n.Rack))
 }
 

@@ -237,12 +237,12 @@ func (s *Scheduler) neediestFirst(a, b *queue) int {
 	return cmp.Compare(ratio(a), ratio(b))
 }
 
-// nodesFor returns the running nodes with their capacities cut down, largest node first, to a queue's
+// nodesFor returns the running nodes in scope, with their capacities cut down, largest node first, to a queue's
 // maximum. An application that is sized by them fits its queue.
-func (s *Scheduler) nodesFor(q *queue) []bus.NodeReport {
-	nodes := s.nodes.runningReports()
+func (s *Scheduler) nodesFor(a *app) []bus.NodeReport {
+	q, nodes := a.queue, s.nodes.runningReports()
 	if !q.capped() {
-		return nodes
+		return a.scope.Among(nodes)
 	}
 	slices.SortStableFunc(nodes, func(a, b bus.NodeReport) int { return largerFirst(a.Capacity, b.Capacity) })
 	var cluster bus.Resources // with the nodes that have yet to report after a restart
@@ -250,6 +250,7 @@ func (s *Scheduler) nodesFor(q *queue) []bus.NodeReport {
 		cluster = plus(cluster, n.Capacity)
 	}
 	left := q.limitIn(cluster)
+	nodes = a.scope.Among(nodes)
 	for i := range nodes {
 		capacity := &nodes[i].Capacity
 		*capacity = minus(*capacity, spare(*capacity, left))
@@ -266,6 +267,7 @@ func (s *Scheduler) Queues() bus.QueuesReport {
 		r := bus.QueueReport{
 			Name: q.Name, Path: q.path(), Leaf: q.isLeaf(), State: bus.QueueRunning,
 			Capacity: percent(q.guarantee), MaximumCapacity: percent(q.maximum), Maximum: s.limit(q), Used: q.used,
+			MaxApplications: q.MaxApplications,
 		}
 		switch {
 		case q.removed:

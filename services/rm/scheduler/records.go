@@ -55,11 +55,17 @@ type AppRecord struct {
 	Priority   int            `json:"priority,omitempty"`
 	DeployMode bus.DeployMode `json:"deployMode"`
 	Submitted  time.Time      `json:"submitted"`
+	Key        string         `json:"key,omitempty"`
+	Timeout    time.Duration  `json:"timeout,omitempty"` // in nanoseconds, from Submitted
+	Tags       string         `json:"tags,omitempty"`
+	// AttachedTo is the application that held the key, so that this one ended without running.
+	AttachedTo bus.AppID `json:"attachedTo,omitempty"`
 	// Submission is dropped when the application ends, since it may hold secrets.
 	Submission  *bus.Submission `json:"submission,omitempty"`
 	TraceParent string          `json:"traceParent,omitempty"`
 	TraceID     string          `json:"traceId,omitempty"`
 	Attempts    []AttemptRecord `json:"attempts,omitempty"`
+	Usage       bus.Usage       `json:"usage,omitzero"`
 	End         *EndRecord      `json:"end,omitempty"`
 }
 
@@ -68,6 +74,7 @@ type AttemptRecord struct {
 	Container  bus.ContainerID `json:"container"`
 	Node       bus.NodeID      `json:"node"`
 	MemoryMiB  int64           `json:"memoryMiB"`
+	Started    time.Time       `json:"started,omitzero"`
 	Registered bool            `json:"registered,omitempty"`
 	Failure    *FailureRecord  `json:"failure,omitempty"`
 }

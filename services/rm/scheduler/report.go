@@ -4,9 +4,28 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/wick/wick/bus"
 )
+
+// Overview describes the ResourceManager, all but its version, and what waits to be granted.
+func (s *Scheduler) Overview() bus.ClusterReport {
+	r := bus.ClusterReport{Started: time.UnixMilli(s.cluster.StartMillis), MaxLiveApps: s.cfg.MaxLiveApps, ReservedContainers: len(s.reserved)}
+	for _, n := range s.reserved {
+		r.Reserved = plus(r.Reserved, n.reserved)
+	}
+	for _, q := range s.queueList {
+		for _, a := range slices.Concat(q.waiting, q.hungry) {
+			for _, ask := range a.wants() {
+				r.PendingContainers += ask.Count
+			}
+		}
+	}
+	return r
+}
 
 // App describes one application.
 func (s *Scheduler) App(id bus.AppID) (bus.AppReport, error) {
@@ -21,6 +40,9 @@ func (s *Scheduler) App(id bus.AppID) (bus.AppReport, error) {
 func (s *Scheduler) Apps(diagnosticsBytes int) []bus.AppReport {
 	reports := make([]bus.AppReport, 0, len(s.apps))
 	for _, a := range sortedApps(s.apps) {
+		if a.AttachedTo != "" {
+			continue
+		}
 		r := s.report(a)
 		r.Diagnostics = clip(r.Diagnostics, diagnosticsBytes)
 		for i := range r.Attempts {
@@ -34,21 +56,24 @@ func (s *Scheduler) Apps(diagnosticsBytes int) []bus.AppReport {
 func (s *Scheduler) report(a *app) bus.AppReport {
 	r := bus.AppReport{
 		ID: a.ID, Name: a.Name, User: a.User, Queue: a.Queue, Priority: a.Priority, DeployMode: a.DeployMode,
+		Key: a.Key, Tags: a.Tags, Timeout: a.Timeout, AttachedTo: a.AttachedTo,
 		State: bus.AppAccepted, FinalStatus: bus.StatusUndefined, Submitted: a.Submitted,
 		Attempts: make([]bus.AttemptReport, len(a.Attempts)), Used: a.used, Containers: a.containers, TraceID: a.TraceID,
+		Usage: a.usage(s.now),
+	}
+	if s.cfg.Link != nil && a.TraceID != "" {
+		r.TraceURL = s.cfg.Link(a.TraceID)
 	}
 	for i, at := range a.Attempts {
-		r.Attempts[i] = bus.AttemptReport{ID: attemptID(a.ID, i+1), Number: i + 1, Container: at.Container, Node: at.Node}
+		r.Attempts[i] = bus.AttemptReport{ID: attemptID(a.ID, i+1), Number: i + 1, Container: at.Container, Node: at.Node, Started: at.Started}
 		if at.Failure != nil {
-			r.Attempts[i].Diagnostics = at.Failure.Diagnostics
+			r.Attempts[i].Diagnostics, r.Attempts[i].Status = at.Failure.Diagnostics, at.Failure.Status
 		}
 	}
 	switch at := a.attempt; {
 	case a.shown:
-		r.State, r.FinalStatus, r.Finished, r.Diagnostics = a.End.State, a.End.Status, a.End.Time, a.End.Diagnostics
-		if r.FinalStatus != bus.StatusSucceeded {
-			r.Diagnostics = joinLines(a.failureHistory(), r.Diagnostics)
-		}
+		a.describeEnd(&r)
+		r.LogsPending = s.driverMayRun(a)
 	case !a.accepted:
 		r.State = bus.AppNewSaving
 	case a.End != nil:
@@ -64,6 +89,35 @@ func (s *Scheduler) report(a *app) bus.AppReport {
 		r.Diagnostics = joinLines(a.failureHistory(), r.Waiting)
 	}
 	return r
+}
+
+// driverMayRun can hold of an ended application after a restart, since the store does not say whether its
+// outcome had been shown.
+func (s *Scheduler) driverMayRun(a *app) bool {
+	if len(a.Attempts) == 0 || a.DeployMode == bus.ClientMode {
+		return false
+	}
+	last := a.Attempts[len(a.Attempts)-1]
+	n := s.nodes.byID[last.Node]
+	return n != nil && (n.awaited || n.containers[last.Container] != nil)
+}
+
+func (a *app) describeEnd(r *bus.AppReport) {
+	r.State, r.FinalStatus, r.Finished, r.Diagnostics = a.End.State, a.End.Status, a.End.Time, a.End.Diagnostics
+	if r.FinalStatus != bus.StatusSucceeded {
+		r.Diagnostics = joinLines(a.failureHistory(), r.Diagnostics)
+	}
+}
+
+// LongestWaits gives, for each queue in which applications wait for an ApplicationMaster, the longest such wait.
+func (s *Scheduler) LongestWaits(now time.Time) map[string]time.Duration {
+	waits := map[string]time.Duration{}
+	for name, q := range s.leaves {
+		for _, a := range q.waiting {
+			waits[name] = max(waits[name], now.Sub(a.queued))
+		}
+	}
+	return waits
 }
 
 // sameReport compares the parts of two reports that can change.
@@ -100,12 +154,7 @@ func describe(r bus.Resources) string {
 	return fmt.Sprintf("%d MiB and %s", r.MemoryMiB, count(r.Cores, "core"))
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+func count(n int, noun string) string { return english.Plural(n, noun, "") }
 
 func joinLines(first, second string) string {
 	if first == "" || second == "" {

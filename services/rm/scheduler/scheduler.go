@@ -24,6 +24,7 @@ const sweepInterval = 500 * time.Millisecond
 // Config holds the scheduler's limits. Start from [DefaultConfig].
 type Config struct {
 	NodeTimeout   time.Duration // silence after which a node is lost
+	PoolTimeout   time.Duration // the same for a pool, whose pods run on while its daemon is replaced
 	MasterTimeout time.Duration // silence after which a registered ApplicationMaster has failed
 	// FetchTimeout is added to an application's own wait time to bound its ApplicationMaster's start.
 	FetchTimeout time.Duration
@@ -37,12 +38,17 @@ type Config struct {
 	MaxEndedApps    int
 	// Trace, if set, is told of each grant, and returns the W3C context for the container's launch.
 	Trace func(Placement) (traceParent string)
+	// Ended, if set, is told of each application whose outcome is decided.
+	Ended func(Ending)
+	// Link, if set, turns the id of an application's trace into the address that its reports give.
+	Link func(traceID string) string
 }
 
 // DefaultConfig returns the limits that the daemon runs with.
 func DefaultConfig() Config {
 	return Config{
 		NodeTimeout:     8 * time.Second,
+		PoolTimeout:     time.Minute,
 		MasterTimeout:   8 * time.Second,
 		FetchTimeout:    5 * time.Minute,
 		ExitWait:        5 * time.Second,
@@ -61,7 +67,16 @@ type Placement struct {
 	Role           bus.ContainerRole
 	Node           bus.NodeID
 	Asked, Granted time.Time
+	Queue          string
+	Waiting        string // the last reason that was given for the wait
 	TraceParent    string // the application's
+}
+
+// Ending describes the end of an application to [Config.Ended].
+type Ending struct {
+	Report      bus.AppReport // as it will be shown, but Waiting is what it was still waiting for
+	Queued      time.Time     // since when it was waiting for an ApplicationMaster, if it was
+	TraceParent string
 }
 
 // Scheduler is the state of one cluster.
@@ -76,6 +91,9 @@ type Scheduler struct {
 	ended []*app // oldest first
 	// byEvent finds the application of a submit event that is delivered again.
 	byEvent map[uint64]*app
+
+	keys       map[string]keyUse
+	keyWaiters []*app // not in their queues until their keys are free
 
 	root      *queue
 	queueList []*queue // the whole tree, depth first
@@ -120,6 +138,7 @@ func New(cfg Config, now time.Time, stored Snapshot) *Scheduler {
 		apps:      map[bus.AppID]*app{},
 		live:      map[bus.AppID]*app{},
 		byEvent:   map[uint64]*app{},
+		keys:      map[string]keyUse{},
 	}
 	s.plant(queues.Default())
 	s.restore(stored)
@@ -147,6 +166,7 @@ func (s *Scheduler) Tick(now time.Time) {
 	s.sweepNodes()
 	live := sortedApps(s.live)
 	for _, a := range live {
+		s.checkTimeout(a)
 		s.checkDeadlines(a)
 	}
 	s.pruneQueues()

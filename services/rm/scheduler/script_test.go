@@ -29,7 +29,9 @@ import (
 //	disk slow, disk fast     holds writes back            restart      of the ResourceManager
 //	why A, state A, nodes    queries                      pause 20s    the ResourceManager is stopped
 //	queues YAML              sets the queues              usage        of each queue
+//	meter A                  its size times time          pending      containers, and those reserved
 //	drain a [10s], undrain a                              sick a WHY   its health; with no WHY, good
+//	node p 2048x1 namespace=N   a pool                    stall p C WHY   with no WHY, it has started
 func runScript(t *testing.T, script string) {
 	t.Helper()
 	runScriptWith(t, DefaultConfig(), script)
@@ -160,7 +162,11 @@ func (p *player) play(verb string, args []string) error {
 	switch verb {
 	case "node":
 		p.instances++
-		p.addNode(bus.NodeInfo{ID: bus.NodeID(name), Rack: strings.Join(options["rack"], ""), Capacity: parseSize(args[1])}, strconv.Itoa(p.instances))
+		pool := bus.Pool{Namespace: strings.Join(options["namespace"], "")}
+		p.addNode(bus.NodeInfo{ID: bus.NodeID(name), Rack: strings.Join(options["rack"], ""), Capacity: parseSize(args[1]), Pool: pool}, strconv.Itoa(p.instances))
+	case "stall":
+		n.heartbeat.Stalled = map[bus.ContainerID]string{p.containers[args[1]]: strings.Join(args[2:], " ")}
+		p.beat(n)
 	case "beat":
 		p.beat(n)
 	case "shutdown":
@@ -176,6 +182,13 @@ func (p *player) play(verb string, args []string) error {
 		p.exit(bus.ContainerExit{ID: p.containers[name], Status: bus.ExitStatus(number(args[1])), Diagnostics: strings.Join(args[2:], " ")})
 	case "submit":
 		p.submit(name, options)
+	case "meter":
+		report, err := p.s.App(m.id)
+		p.say("%.0f MiB-seconds, %.0f core-seconds", report.Usage.MiBSeconds, report.Usage.CoreSeconds)
+		return err
+	case "pending":
+		report := p.s.Overview()
+		p.say("%d pending, %d reserved with %s", report.PendingContainers, report.ReservedContainers, describe(report.Reserved))
 	case "kill":
 		return p.s.Kill(p.now, m.id)
 	case "register":
@@ -233,6 +246,10 @@ func (p *player) play(verb string, args []string) error {
 		} else {
 			p.say("%s %s %dx%d", report.State, report.FinalStatus, report.Used.MemoryMiB, report.Used.Cores)
 		}
+	case "logs":
+		report, err := p.s.App(m.id)
+		p.say("%s, pending %t", report.State, report.LogsPending)
+		return err
 	case "nodes":
 		for _, r := range p.s.Nodes() {
 			p.say("%s %s %dx%d", r.ID, r.State, r.Used.MemoryMiB, r.Used.Cores)
@@ -249,6 +266,12 @@ func (p *player) submit(name string, options map[string][]string) {
 		switch key {
 		case "am":
 			settings["wick.driver.memory"] = values[0]
+		case "master":
+			settings["wick.master"] = values[0]
+		case "key", "timeout":
+			settings["wick.app."+key] = values[0]
+		case "wick.master", "wick.driver.supervise":
+			settings[key] = values[0]
 		case "executors":
 			settings["wick.executor.instances"], settings["wick.executor.memory"], _ = strings.Cut(values[0], "x")
 			settings["wick.executor.cores"] = "1"

@@ -47,12 +47,19 @@ func (s *Scheduler) Submit(now time.Time, ev SubmitEvent) bus.AppID {
 	if !appIDForm.MatchString(string(sub.ID)) {
 		sub.ID = s.NewAppID()
 	}
+	key := settings.AppKey.Get(sub.Settings)
+	holder := s.holderOf(key)
 	a := s.addApp(AppRecord{
 		Version: RecordVersion, ID: sub.ID, Event: ev.Seq, Name: sub.Name, User: sub.User,
 		Queue: clip(settings.Queue.Get(sub.Settings), maxNameBytes), DeployMode: sub.DeployMode, Submitted: now, Submission: &sub,
+		Key: key, Tags: clip(strings.ToLower(settings.Tags.Get(sub.Settings)), maxNameBytes), Timeout: settings.AppTimeout.Get(sub.Settings),
 		TraceParent: ev.TraceParent, TraceID: ev.TraceID,
 	})
 	s.store(a)
+	if err == nil && holder != nil {
+		s.deferTo(a, holder)
+		return a.ID
+	}
 	if err == nil {
 		err = s.accept(a)
 	}
@@ -88,12 +95,12 @@ func (s *Scheduler) fit(a *app) error {
 	if a.fittedTo == s.nodes.generation {
 		return a.unfit
 	}
-	nodes := s.nodesFor(a.queue)
+	nodes := s.nodesFor(a)
 	a.fittedTo, a.sized, a.unfit = s.nodes.generation, len(nodes) > 0, a.size(nodes)
 	if a.unfit == nil || !a.queue.capped() {
 		return a.unfit
 	}
-	if a.unfit = a.size(s.nodes.runningReports()); a.unfit == nil {
+	if a.unfit = a.size(a.scope.Among(s.nodes.runningReports())); a.unfit == nil {
 		a.unfit = fmt.Errorf("queue %s may use at most %s (%.4g%% of the cluster), which is too little for the ApplicationMaster and one executor; "+
 			"lower --driver-memory, --executor-memory or --executor-cores, or use another queue", a.Queue, describe(s.limit(a.queue)), a.queue.maximum*100)
 	}

@@ -18,8 +18,12 @@ func (s *Scheduler) masterWait(a *app) string {
 	switch {
 	case s.recovering():
 		return prefix + s.recoveryWait()
+	case s.keyWait(a) != "":
+		return prefix + s.keyWait(a)
 	case s.nodes.running == 0:
 		return prefix + s.noNodes()
+	case a.scope.Confined() && !a.sized:
+		return prefix + fmt.Sprintf("no running wick-k8s offers %v; see `natsctl nodes`", a.scope)
 	case a.holdup == tooLarge && a.unfit != nil:
 		return prefix + fmt.Sprintf("it does not fit the %s now running: %v", count(s.nodes.running, "node"), a.unfit)
 	}
@@ -50,12 +54,18 @@ func (s *Scheduler) holdupOf(a *app) string {
 		return fmt.Sprintf("its ApplicationMaster's %d MiB would take the room that its own executors (%s each) or those of %s need; %s",
 			mib, describe(a.plan.Resources), count(len(s.admitted), "running application"), s.usage())
 	default:
+		if a.scope.Confined() {
+			return fmt.Sprintf("it must run in %v, which lacks the %d MiB that its ApplicationMaster needs%s", a.scope, mib, s.prospect(a))
+		}
 		return fmt.Sprintf("no node has the %d MiB free that its ApplicationMaster needs; %s%s", mib, s.usage(), s.prospect(a))
 	}
 }
 
 // registerWait says what an attempt that is slow to register, or that has failed, waits for.
 func (s *Scheduler) registerWait(at *attempt) string {
+	if why := at.master.stalled(); why != "" && !at.closed {
+		return "waiting to start: " + why
+	}
 	if at.closed || s.now.Sub(at.lastHeard) < slowStart {
 		return ""
 	}
@@ -63,10 +73,10 @@ func (s *Scheduler) registerWait(at *attempt) string {
 		at.master.node.ID, s.registerLimit(at.app))
 }
 
-// executorsWait says why an attempt's first open ask is not granted, or nothing if it has none.
+// executorsWait says why an attempt's executors do not start, or its first open ask is not granted.
 func (s *Scheduler) executorsWait(at *attempt) string {
-	if len(at.tiers) == 0 {
-		return ""
+	if why := at.stalledWait(); why != "" || len(at.tiers) == 0 {
+		return why
 	}
 	a, t := at.app, at.tiers[0]
 	ask := t.asks[0]
@@ -92,7 +102,9 @@ func (s *Scheduler) executorsWait(at *attempt) string {
 		}
 	}
 	switch {
-	case s.nodes.anywhere.first(ask.Resources, at.excluded) == nil:
+	case s.nodes.anywhere.first(ask.Resources, a) == nil && a.scope.Confined():
+		return prefix + fmt.Sprintf("it must run in %v, which has no room; it holds %s", a.scope, describe(a.used))
+	case s.nodes.anywhere.first(ask.Resources, a) == nil:
 		return prefix + fmt.Sprintf("the application has excluded %s, and no other has room", count(len(at.excluded), "node"))
 	case ask.Strict:
 		return prefix + fmt.Sprintf("there is no room on the %s and %s that it insists on", count(len(ask.Nodes), "node"), count(len(ask.Racks), "rack"))

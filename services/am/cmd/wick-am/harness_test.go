@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -47,7 +48,7 @@ func beProgram(steps []string) {
 	term := make(chan os.Signal, 1)
 	signal.Notify(term, syscall.SIGTERM)
 	c, _ := container.Load()
-	conn, err := bus.Connect(context.Background(), c.NATSURL, "program")
+	conn, err := bus.Connect(context.Background(), c.NATSURL, "program", bus.Credentials{})
 	if err != nil {
 		panic(err)
 	}
@@ -65,6 +66,8 @@ func beProgram(steps []string) {
 			fmt.Fprint(os.Stderr, arg)
 		case "fail":
 			os.Exit(1)
+		case "flag":
+			_ = flag.NewFlagSet("program", flag.ExitOnError).Parse([]string{arg})
 		case "panic":
 			for range 200 {
 				go time.Sleep(patience)

@@ -20,6 +20,7 @@ func main() {
 		if err != nil {
 			return daemon.ExitError{Code: am.ExitInternal, Err: err}
 		}
+		telemetry.LogWithin(c.TraceParent)
 		return am.Run(ctx, am.Config{Container: c, Tracer: tel.Tracer(), Stdout: os.Stdout, Stderr: os.Stderr})
 	})
 }

@@ -91,9 +91,20 @@ func TestExitWithoutOutcome(t *testing.T) {
 }
 
 // AM-2: a program that never gets to rdd.Main fails with 13, and its own error comes first.
+// What another attempt would only repeat ends the application.
 func TestNoSession(t *testing.T) {
 	t.Run("returns", func(t *testing.T) {
-		newAttempt(t, "print:hi").start().exitsWith(am.ExitNoSession, "must call rdd.Main")
+		a := newAttempt(t, "print:hi").start()
+		a.unregistersWith(bus.StatusFailed, "must call rdd.Main")
+		a.exitsWith(am.ExitNoSession, "must call rdd.Main")
+	})
+	t.Run("refuses a flag", func(t *testing.T) {
+		a := newAttempt(t, "flag:-typo").start()
+		a.unregistersWith(bus.StatusFailed, "flag provided but not defined: -typo")
+		a.exitsWith(am.ExitNoSession, "(exit status 2) before it called rdd.Main")
+	})
+	t.Run("panics", func(t *testing.T) {
+		newAttempt(t, "panic:boom").start().exitsWith(am.ExitNoSession, "panic: boom")
 	})
 	t.Run("fails", func(t *testing.T) {
 		newAttempt(t, "warn:bad flag", "fail").start().exitsWith(am.ExitNoSession, "bad flag\nthe program ended (exit status 1)")

@@ -19,6 +19,7 @@ func main() {
 		if err != nil {
 			return err
 		}
+		telemetry.LogWithin(c.TraceParent)
 		return executor.Run(ctx, c, tel)
 	})
 }

@@ -27,7 +27,7 @@ const (
 func unified() bool { return cgroups.Mode() == cgroups.Unified }
 
 // Open returns the parent of a node's groups, or the reason why the node cannot use any. The groups are
-// named after the node's folder, which it has locked, and those that an earlier run left are removed.
+// named after the node's folder, which it has locked, and those that an earlier run left empty are removed.
 func Open(dataDir string) (*Parent, error) {
 	var disk unix.Statfs_t
 	if err := unix.Statfs(dataDir, &disk); err != nil || disk.Type == unix.TMPFS_MAGIC {
@@ -41,7 +41,7 @@ func Open(dataDir string) (*Parent, error) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), p.prefix) {
-			_ = Group(filepath.Join(dir, entry.Name())).Remove() // its keeper removes one that is still in use
+			_ = Group(filepath.Join(dir, entry.Name())).Remove() // this fails for one that is still in use
 		}
 	}
 	if unified() {

@@ -1,34 +1,39 @@
 package process
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"syscall"
 	"time"
 
+	"github.com/wick/wick/internal/child"
+	"github.com/wick/wick/internal/node/output"
 	"github.com/wick/wick/services/nm/internal/cgroup"
+	"github.com/wick/wick/services/nm/internal/record"
 )
 
 const (
 	keeperName = "wick-keeper"
 	// commandEnv is no argument, so that a search of command lines for a daemon finds only the daemon.
 	commandEnv = "WICK_KEEPER_COMMAND"
-	// tracedEnv is set for a command that exports spans.
-	tracedEnv  = "WICK_KEEPER_TRACED"
-	cgroupEnv  = "WICK_KEEPER_CGROUP"
-	lifelineFD = 3
+	newsFD     = 3
+	newsEvery  = 250 * time.Millisecond
 
 	grace = 250 * time.Millisecond
 	// tracedGrace leaves time to export the spans that are open, whose children other processes hold.
 	tracedGrace = 2500 * time.Millisecond
 	// killAgain catches a process that was born while its parent was being killed.
 	killAgain = 20 * time.Millisecond
+	// drainPatience bounds the wait for the end of output, which an escaped process may hold open.
+	drainPatience = 2 * time.Second
 
 	exitCannotStart = 126 // as a shell says it
 )
@@ -39,64 +44,123 @@ func KeeperMain() {
 	if os.Args[0] != keeperName {
 		return
 	}
-	path := os.Getenv(commandEnv)
-	status, err := keep(path)
-	if err != nil {
-		fmt.Fprintf(os.Stderr, "cannot start %s: %v\n", path, err)
-		status = exitCannotStart
+	runtime.LockOSThread() // the parent-death signal follows the thread that forked
+	syscall.CloseOnExec(newsFD)
+	_ = syscall.SetNonblock(newsFD, true) // a frozen NodeManager holds nobody up
+	var c Command
+	if errors.Join(json.Unmarshal([]byte(os.Getenv(commandEnv)), &c), os.Unsetenv(commandEnv)) != nil {
+		os.Exit(exitCannotStart)
 	}
-	os.Exit(status)
+	ending, err := keep(c)
+	if err != nil {
+		ending = Ending{Status: exitCannotStart, Stderr: output.Summary{Tail: fmt.Sprintf("cannot start %s: %v", c.Path, err)}}
+	}
+	if ending.Abandoned && c.Cgroup != "" {
+		_ = c.Cgroup.Remove() // else the next NodeManager does
+	}
+	_ = record.Write(filepath.Join(c.Folder, endingFile), ending)
+	os.Exit(ending.Status)
 }
 
-func keep(path string) (int, error) {
-	runtime.LockOSThread() // the parent-death signal follows the thread that forked
-	syscall.CloseOnExec(lifelineFD)
-	wait := grace
-	if os.Getenv(tracedEnv) != "" {
-		wait = tracedGrace
-	}
-	group := cgroup.Group(os.Getenv(cgroupEnv))
-	attr, err := becomeKeeper()
-	if err = errors.Join(err, os.Unsetenv(commandEnv), os.Unsetenv(tracedEnv), os.Unsetenv(cgroupEnv)); err != nil {
-		return 0, err
-	}
+// tell wakes the NodeManager, and reports whether there is one.
+func tell() bool {
+	_, err := syscall.Write(newsFD, []byte{0})
+	return !errors.Is(err, syscall.EPIPE)
+}
+
+func keep(c Command) (ending Ending, err error) {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	first, err := syscall.ForkExec(path, []string{path}, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: attr})
-	if err != nil {
-		return 0, err
+	attr, err := becomeKeeper()
+	if err = errors.Join(err, record.Write(filepath.Join(c.Folder, identityFile), identity{os.Getpid(), c.Cgroup})); err != nil {
+		return ending, err
 	}
-	if err := confine(group, first); err != nil {
+	stdout, outErr := capture(c.Stdout, c.OutputLimit)
+	stderr, errErr := capture(c.Stderr, c.OutputLimit)
+	if err := errors.Join(outErr, errErr); err != nil {
+		return ending, err
+	}
+	files := []uintptr{0, stdout.theirs.Fd(), stderr.theirs.Fd()}
+	first, err := syscall.ForkExec(c.Path, []string{c.Path}, &syscall.ProcAttr{Env: os.Environ(), Files: files, Sys: attr})
+	if err != nil {
+		return ending, err
+	}
+	if err := confine(c.Cgroup, first); err != nil {
 		killDescendants(os.Getpid())
-		return 0, err
+		return ending, err
 	}
 
-	var orphaned atomic.Bool
-	cut, firstEnded, allEnded := make(chan struct{}), make(chan struct{}), make(chan int)
-	go func() {
-		said, _ := io.Copy(io.Discard, os.NewFile(lifelineFD, "lifeline"))
-		orphaned.Store(said == 0)
-		close(cut)
-	}()
+	firstEnded, allEnded := make(chan struct{}), make(chan int)
 	go func() { allEnded <- reap(first, firstEnded) }()
 	select {
 	case <-stop:
-	case <-cut:
 	case <-firstEnded:
+	case <-abandoned(c.Unattended):
+		ending.Abandoned = true
 	}
+	ending.Status = endAll(c.Traced, allEnded)
+	deadline := time.Now().Add(drainPatience)
+	ending.Stdout, ending.Stderr = stdout.close(deadline), stderr.close(deadline)
+	return ending, nil
+}
 
+// abandoned closes once there has been no NodeManager for that long.
+func abandoned(limit time.Duration) <-chan struct{} {
+	gone := make(chan struct{})
+	go func() {
+		defer close(gone)
+		for seen := time.Now(); ; time.Sleep(newsEvery) {
+			if tell() {
+				seen = time.Now()
+			} else if time.Since(seen) > limit {
+				return
+			}
+		}
+	}()
+	return gone
+}
+
+// endAll asks the container's processes to end, then kills them, and returns the status of the first.
+func endAll(traced bool, allEnded <-chan int) int {
+	wait := grace
+	if traced {
+		wait = tracedGrace
+	}
 	_ = syscall.Kill(-os.Getpid(), syscall.SIGTERM)
 	for ; ; wait = killAgain {
 		select {
 		case status := <-allEnded:
-			if group != "" && orphaned.Load() {
-				_ = group.Remove() // else the next NodeManager does
-			}
-			return status, nil
+			return status
 		case <-time.After(wait):
 			killDescendants(os.Getpid())
 		}
 	}
+}
+
+// pipe carries one output to its file.
+type pipe struct {
+	ours, theirs *os.File
+	sink         *output.Sink
+	copying      sync.WaitGroup
+}
+
+func capture(path string, limit int64) (p *pipe, err error) {
+	p = &pipe{}
+	if p.sink, err = output.OpenSink(path, limit, func() { tell() }); err != nil {
+		return nil, err
+	}
+	if p.ours, p.theirs, err = os.Pipe(); err != nil {
+		return nil, err
+	}
+	p.copying.Go(func() { _, _ = io.Copy(p.sink, p.ours) })
+	return p, nil
+}
+
+func (p *pipe) close(deadline time.Time) output.Summary {
+	p.theirs.Close()
+	_ = p.ours.SetReadDeadline(deadline)
+	p.copying.Wait()
+	return p.sink.Close()
 }
 
 // confine moves the first process into a cgroup, if there is one, and then any that it has started
@@ -125,7 +189,7 @@ func reap(first int, firstEnded chan<- struct{}) (status int) {
 		case err != nil:
 			return status
 		case pid == first:
-			status, first = exitStatus(ended), 0
+			status, first = child.ExitStatus(ended), 0
 			close(firstEnded)
 		}
 	}

@@ -1,139 +1,213 @@
 // Package process runs a container's processes, measures them, and sees that none outlives it.
 //
 // Each container has a keeper: the NodeManager's own binary, started again under another name. The
-// keeper leads the container's process group, starts the real command, and exits with that
-// command's status once every descendant has gone. It holds one end of a pipe, and stops the
-// container when the other end closes. The NodeManager closes it to order a stop, and the kernel
-// does if the NodeManager dies, however it dies.
+// keeper leads the container's process group, starts the real command, writes its output to files, and
+// ends once every descendant has gone. SIGTERM tells it to stop them. It needs no NodeManager meanwhile,
+// so a new one can adopt it, through three files in the container's folder:
+//
+//	keeper.json   its process id and cgroup, written before the command starts
+//	news          a FIFO that it alone writes: a byte for each piece of output, and four a second besides
+//	ending.json   how the command ended
+//
+// The end of news tells the NodeManager that the keeper has gone. A write that finds no reader tells
+// the keeper that the NodeManager has, and if none comes in time it stops the container.
 //
 // On Linux the keeper also inherits the container's orphans, so a process that leaves the group or
 // its parent is still counted and still killed. macOS cannot do that, and there such a process escapes.
 package process
 
 import (
+	"encoding/json"
 	"errors"
-	"io"
 	"os"
 	"os/exec"
-	"sync"
+	"path/filepath"
 	"syscall"
 	"time"
 
+	"github.com/wick/wick/internal/child"
+	"github.com/wick/wick/internal/node/output"
 	"github.com/wick/wick/services/nm/internal/cgroup"
+	"github.com/wick/wick/services/nm/internal/record"
 )
 
 const (
+	identityFile = "keeper.json"
+	newsFile     = "news"
+	endingFile   = "ending.json"
+
 	// keeperPatience is how long a keeper may take over a stop before it is killed too.
-	keeperPatience = 3 * time.Second
-	// drainPatience bounds the wait for the end of output, which an escaped process may hold open.
-	drainPatience = 5 * time.Second
+	keeperPatience = tracedGrace + drainPatience + time.Second
 )
 
 // Command describes a container's first process.
 type Command struct {
-	Path           string
-	Dir            string
-	Env            []string
-	Stdout, Stderr io.Writer    // must accept every write
-	Traced         bool         // it exports spans, and so gets longer to stop
-	Cgroup         cgroup.Group // if any, gets all its processes but the keeper, which removes it if the caller dies
+	Path, Dir string
+	Env       []string `json:"-"`
+	// Folder is the container's own, for the keeper's files.
+	Folder         string
+	Stdout, Stderr string // files that exist
+	OutputLimit    int64
+	Traced         bool          // it exports spans, and so gets longer to stop
+	Cgroup         cgroup.Group  // if any, gets all its processes but the keeper
+	Unattended     time.Duration // how long it runs on with no NodeManager
+}
+
+// Ending is what a keeper leaves.
+type Ending struct {
+	// Status is the command's, or 128 + the number of the signal that ended it.
+	Status int            `json:"status"`
+	Stdout output.Summary `json:"stdout"`
+	Stderr output.Summary `json:"stderr"`
+	// Abandoned says that it was stopped for want of a NodeManager, or ended unseen with its keeper.
+	Abandoned bool `json:"abandoned,omitempty"`
+}
+
+type identity struct {
+	PID    int          `json:"pid"`
+	Cgroup cgroup.Group `json:"cgroup,omitempty"`
 }
 
 // Tree is a running command and its descendants.
 type Tree struct {
-	keeper   *exec.Cmd
-	lifeline *os.File
-	exited   chan struct{}
-	outputs  []*os.File
-	copying  sync.WaitGroup
+	identity
+	folder string
+	child  *exec.Cmd // nil if the keeper was adopted
+	exited chan struct{}
 }
 
-var starting sync.RWMutex
-
-// AwaitStarts returns once no process is half started. Until it has executed its program, a new
-// process holds all our descriptors. So call this between writing a program and having it run,
-// which might otherwise fail with ETXTBSY.
-func AwaitStarts() {
-	starting.Lock()
-	defer starting.Unlock()
-}
-
-// Start starts c in a new process group. The caller must call [Tree.Wait].
-func Start(c Command) (*Tree, error) {
+// Start starts c in a new process group, and calls grew whenever it may have written output. The
+// caller must call [Tree.Wait].
+func Start(c Command, grew func()) (*Tree, error) {
 	self, err := selfPath()
 	if err != nil {
 		return nil, err
 	}
-	watched, lifeline, lifelineErr := os.Pipe()
-	stdout, theirStdout, stdoutErr := os.Pipe()
-	stderr, theirStderr, stderrErr := os.Pipe()
-	defer closeAll(watched, theirStdout, theirStderr)
-	keeper := &exec.Cmd{
-		Path: self, Args: []string{keeperName}, Dir: c.Dir, Env: append([]string{commandEnv + "=" + c.Path, cgroupEnv + "=" + string(c.Cgroup)}, c.Env...),
-		Stdout: theirStdout, Stderr: theirStderr, ExtraFiles: []*os.File{watched},
-		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
-	}
-	if c.Traced {
-		keeper.Env = append(keeper.Env, tracedEnv+"=1")
-	}
-	if err = errors.Join(lifelineErr, stdoutErr, stderrErr); err == nil {
-		starting.RLock()
-		err = keeper.Start()
-		starting.RUnlock()
-	}
+	order, err := json.Marshal(c)
 	if err != nil {
-		closeAll(lifeline, stdout, stderr)
 		return nil, err
 	}
-	t := &Tree{keeper: keeper, lifeline: lifeline, exited: make(chan struct{}), outputs: []*os.File{stdout, stderr}}
-	t.copying.Go(func() { _, _ = io.Copy(c.Stdout, stdout) })
-	t.copying.Go(func() { _, _ = io.Copy(c.Stderr, stderr) })
-	go func() {
-		_ = keeper.Wait()                           // the status is in ProcessState
-		_ = syscall.Kill(-t.PID(), syscall.SIGKILL) // in case the keeper itself was killed
-		close(t.exited)
-	}()
+	if err := syscall.Mkfifo(filepath.Join(c.Folder, newsFile), 0o600); err != nil {
+		return nil, &os.PathError{Op: "mkfifo", Path: filepath.Join(c.Folder, newsFile), Err: err}
+	}
+	news, err := openNews(c.Folder)
+	if err != nil {
+		return nil, err
+	}
+	theirs, err := os.OpenFile(news.Name(), os.O_WRONLY, 0)
+	if err != nil {
+		news.Close()
+		return nil, err
+	}
+	defer theirs.Close()
+	keeper := &exec.Cmd{
+		Path: self, Args: []string{keeperName}, Dir: c.Dir, Env: append([]string{commandEnv + "=" + string(order)}, c.Env...),
+		ExtraFiles: []*os.File{theirs}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := child.Start(keeper); err != nil {
+		news.Close()
+		return nil, err
+	}
+	t := &Tree{identity: identity{keeper.Process.Pid, c.Cgroup}, folder: c.Folder, child: keeper, exited: make(chan struct{})}
+	go t.follow(news, grew)
 	return t, nil
 }
 
-func closeAll(files ...*os.File) {
-	for _, f := range files {
-		f.Close()
+// Adopt takes over what another process started, which may have ended since. It fails if that never started.
+func Adopt(folder string, grew func()) (*Tree, error) {
+	id, err := record.Read[identity](filepath.Join(folder, identityFile))
+	if err != nil {
+		return nil, err
+	}
+	if id.PID <= 1 {
+		return nil, errors.New(identityFile + " names no process")
+	}
+	news, err := openNews(folder)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tree{identity: id, folder: folder, exited: make(chan struct{})}
+	if !hasWriter(news) {
+		news.Close() // and its process id, which may be another's by now, is never used
+		close(t.exited)
+		return t, nil
+	}
+	go t.follow(news, grew)
+	return t, nil
+}
+
+// openNews does not wait for a writer. Reads block, since macOS cannot poll a FIFO for its end.
+func openNews(folder string) (*os.File, error) {
+	path := filepath.Join(folder, newsFile)
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	_ = syscall.SetNonblock(fd, false)
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+// hasWriter drains a FIFO without blocking, and so finds its end if it has one.
+func hasWriter(news *os.File) bool {
+	fd, buf := int(news.Fd()), make([]byte, 4096)
+	_ = syscall.SetNonblock(fd, true)
+	defer func() { _ = syscall.SetNonblock(fd, false) }()
+	for {
+		if n, err := syscall.Read(fd, buf); n <= 0 {
+			return err != nil
+		}
 	}
 }
 
-// PID returns the keeper's process id, which is also the group's.
-func (t *Tree) PID() int { return t.keeper.Process.Pid }
+func (t *Tree) follow(news *os.File, grew func()) {
+	defer close(t.exited)
+	defer news.Close()
+	for buf := make([]byte, 512); ; {
+		grew()
+		if _, err := news.Read(buf); err != nil {
+			break
+		}
+	}
+	if t.child != nil {
+		_ = t.child.Wait() // the status is in ProcessState
+	}
+	_ = syscall.Kill(-t.PID, syscall.SIGKILL) // in case the keeper itself was killed
+}
 
-// Wait returns the command's exit status (128 + the signal's number if it was signalled) once all
-// its processes have ended and their output is delivered. If stop closes first, the group gets
-// SIGTERM, whatever is left 250 ms later (2.5 s if traced) gets SIGKILL, and stopped is true.
-func (t *Tree) Wait(stop <-chan struct{}) (status int, stopped bool) {
+// Wait returns once all the processes have ended and their output is in its files. If stop closes first,
+// the group gets SIGTERM, whatever is left 250 ms later (2.5 s if traced) gets SIGKILL, and stopped is true.
+func (t *Tree) Wait(stop <-chan struct{}) (ending Ending, stopped bool) {
 	select {
 	case <-t.exited:
 	case <-stop:
-		stopped = true
+		stopped = t.stop()
 	}
-	_, _ = t.lifeline.WriteString("stop") // tells an order from our death; it fails if the keeper has gone
-	t.lifeline.Close()
-	select {
-	case <-t.exited:
-	case <-time.After(keeperPatience): // frozen, perhaps with its whole group
-		killDescendants(t.PID())
-		_ = t.keeper.Process.Kill()
-		<-t.exited
+	ending, err := record.Read[Ending](filepath.Join(t.folder, endingFile))
+	switch {
+	case err == nil:
+	case t.child != nil: // it was killed, or the disk is full
+		ending.Status = child.ExitStatus(t.child.ProcessState.Sys().(syscall.WaitStatus))
+	default:
+		ending = Ending{Abandoned: true}
 	}
-	for _, f := range t.outputs {
-		_ = f.SetReadDeadline(time.Now().Add(drainPatience))
-	}
-	t.copying.Wait()
-	closeAll(t.outputs...)
-	return exitStatus(t.keeper.ProcessState.Sys().(syscall.WaitStatus)), stopped
+	return ending, stopped
 }
 
-func exitStatus(s syscall.WaitStatus) int {
-	if s.Signaled() {
-		return 128 + int(s.Signal())
+// stop reports whether there was anything to stop.
+func (t *Tree) stop() bool {
+	select {
+	case <-t.exited:
+		return false
+	default:
 	}
-	return s.ExitStatus()
+	_ = syscall.Kill(t.PID, syscall.SIGTERM)
+	_ = syscall.Kill(t.PID, syscall.SIGCONT) // a frozen keeper must wake to kill the rest
+	select {
+	case <-t.exited:
+	case <-time.After(keeperPatience):
+		killDescendants(t.PID)
+		_ = syscall.Kill(t.PID, syscall.SIGKILL)
+		<-t.exited
+	}
+	return true
 }

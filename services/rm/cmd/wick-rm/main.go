@@ -3,17 +3,23 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"time"
 
-	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/admin"
 	"github.com/wick/wick/internal/daemon"
 	"github.com/wick/wick/internal/telemetry"
+	"github.com/wick/wick/internal/trust"
 	"github.com/wick/wick/services/rm"
 	"github.com/wick/wick/services/rm/scheduler"
 )
 
 type config struct {
-	NATSURL string `envconfig:"NATS_URL" default:"nats://127.0.0.1:4222" desc:"The NATS server, which must have JetStream, or a comma list of those of one cluster."`
-	Queues  string `desc:"The queue file. Without one there is one queue, called default."`
+	daemon.Bus
+	Queues             string        `desc:"the queue file (default: one queue, called default)"`
+	CredentialLifetime time.Duration `split_words:"true" default:"1h" desc:"how long an application's credentials last; they are renewed half way"`
+	TraceURL           rm.TraceURL   `split_words:"true" desc:"where people see a trace, such as http://localhost:16686/trace/{id}; submit and status print it"`
+	admin.Options
 }
 
 func main() {
@@ -21,10 +27,24 @@ func main() {
 }
 
 func run(ctx context.Context, cfg config, tel *telemetry.Provider) error {
-	conn, err := bus.Connect(ctx, cfg.NATSURL, "wick-rm")
+	if cfg.CredentialLifetime < time.Second {
+		return fmt.Errorf("WICK_CREDENTIAL_LIFETIME is %v; give 1s or more", cfg.CredentialLifetime)
+	}
+	operator, err := cfg.Start("wick-rm")
+	if err != nil {
+		return err
+	}
+	defer operator.Close()
+	conn, own, err := cfg.Connect(ctx, "wick-rm")
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	return rm.Run(ctx, conn, tel.Tracer(), rm.Config{Scheduler: scheduler.DefaultConfig(), QueueFile: cfg.Queues})
+	issuer, err := trust.NewIssuer(own, cfg.CredentialLifetime)
+	if err != nil {
+		return fmt.Errorf("WICK_CREDENTIALS: %w", err)
+	}
+	return rm.Run(ctx, conn, tel.Tracer(), rm.Config{
+		Scheduler: scheduler.DefaultConfig(), QueueFile: cfg.Queues, Issuer: issuer, TraceURL: cfg.TraceURL, Admin: operator,
+	})
 }

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wick/wick/internal/credentials"
+	"github.com/wick/wick/internal/home"
+	"github.com/wick/wick/internal/trust"
+)
+
+func credentialsCommand() *cobra.Command {
+	var hosts []string
+	cmd := &cobra.Command{
+		Use:   "credentials [FOLDER]",
+		Short: "Make the credentials of a cluster",
+		Long: "Write a cluster's credentials into FOLDER, or into WICK_HOME for `natsctl up`, which otherwise makes its own.\n" +
+			"What is there already is kept. --tls writes fresh certificates, and earlier credentials stay valid.",
+		Example: "  natsctl credentials ./credentials --tls nats-1.example.com,nats-2.example.com,nats-3.example.com",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				dir, err := home.Locate()
+				if err != nil {
+					return err
+				}
+				args = []string{dir.Path(credentials.HomeFolder)}
+			}
+			folder := trust.Folder(args[0])
+			if err := folder.Make(hosts); err != nil {
+				return err
+			}
+			files := [][2]string{
+				{credentials.OperatorFile, "for whoever submits, and for wick-web"},
+				{credentials.ManagerFile, "for wick-rm"},
+				{credentials.NodeFile, "for each wick-nm"},
+				{trust.AccountsFile, "for each NATS server"},
+			}
+			if folder.HasTLS() {
+				files = append(files, [2]string{trust.ServerCertificateFile, "likewise"}, [2]string{trust.ServerKeyFile, "likewise"}, [2]string{trust.AuthorityFile, "likewise"})
+			}
+			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+			for _, file := range append(files, [2]string{trust.RootFile, "for this command only; back it up"}) {
+				fmt.Fprintf(table, "%s\t%s\n", folder.Path(file[0]), file[1])
+			}
+			return table.Flush()
+		},
+	}
+	cmd.Flags().StringSliceVar(&hosts, "tls", nil, "turn TLS on, for NATS servers at this comma `list` of names and addresses")
+	return cmd
+}

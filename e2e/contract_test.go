@@ -1,0 +1,114 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/wick/wick/e2e/harness"
+	"github.com/wick/wick/internal/credentials"
+	"github.com/wick/wick/internal/golden"
+)
+
+func TestReferenceListsEveryCommand(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	var page strings.Builder
+	page.WriteString("# Commands\n\nWhat `natsctl` and each daemon that you start print for `--help`. [natsctl](cli.md) explains how the commands behave. Every binary has `--version`.\n\n" +
+		"<!-- Written by: go test -p 1 ./services/k8s/cmd/wick-k8s ./e2e -run Reference -update -->\n")
+	section := func(title, help string) { fmt.Fprintf(&page, "\n## %s\n\n```text\n%s```\n", title, help) }
+	add := func(line ...string) string {
+		help := s.Start(filepath.Join(s.Bin, line[0]), append(line[1:], "--help")...).Wait().Succeeds().Stdout
+		section(strings.Join(line, " "), help)
+		return help
+	}
+	for _, command := range regexp.MustCompile(`(?m)^  ([a-z]+) +[A-Z]`).FindAllStringSubmatch(add("natsctl"), -1) {
+		if command[1] != "help" {
+			add("natsctl", command[1])
+		}
+	}
+	for _, daemon := range []string{"wick-rm", "wick-nm", "wick-web"} {
+		add(daemon)
+	}
+	help, err := os.ReadFile("../services/k8s/cmd/wick-k8s/testdata/help.golden") // which its own test holds to the binary
+	check(t, err)
+	section("wick-k8s", string(help))
+	golden.Check(t, "../docs/commands.md", page.String())
+}
+
+// load stores messages as a cluster of that version left them, while there is no ResourceManager.
+func load(t *testing.T, site *harness.Site, sample string) {
+	site.RM.Signal(syscall.SIGTERM)
+	site.RM.Wait().Succeeds()
+	client, err := nats.Connect(site.NATS(), nats.UserCredentials(site.Keys().Path(credentials.OperatorFile)))
+	check(t, err)
+	defer client.Close()
+	for line := range strings.Lines(sample) {
+		var stored struct{ Subject, Data string }
+		check(t, json.Unmarshal([]byte(line), &stored))
+		_, err := client.Request(stored.Subject, []byte(stored.Data), harness.Patience)
+		check(t, err)
+	}
+	site.RM = site.StartRM()
+}
+
+// The sample is never rewritten. What is printed of it may only gain fields.
+func TestWhatVersion1StoredStillOpens(t *testing.T) {
+	t.Parallel()
+	sample, err := os.ReadFile("testdata/v1/jetstream.jsonl")
+	check(t, err)
+	site := harness.New(t).Site(1)
+	load(t, site, string(sample))
+	site.RM.Await("leading the cluster")
+	harness.Eventually(t, "both nodes are back", func() bool {
+		return strings.Contains(site.Natsctl("queues", "--json").Stdout, `"memoryMiB": 4096`)
+	})
+
+	var printed strings.Builder
+	run := func(args ...string) {
+		fmt.Fprintf(&printed, "$ natsctl %s\n%s", strings.Join(args, " "), site.Natsctl(args...).Succeeds().Stdout)
+	}
+	for _, list := range []string{"nodes", "queues", "apps"} {
+		run(list, "--json")
+	}
+	for _, app := range site.Apps() {
+		run("status", string(app.ID), "--json")
+		run("logs", string(app.ID))
+		if stored, shown := strings.Count(eventsOf(t, string(sample), string(app.ID)), "\n"), site.Events(app.ID); len(shown) != stored || stored == 0 {
+			t.Errorf("%s shows %d of its %d events", app.ID, len(shown), stored)
+		}
+	}
+	varying := regexp.MustCompile(`("(?:lastHeartbeat|platform|title|evidence|fix)": )"(?:[^"\\]|\\.)*"`) // or not promised
+	golden.Check(t, "testdata/v1/printed.golden", varying.ReplaceAllString(printed.String(), `$1"…"`))
+}
+
+func eventsOf(t *testing.T, sample, app string) (lines string) {
+	for line := range strings.Lines(sample) {
+		var stored struct{ Subject, Data string }
+		if check(t, json.Unmarshal([]byte(line), &stored)); stored.Subject == "wick.v1.app."+app+".events" {
+			lines += stored.Data
+		}
+	}
+	return lines
+}
+
+func TestFormatsFromTheFutureAreRefused(t *testing.T) {
+	t.Parallel()
+	sample, err := os.ReadFile("testdata/v1/jetstream.jsonl")
+	check(t, err)
+	site := harness.New(t).Site(1)
+	load(t, site, strings.ReplaceAll(string(sample), `{\"version\":1,\"seq\"`, `{\"version\":2,\"seq\"`))
+	site.RM.Await("leading the cluster")
+	if got := site.Natsctl("status", string(site.Apps()[0].ID)); !strings.Contains(got.Stderr, "version 2") {
+		t.Errorf("of later events: %v", got)
+	}
+	load(t, site, strings.ReplaceAll(string(sample), `\"version\":1`, `\"version\":2`))
+	site.RM.Wait().Exits(1, "it has version 2", "run the newer wick-rm")
+}

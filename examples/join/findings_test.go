@@ -1,0 +1,15 @@
+package main
+
+import (
+	"context"
+	"testing"
+
+	"github.com/wick/wick/internal/diagnose/diagnosetest"
+	"github.com/wick/wick/libs/rdd"
+)
+
+func TestNoFindings(t *testing.T) {
+	diagnosetest.WantNone(t, func(ctx context.Context, s *rdd.Session) error {
+		return revenue.On(s, inputs{"testdata/orders.csv", "testdata/customers.csv"}).Run(ctx)
+	})
+}

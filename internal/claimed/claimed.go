@@ -1,0 +1,28 @@
+// Package claimed reads bytes whose number comes from the input, and so may be false.
+package claimed
+
+import "io"
+
+const (
+	believed = 1 << 20
+	// growth is large so that a true claim costs little copying.
+	growth = 16
+)
+
+// Read returns the next n bytes in fresh memory. Beyond 1 MiB, it makes room for them only once a
+// sixteenth has arrived. Its errors are those of [io.ReadFull].
+func Read(r io.Reader, n int) ([]byte, error) {
+	var head []byte
+	if n > believed {
+		var err error
+		if head, err = Read(r, n/growth); err != nil {
+			return nil, err
+		}
+	}
+	data := make([]byte, n)
+	_, err := io.ReadFull(r, data[copy(data, head):])
+	if err == io.EOF && len(head) > 0 {
+		err = io.ErrUnexpectedEOF
+	}
+	return data, err
+}

@@ -1,0 +1,32 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/credentials"
+)
+
+// Bus is the part of a daemon's configuration that says how it joins the cluster.
+type Bus struct {
+	NatsURL     string `split_words:"true" default:"nats://127.0.0.1:4222" desc:"the cluster's NATS server, or a comma list of them"`
+	Credentials string `desc:"this daemon's .creds file, from natsctl credentials (default: none, and it listens only on loopback)"`
+}
+
+// Connect also returns the daemon's credentials, which are the zero File if it was given none.
+func (b Bus) Connect(ctx context.Context, name string) (*bus.Conn, credentials.File, error) {
+	own, err := credentials.Read(b.Credentials)
+	if err != nil {
+		return nil, own, fmt.Errorf("%s: %w", credentials.Env, err)
+	}
+	conn, err := bus.Connect(ctx, b.NatsURL, name, own.Credentials)
+	if err != nil {
+		return nil, own, fmt.Errorf("WICK_NATS_URL: %w", err)
+	}
+	if own.JWT != "" && !conn.Guarded() {
+		conn.Close()
+		return nil, own, fmt.Errorf("%s is set, but NATS lets in anyone; include accounts.conf in its configuration", credentials.Env)
+	}
+	return conn, own, nil
+}

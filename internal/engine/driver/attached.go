@@ -1,0 +1,73 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/display"
+	"github.com/wick/wick/internal/interrupt"
+	"github.com/wick/wick/internal/settings"
+	"github.com/wick/wick/internal/submit"
+)
+
+// ErrDoneElsewhere says that no driver is needed here: the application that held the key has succeeded.
+var ErrDoneElsewhere = errors.New("the application that held the key has succeeded")
+
+// submitAsClient returns the id of the application that this process is to drive. If another holds the
+// key, it returns none once that one has ended.
+func submitAsClient(ctx context.Context, conn *bus.Conn, masterURL string, req submit.Request) (bus.AppID, error) {
+	id, err := submit.Submit(ctx, conn, req)
+	if err != nil || settings.AppKey.Get(req.Settings) == "" {
+		return id, err
+	}
+	ctx, release := submit.WhileClusterRuns(ctx, masterURL)
+	defer release()
+	answer, err := submit.FirstReport(ctx, conn, id)
+	if err != nil || answer.AttachedTo == "" {
+		return id, err
+	}
+	holder := answer.AttachedTo
+	announce(string(holder) + "\n" + display.Block(answer.Diagnostics))
+	report, err := submit.Watch(ctx, conn, holder, func(r bus.AppReport) {
+		if r.DeployMode == bus.ClientMode && r.State.Ended() {
+			announce(submit.OutputElsewhere)
+		}
+	})
+	if _, signalled := interrupt.Of(ctx); err != nil && signalled {
+		if !interrupt.Terminated(ctx) {
+			announce(submit.Detached(holder, masterURL))
+			return "", err
+		}
+		return holder, err // which is then killed
+	}
+	if err == nil {
+		err = copyOutput(ctx, conn, report)
+	}
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("following %s: %w", holder, err)
+	case report.FinalStatus == bus.StatusSucceeded:
+		announce(fmt.Sprintf("%s: %s", holder, display.State(report)))
+		return "", ErrDoneElsewhere
+	}
+	return "", errors.New(strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", holder, display.State(report), display.Block(report.Diagnostics)), ": "))
+}
+
+// copyOutput writes the standard output of each attempt's driver.
+func copyOutput(ctx context.Context, conn *bus.Conn, report bus.AppReport) error {
+	output := submit.NewDriverOutput(conn, report.ID, os.Stdout, io.Discard)
+	for _, attempt := range report.Attempts {
+		if err := output.Copy(ctx, attempt, nil); err != nil {
+			return err
+		}
+	}
+	for _, warning := range output.Warnings(ctx, report) {
+		warn(display.Block(warning))
+	}
+	return nil
+}

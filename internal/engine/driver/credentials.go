@@ -1,0 +1,35 @@
+package driver
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/wick/wick/bus"
+)
+
+// keepCredentials renews the application's for this driver and its executors, until stop is called.
+func (b *cluster) keepCredentials(ctx context.Context, id bus.AppID) (stop func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		first := b.conn.Credentials()
+		if first.App == "" && b.conn.Guarded() {
+			first.App = id // a client-mode driver is its submitter, and has none of the application's yet
+		}
+		b.conn.KeepRenewed(ctx, first, func(renewed bus.Credentials) {
+			body, _ := json.Marshal(renewed) // strings and a time
+			l := b.session.loop
+			l.post(func() {
+				b.credentials = renewed
+				for _, e := range l.executors {
+					e.send(bus.FrameUpdateDelegationTokens, body)
+				}
+			})
+		})
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}

@@ -1,0 +1,62 @@
+package driver
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/progress"
+	"github.com/wick/wick/internal/settings"
+)
+
+// post counts an event and logs it. A listener would do the counting only at the price of JSON, both
+// ways, for each task.
+func (s *Session) post(e bus.Event) {
+	if e.Time.IsZero() {
+		e.Time = time.Now()
+	}
+	s.tracker.Add(&e)
+	s.past.add(&e)
+	s.events.Post(e)
+}
+
+// Progress says how far the session has come.
+func (s *Session) Progress() bus.Progress {
+	p := s.tracker.Sample(time.Now())
+	if p.Final {
+		p.Findings = s.summarize(p.Elapsed)
+	}
+	return p
+}
+
+// Settings returns the application's settings, which must not be changed.
+func (s *Session) Settings() settings.Settings { return s.app.Settings }
+
+// publishProgress keeps whoever follows the application informed. The result sends the final sample,
+// and stops. A lost sample is made good by the next.
+func (b *cluster) publishProgress(ctx context.Context) (finish func()) {
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	topic := b.session.app.ID.ProgressTopic()
+	var publishing sync.WaitGroup
+	publishing.Go(func() {
+		ticker := time.NewTicker(progress.Interval)
+		defer ticker.Stop()
+		for last := (bus.Progress{}); ctx.Err() == nil; {
+			select {
+			case <-ticker.C:
+			case <-ctx.Done():
+			}
+			p := b.session.Progress()
+			if progress.Busy(last, p) || last.RunningStages > 0 {
+				_ = topic.Publish(ctx, b.conn, p)
+			}
+			last = p
+		}
+	})
+	return func() {
+		stop()
+		publishing.Wait()
+		_ = topic.Publish(ctx, b.conn, b.session.Progress())
+	}
+}

@@ -1,0 +1,86 @@
+package keyed
+
+import (
+	"maps"
+	"math"
+	"math/rand/v2"
+	"testing"
+)
+
+// checkFullJoin holds a join to nested loops, with either side held, in memory and on disk. A value is the
+// number of its row, from 1.
+func checkFullJoin[K comparable](t *testing.T, name string, keyOf func(*rand.Rand) K) {
+	t.Run(name, func(t *testing.T) {
+		const rows = 1500
+		type result struct {
+			key         K
+			left, right int
+		}
+		random, values := rand.New(rand.NewPCG(3, 4)), codecOf[int](t)
+		var sides [2][]K
+		for i := range 2 * rows {
+			sides[i%2] = append(sides[i%2], keyOf(random))
+		}
+		want, matched := map[result]int{}, [2][rows]bool{}
+		for l, left := range sides[0] {
+			for r, right := range sides[1] {
+				if left == right {
+					want[result{left, l + 1, r + 1}], matched[0][l], matched[1][r] = 1, true, true
+				}
+			}
+		}
+		for i := range rows {
+			if !matched[0][i] {
+				want[result{sides[0][i], i + 1, 0}] = 1
+			}
+			if !matched[1][i] {
+				want[result{sides[1][i], 0, i + 1}] = 1
+			}
+		}
+
+		keys := keyerOf[K](t)
+		streamOf := func(side []K) stream[K, int] {
+			var chunk []byte
+			for i, k := range side {
+				packed, long := keys.pack(k)
+				chunk = appendRow(chunk, packed, long, values.Append(nil, new(i+1)))
+			}
+			return stream[K, int]{values: values, rows: func(yield func([]byte)) { yield(chunk) }}
+		}
+		number := func(row *int) int {
+			if row == nil {
+				return 0
+			}
+			return *row
+		}
+		for _, budget := range []int64{1, roomy} {
+			for _, holdLeft := range []bool{false, true} {
+				got, task := map[result]int{}, taskWith(t, budget, t.TempDir())
+				join[K, int, int]{
+					task: task, keys: &keys, keep: Keep{true, true, true}, left: streamOf(sides[0]), right: streamOf(sides[1]),
+					yield: func(k K, l, r *int) { got[result{k, number(l), number(r)}]++ },
+				}.run(1, holdLeft)
+				if !maps.Equal(got, want) || (task.Memory.Spilled > 0) != (budget == 1) {
+					t.Errorf("budget %d, left held %t: %d results for %d, with %d bytes spilled", budget, holdLeft, len(got), len(want), task.Memory.Spilled)
+				}
+			}
+		}
+	})
+}
+
+// The directory sees only packed keys, so it takes any that differ in their first bytes alone.
+func TestKeysThatPackLikeCloseIntegersJoinAsLoopsDo(t *testing.T) {
+	type padded struct {
+		Low  int16
+		High int64
+	}
+	checkFullJoin(t, "round the least int64", func(r *rand.Rand) int64 { return math.MinInt64 + r.Int64N(2000) - 1000 })
+	checkFullJoin(t, "int32 below zero", func(r *rand.Rand) int32 { return -1 - r.Int32N(2000) })
+	checkFullJoin(t, "int32 round zero", func(r *rand.Rand) int32 { return r.Int32N(2000) - 1000 })
+	checkFullJoin(t, "the least floats, and both zeros", func(r *rand.Rand) float64 {
+		return math.Copysign(math.Float64frombits(r.Uint64N(900)), float64(r.IntN(1000)-1))
+	})
+	checkFullJoin(t, "padded structs", func(r *rand.Rand) padded { return padded{int16(r.IntN(2000)), -1} })
+	checkFullJoin(t, "letters", func(r *rand.Rand) string { return string(rune('0' + r.IntN(70))) })
+	checkFullJoin(t, "zero bytes of any length", func(r *rand.Rand) string { return string(make([]byte, r.IntN(200))) })
+}

@@ -1,0 +1,10 @@
+// Package prefetch asks the processor for memory ahead of its use, so that many waits for it overlap.
+package prefetch
+
+import "unsafe"
+
+// CacheLine is how much memory one address brings.
+const CacheLine = 64
+
+// Address returns p for [All], which never reads it.
+func Address[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }

@@ -1,0 +1,31 @@
+package process
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/engine/driver"
+	"github.com/wick/wick/internal/progress"
+	"github.com/wick/wick/internal/settings"
+)
+
+// showProgress shows a driver's progress on its standard error. The result is for when the session has
+// been closed, and writes the summary. In a container that is all left to natsctl.
+func showProgress(s *driver.Session, contained bool) (conclude func(*bus.Outcome)) {
+	if contained || settings.Quiet.Get(s.Settings()) {
+		return func(*bus.Outcome) {}
+	}
+	say := func(line string) { fmt.Fprintln(os.Stderr, line) }
+	shown := progress.Show(os.Stderr, say, s.Progress)
+	return func(outcome *bus.Outcome) {
+		shown.Stop()
+		app := s.ID()
+		if master, _ := settings.ParseMaster(settings.Master.Get(s.Settings())); master.Kind == settings.Local {
+			app = "" // no cluster knows it
+		}
+		for _, line := range progress.Summary(s.Progress(), outcome.Status, app) {
+			say(line)
+		}
+	}
+}

@@ -1,0 +1,94 @@
+// Package profiler takes the profiles of a worker that its executor orders, beside the running tasks.
+package profiler
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"runtime/pprof"
+	"sync"
+	"time"
+
+	"github.com/wick/wick/bus"
+)
+
+// fullStacks is the level of detail at which a goroutine dump reads like that of a panic.
+const fullStacks = 2
+
+// Profiler is for one goroutine. Its zero value is ready.
+type Profiler struct {
+	running sync.WaitGroup
+	stopCPU context.CancelFunc // ends the last CPU profile that was ordered
+	cpu     sync.Mutex         // held while one is taken, since a process has room for one
+}
+
+// Take starts on the body of a [bus.FrameProfile], and returns at once. The answer goes to pipe.
+func (p *Profiler) Take(body []byte, pipe *bus.Pipe) error {
+	var order bus.ProfileOrder
+	if err := json.Unmarshal(body, &order); err != nil {
+		return fmt.Errorf("reading an order for a profile: %w", err)
+	}
+	ctx := context.Background()
+	if order.Kind == bus.ProfileCPU {
+		p.endCPU()
+		ctx, p.stopCPU = context.WithCancel(ctx)
+	}
+	p.running.Go(func() {
+		result := bus.ProfileResult{ID: order.ID}
+		if err := p.writeFile(ctx, order); err != nil {
+			result.Error = err.Error()
+		}
+		body, _ := json.Marshal(result) // a number and a string always encode
+		pipe.Send(bus.Frame{Kind: bus.FrameProfiled, Body: body})
+	})
+	return nil
+}
+
+// Close cuts a CPU profile short, and returns once nothing runs.
+func (p *Profiler) Close() {
+	p.endCPU()
+	p.running.Wait()
+}
+
+func (p *Profiler) endCPU() {
+	if p.stopCPU != nil {
+		p.stopCPU()
+	}
+}
+
+func (p *Profiler) writeFile(ctx context.Context, order bus.ProfileOrder) error {
+	file, err := os.OpenFile(order.Path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriter(file) // it keeps an error, which a CPU profile would drop
+	return errors.Join(p.write(ctx, order, w), w.Flush(), file.Close())
+}
+
+func (p *Profiler) write(ctx context.Context, order bus.ProfileOrder, w io.Writer) error {
+	switch order.Kind {
+	case bus.ProfileCPU:
+		p.cpu.Lock()
+		defer p.cpu.Unlock()
+		if err := pprof.StartCPUProfile(w); err != nil {
+			return fmt.Errorf("the program is taking a CPU profile of its own: %w", err)
+		}
+		defer pprof.StopCPUProfile()
+		select {
+		case <-time.After(order.Duration):
+		case <-ctx.Done():
+		}
+		return nil
+	case bus.ProfileHeap:
+		runtime.GC() // the profile is as of the last collection, and there may have been none
+		return pprof.Lookup("heap").WriteTo(w, 0)
+	case bus.ProfileGoroutine:
+		return pprof.Lookup("goroutine").WriteTo(w, fullStacks)
+	}
+	return fmt.Errorf("this program knows no %q profile; build it with a newer Wick", order.Kind)
+}

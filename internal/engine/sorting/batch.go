@@ -1,0 +1,78 @@
+package sorting
+
+import "github.com/wick/wick/internal/engine"
+
+// batch sorts a block's worth of frames with the order's function. It keeps its slices between blocks.
+type batch[K any] struct {
+	*Order[K]
+	decoded       []K
+	frames        [][]byte
+	order, merged []int32
+}
+
+func (b *batch[K]) reset() { b.decoded, b.frames, b.order = b.decoded[:0], b.frames[:0], b.order[:0] }
+
+// add decodes the first frame of data, and returns its size.
+func (b *batch[K]) add(data []byte) int {
+	body, end := measure(data)
+	i := len(b.frames)
+	b.decoded, b.frames, b.order = append(b.decoded, *new(K)), append(b.frames, data[:end]), append(b.order, int32(i))
+	b.keys.Decode(data[body:end], &b.decoded[i])
+	return end
+}
+
+// sorted returns the positions of the frames, in order.
+func (b *batch[K]) sorted(t *engine.Task) []int32 {
+	if len(b.order) > 1 {
+		b.merged = append(b.merged[:0], b.order...)
+		b.mergeSort(t, b.order, b.merged)
+	}
+	return b.order
+}
+
+// runs replaces blocks by sorted ones of at least that size, the last excepted.
+func (b *batch[K]) runs(t *engine.Task, blocks [][]byte, least int) (runs []cursor[K]) {
+	size := 0
+	b.reset()
+	for i, block := range blocks {
+		blocks[i], size = nil, size+len(block)
+		for len(block) > 0 {
+			block = block[b.add(block):]
+		}
+		if size >= least || i == len(blocks)-1 {
+			run := make([]byte, 0, size)
+			for _, n := range b.sorted(t) {
+				run = append(run, b.frames[n]...)
+			}
+			runs, size = append(runs, cursor[K]{rest: run}), 0
+			b.reset()
+		}
+	}
+	return runs
+}
+
+// mergeSort sorts the positions in to, of which from starts as a copy. It makes fewer comparisons than
+// slices.SortFunc, moves no key, and takes linear time on sorted input.
+func (b *batch[K]) mergeSort(t *engine.Task, to, from []int32) {
+	if len(to) < 2 {
+		return
+	}
+	t.Check()
+	half := len(to) / 2
+	left, right := from[:half], from[half:]
+	b.mergeSort(t, left, to[:half])
+	b.mergeSort(t, right, to[half:])
+
+	keys, compare := b.decoded, b.compare
+	i, j := 0, 0
+	if half < 8 || compare(keys[right[0]], keys[left[half-1]]) < 0 {
+		for i < len(left) && j < len(right) {
+			l, r := left[i], right[j]
+			takeRight := compare(keys[r], keys[l]) >> 63 // a mask, as in merge
+			to[i+j] = l ^ (l^r)&int32(takeRight)
+			i, j = i+1+takeRight, j-takeRight
+		}
+	}
+	copy(to[i+j:], left[i:])
+	copy(to[half+j:], right[j:])
+}

@@ -1,0 +1,134 @@
+package fileio
+
+import (
+	"fmt"
+	"runtime/debug"
+	"slices"
+
+	"github.com/wick/wick/internal/engine"
+)
+
+const (
+	manifestName    = "_MANIFEST.json"
+	manifestVersion = 1
+	wickModule      = "github.com/wick/wick"
+)
+
+// manifest says what a resumable write's parts are made from, and which partitions have committed. It
+// changes only by addition; testdata has a sample of each version.
+type manifest struct {
+	Version int `json:"version"`
+	// Wick is the module's version. Another may hash keys or cut files otherwise.
+	Wick       string          `json:"wick"`
+	Steps      []manifestStep  `json:"steps"`
+	Inputs     []manifestInput `json:"inputs"`
+	Partitions int             `json:"partitions"`
+	// Committed has the files of each partition that is done, which may be none.
+	Committed map[int][]manifestPart `json:"committed"`
+}
+
+// manifestStep is an [engine.Step].
+type manifestStep struct {
+	Pipeline   string `json:"pipeline"`
+	Arguments  string `json:"arguments"`
+	Operator   string `json:"operator"`
+	Partitions int    `json:"partitions"`
+	Layout     string `json:"layout"`
+}
+
+type manifestInput struct {
+	Path  string `json:"path"`
+	Size  int64  `json:"size"`
+	Stamp string `json:"stamp"`
+}
+
+type manifestPart struct {
+	Name    string `json:"name"`
+	Records int64  `json:"records"`
+	Bytes   int64  `json:"bytes"`
+}
+
+// newManifest describes the write that r is resolving, with nothing committed.
+func newManifest(r *engine.Resolver) (*manifest, error) {
+	steps, err := r.Ancestry()
+	if err != nil {
+		return nil, err
+	}
+	m := &manifest{Version: manifestVersion, Wick: wickVersion(), Partitions: r.Input(0).Partitions, Committed: map[int][]manifestPart{}}
+	for _, s := range steps {
+		m.Steps = append(m.Steps, manifestStep{s.Pipeline, s.Arguments, s.Operator, s.Partitions, s.Layout})
+		if _, reads := s.Node.Shared.(interface{ readsFiles() }); !reads {
+			continue
+		}
+		for _, split := range slices.Concat(engine.Decode[[][]Split](s.Node.Resolved().Layout.Data)...) {
+			m.Inputs = append(m.Inputs, manifestInput(split.File))
+		}
+	}
+	m.Inputs = slices.Compact(m.Inputs)
+	return m, nil
+}
+
+// wickVersion is empty for a program in Wick's own module.
+func wickVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, dep := range info.Deps {
+			if dep.Path == wickModule {
+				return dep.Version
+			}
+		}
+	}
+	return ""
+}
+
+// difference says why the write now cannot go on from m, or nothing if it can. Causes come before their effects.
+func (m *manifest) difference(now *manifest) string {
+	if m.Wick != now.Wick {
+		return fmt.Sprintf("it was begun with Wick %q, and this is %q", m.Wick, now.Wick)
+	}
+	pairs := min(len(m.Steps), len(now.Steps))
+	for i, was := range m.Steps[:pairs] {
+		if is := now.Steps[i]; was.Pipeline != is.Pipeline {
+			return fmt.Sprintf("it was begun by pipeline %q, not %q", was.Pipeline, is.Pipeline)
+		} else if was.Arguments != is.Arguments {
+			return fmt.Sprintf("pipeline %q had other arguments", is.Pipeline)
+		} else if was.Operator != is.Operator {
+			return fmt.Sprintf("pipeline %q had %s where it has %s now", is.Pipeline, was.Operator, is.Operator)
+		}
+	}
+	if len(m.Steps) != len(now.Steps) {
+		return fmt.Sprintf("it had %d operators, and has %d now", len(m.Steps), len(now.Steps))
+	}
+	if change := changedInput(m.Inputs, now.Inputs); change != "" {
+		return change
+	}
+	for i, was := range m.Steps {
+		if is := now.Steps[i]; was.Partitions != is.Partitions {
+			return fmt.Sprintf("%s had %d partitions and has %d now; without rdd.Partitions or files.SplitSize, that follows the number of cores",
+				is.Operator, was.Partitions, is.Partitions)
+		} else if was.Layout != is.Layout {
+			return fmt.Sprintf("%s had other splits, bounds or rows", is.Operator)
+		}
+	}
+	return ""
+}
+
+func changedInput(before, now []manifestInput) string {
+	was, seen := map[string]manifestInput{}, map[string]bool{}
+	for _, in := range before {
+		was[in.Path] = in
+	}
+	for _, in := range now {
+		seen[in.Path] = true
+		if old, known := was[in.Path]; !known {
+			return "the input " + in.Path + " is new"
+		} else if old != in {
+			return "the input " + in.Path + " has changed"
+		}
+	}
+	for _, in := range before {
+		if !seen[in.Path] {
+			return "the input " + in.Path + " has gone"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,58 @@
+package launch
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/progress"
+)
+
+// staleAfter is how long the stages of a driver that has fallen silent are still shown.
+const staleAfter = 3 * time.Second
+
+// progressFeed shows what a driver on a node publishes of its progress.
+type progressFeed struct {
+	conn    *bus.Conn
+	samples *bus.Subscription
+	display *progress.Display
+
+	mu     sync.Mutex
+	latest bus.Progress
+	heard  time.Time
+}
+
+func followProgress(conn *bus.Conn, app bus.AppID, console *console) (f *progressFeed, err error) {
+	f = &progressFeed{conn: conn}
+	f.samples, err = app.ProgressTopic().Subscribe(conn, func(_ context.Context, p bus.Progress) {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.latest, f.heard = p, time.Now()
+	})
+	if err != nil {
+		return nil, err
+	}
+	f.display = progress.Show(console.w, console.aside, f.sample)
+	return f, nil
+}
+
+func (f *progressFeed) sample() bus.Progress {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if time.Since(f.heard) > staleAfter {
+		f.latest.Stages, f.latest.RunningStages = nil, 0
+	}
+	return f.latest
+}
+
+// stop returns the last sample. A driver sends its final one ahead of its outcome, so that has arrived
+// by the time the application is seen to have ended.
+func (f *progressFeed) stop() bus.Progress {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	f.conn.AwaitHandlers(ctx)
+	f.samples.Close()
+	f.display.Stop()
+	return f.sample()
+}

@@ -1,0 +1,69 @@
+// Package host holds the steps of a container's life that are the same on a NodeManager and in a pod.
+package host
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/child"
+	"github.com/wick/wick/internal/node/fetch"
+	"github.com/wick/wick/internal/secret"
+	"github.com/wick/wick/internal/telemetry"
+)
+
+// TraceLaunch starts the span of a launch, and makes it the parent of the container's own.
+func TraceLaunch(ctx context.Context, tracer trace.Tracer, node bus.NodeID, spec *bus.ContainerSpec) (_ context.Context, end func(error)) {
+	ctx, span := tracer.Start(ctx, fmt.Sprintf("launch %.20s container", spec.Role), trace.WithAttributes(
+		telemetry.AppID.String(string(spec.App)), telemetry.NodeID.String(string(node)),
+		telemetry.ContainerID.String(string(spec.ID)), telemetry.ContainerRole.String(string(spec.Role))))
+	spec.TraceParent = telemetry.TraceParent(ctx)
+	return ctx, func(err error) {
+		if ctx.Err() != nil { // it was stopped, as when a short application ends before its last executor starts
+			err = nil
+		}
+		telemetry.End(span, err)
+	}
+}
+
+// Provision fetches a container's program and files, and puts the hidden variables back among its own.
+// They stay in the caches until release is called, which is needed after an error too.
+func Provision(ctx context.Context, conn *bus.Conn, c *bus.Container, programs, files *fetch.Cache, workDir string) (release func(), err error) {
+	var held []func()
+	release = func() {
+		for _, let := range held {
+			let()
+		}
+	}
+	if c.Role == bus.RoleMaster && c.Submission.DeployMode == bus.ClientMode { // it runs no program
+		return release, nil
+	}
+	path, let, err := programs.Program(ctx, conn, c.Submission.Program)
+	if err != nil {
+		return release, err
+	}
+	c.Program, held = path, append(held, let)
+	for _, f := range c.Submission.Files {
+		if let, err = files.Link(ctx, conn, f, workDir); err != nil {
+			return release, err
+		}
+		held = append(held, let)
+	}
+	if len(secret.Names(c.Submission.Env)) == 0 {
+		return release, nil
+	}
+	secrets, err := conn.Secrets(ctx, c.App)
+	maps.Copy(c.Submission.Env, secrets)
+	return release, err
+}
+
+// FindDaemon returns the path of the binary that plays a role.
+func FindDaemon(role bus.ContainerRole) (string, error) {
+	if role != bus.RoleMaster && role != bus.RoleExecutor {
+		return "", fmt.Errorf("this node does not know the role %.40q; upgrade it", role)
+	}
+	return child.FindDaemon("wick-" + string(role))
+}

@@ -1,0 +1,184 @@
+package sparklog
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/golden"
+)
+
+const (
+	storyApp bus.AppID = "application_1700000000000_0001"
+	// storyLog is named as the History Server wants it. After -update, `make interop-spark` gives it to Spark.
+	storyLog = "testdata/" + string(storyApp)
+)
+
+// story has a job whose tasks end in every way, one that skips a stage, and one that is cut short.
+func story() (events []bus.Event) {
+	add := func(e bus.Event) {
+		e.Time = time.UnixMilli(1700000000000 + 10*int64(len(events)))
+		events = append(events, e)
+	}
+	var nextTask int64
+	start := func(s bus.StageInfo, attempt int) bus.TaskInfo {
+		t := bus.TaskInfo{ID: nextTask, Stage: s.ID, StageAttempt: s.Attempt, Attempt: attempt, Executor: 1, Node: "n1", Locality: "NO_PREF"}
+		nextTask++
+		add(bus.Event{Type: bus.TaskStart, Task: new(t)})
+		return t
+	}
+	run := func(s bus.StageInfo, failure string, reasons ...string) {
+		add(bus.Event{Type: bus.StageSubmitted, Stage: new(s)})
+		for attempt, reason := range reasons {
+			t := start(s, attempt)
+			t.Reason, t.Metrics = reason, &bus.TaskMetrics{
+				RunTime: 15 * time.Millisecond, ResultBytes: 1, InputBytes: 2, InputRecords: 3, OutputBytes: 4, OutputRecords: 5,
+				ShuffleWriteBytes: 6, ShuffleWriteRecords: 7, ShuffleReadLocalBytes: 8, ShuffleReadPeerBytes: 9, ShuffleReadRecords: 10,
+				FetchWait: 11 * time.Millisecond, SpillBytes: 12, PeakMemoryBytes: 13,
+			}
+			if reason != "Success" {
+				t.Error, t.Stack, t.Counted = "it went \"wrong\"", "main.f()\n\tmain.go:9", true
+				t.Fetch, t.Metrics = &bus.FetchInfo{Shuffle: 1, Task: 6}, &bus.TaskMetrics{}
+			}
+			add(bus.Event{Type: bus.TaskEnd, Task: &t})
+		}
+		s.Error = failure
+		add(bus.Event{Type: bus.StageCompleted, Stage: &s})
+	}
+	retry := func(s bus.StageInfo) bus.StageInfo { s.Attempt++; return s }
+	maps := bus.StageInfo{ID: 0, Name: "CountByValue at main.go:11", Shuffle: 1, Tasks: 1, Operators: []bus.OperatorInfo{
+		{Name: "Text", CallSite: "main.go:8", Partitions: 1, Cached: true},
+		{RDD: bus.RDDID{Ordinal: 1}, Name: "Map", CallSite: "main.go:9", Partitions: 1},
+	}}
+	result := func(job int) bus.StageInfo {
+		return bus.StageInfo{ID: job + 1, Job: job, Name: "Collect at main.go:20", Tasks: 1, Parents: []int{0}}
+	}
+
+	add(bus.Event{Type: bus.ApplicationStart, Application: &bus.ApplicationInfo{
+		ID: storyApp, Name: "story", User: "ann", Settings: map[string]string{"wick.db.password": "hunter2", "wick.scheduler.mode": "fair"},
+	}})
+	add(bus.Event{Type: bus.ExecutorAdded, Executor: &bus.ExecutorInfo{ID: 1, Node: "n1", Resources: bus.Resources{Cores: 2}}})
+	add(bus.Event{Type: bus.ExecutorAdded, Executor: &bus.ExecutorInfo{ID: 2, Node: "n2", Resources: bus.Resources{Cores: 1}}})
+	add(bus.Event{Type: bus.JobStart, Job: &bus.JobInfo{Group: "nightly", Description: "count", Pool: "etl", Stages: []bus.StageInfo{maps, result(0)}}})
+	run(maps, "", "ExceptionFailure", "ExecutorLostFailure", "TaskKilled", "TaskCommitDenied", "TaskResultLost", "FromTheFuture", "Success")
+	add(bus.Event{Type: bus.CacheUpdated})
+	add(bus.Event{Type: bus.ExecutorRemoved, Executor: &bus.ExecutorInfo{ID: 2, Reason: "its node was lost"}})
+	run(result(0), "a block is gone", "FetchFailed")
+	late := start(result(0), 1)
+	late.Reason = "FetchFailed"
+	add(bus.Event{Type: bus.TaskEnd, Task: &late})
+	run(retry(maps), "", "Success")
+	run(retry(result(0)), "", "Success")
+	add(bus.Event{Type: bus.JobEnd, Job: &bus.JobInfo{Status: bus.StatusSucceeded}})
+
+	add(bus.Event{Type: bus.JobStart, Job: &bus.JobInfo{ID: 1, Stages: []bus.StageInfo{maps, result(1)}}})
+	run(result(1), "", "Success")
+	add(bus.Event{Type: bus.JobEnd, Job: &bus.JobInfo{ID: 1, Status: bus.StatusSucceeded}})
+
+	add(bus.Event{Type: bus.JobStart, Job: &bus.JobInfo{ID: 2, Stages: []bus.StageInfo{result(2)}}})
+	add(bus.Event{Type: bus.StageSubmitted, Stage: new(result(2))})
+	start(result(2), 0)
+	add(bus.Event{Type: bus.ApplicationEnd})
+	return events
+}
+
+func encode(t *testing.T, events []bus.Event) string {
+	t.Helper()
+	var out bytes.Buffer
+	c := NewEncoder(&out, 0)
+	for _, e := range events {
+		if err := c.Encode(e); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return out.String()
+}
+
+// LOG-3, LOG-7, LOG-8, LOG-9, LOG-10, LOG-11, LOG-12: stages, RDDs, tasks, every reason and the metrics are written
+// with the names and types that Spark's History Server has accepted.
+func TestEventsHaveSparksFields(t *testing.T) {
+	golden.Check(t, storyLog, encode(t, story()))
+}
+
+// LOG-2, LOG-4, LOG-5: each line starts with its event's name; the log opens with its version, the application
+// and its redacted settings; and what still runs is ended before the application is.
+func TestLinesAndTheirOrder(t *testing.T) {
+	log := encode(t, story())
+	var names []string
+	for line := range strings.Lines(log) {
+		rest, starts := strings.CutPrefix(line, `{"Event":"SparkListener`)
+		name, _, _ := strings.Cut(rest, `"`)
+		if names = append(names, name); !starts || !json.Valid([]byte(line)) {
+			t.Errorf("line %d: %s", len(names), line)
+		}
+	}
+	first := []string{"LogStart", "ApplicationStart", "EnvironmentUpdate", "ExecutorAdded", "ExecutorAdded", "JobStart", "StageSubmitted", "TaskStart", "TaskEnd"}
+	last := []string{"TaskStart", "TaskEnd", "StageCompleted", "JobEnd", "ApplicationEnd"}
+	if !slices.Equal(names[:len(first)], first) || !slices.Equal(names[len(names)-len(last):], last) {
+		t.Errorf("the order is %v", names)
+	}
+	if strings.Contains(log, "hunter2") || !strings.Contains(log, `"spark.db.password":"*********(redacted)"`) {
+		t.Error("the password is not redacted")
+	}
+}
+
+// LOG-4: only the lines of tasks wait in the buffer.
+func TestAllButTasksAreFlushed(t *testing.T) {
+	var out bytes.Buffer
+	c := NewEncoder(&out, 0)
+	for _, e := range story() {
+		if err := c.Encode(e); err != nil || e.Task == nil && c.out.Buffered() > 0 {
+			t.Errorf("after %s: %d bytes wait, %v", e.Type, c.out.Buffered(), err)
+		}
+	}
+}
+
+// LOG-6: a failed stage ends after its late tasks, a retry keeps its id, and a later job lists a skipped stage
+// under an attempt that never ran.
+func TestRetriedAndSkippedStages(t *testing.T) {
+	var got []string
+	for line := range strings.Lines(encode(t, story())) {
+		var e struct {
+			Event  string
+			Stage  stageInfo   `json:"Stage Info"`
+			Stages []stageInfo `json:"Stage Infos"`
+		}
+		if err := json.Unmarshal([]byte(line), &e); err != nil {
+			t.Fatal(err)
+		}
+		if strings.Contains(line, `"FetchFailed"`) {
+			got = append(got, "fetch fails")
+		}
+		for _, s := range e.Stages {
+			got = append(got, fmt.Sprintf("list %d.%d", s.ID, s.Attempt))
+		}
+		if e.Event == "SparkListenerStageCompleted" {
+			got = append(got, strings.TrimSpace(fmt.Sprintf("end %d.%d %s", e.Stage.ID, e.Stage.Attempt, e.Stage.Failure)))
+		}
+	}
+	if diff := cmp.Diff([]string{
+		"list 0.0", "list 1.0", "end 0.0", "fetch fails", "fetch fails", "end 1.0 a block is gone", "end 0.1", "end 1.1",
+		"list 0.2", "list 2.0", "end 2.0", "list 3.0", "end 3.0 the driver ended",
+	}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+// Any NATS client with the rights may have published them, and the stream may have lost some.
+func TestEventsWithoutTheirPartsAreSkipped(t *testing.T) {
+	events := story()
+	hollow := []bus.Event{events[3], events[0]}
+	for _, e := range events[:len(events)-1] {
+		hollow = append(hollow, bus.Event{Type: e.Type})
+	}
+	if got, want := encode(t, hollow), encode(t, events[:1]); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}

@@ -1,0 +1,244 @@
+package trust_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/bus/natsserver"
+	"github.com/wick/wick/internal/blocks"
+	"github.com/wick/wick/internal/credentials"
+	"github.com/wick/wick/internal/trust"
+)
+
+const ours, theirs bus.AppID = "application_1_0001", "application_1_0002"
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func check(err error) { must(0, err) }
+
+type cluster struct {
+	t      *testing.T
+	keys   trust.Folder
+	url    string
+	issuer *trust.Issuer
+}
+
+func start(t *testing.T, hosts ...string) cluster {
+	c := cluster{t: t, keys: trust.Folder(t.TempDir())}
+	check(c.keys.Make(hosts))
+	options := natsserver.Options{Dir: t.TempDir(), Accounts: c.keys.Path(trust.AccountsFile)}
+	if c.keys.HasTLS() {
+		options.Certificate, options.Key = c.keys.Path(trust.ServerCertificateFile), c.keys.Path(trust.ServerKeyFile)
+	}
+	server := must(natsserver.Start(options))
+	t.Cleanup(server.Stop)
+	c.url, c.issuer = server.URL(), must(trust.NewIssuer(c.file(credentials.ManagerFile), time.Hour))
+	return c
+}
+
+func (c cluster) file(name string) credentials.File { return must(credentials.Read(c.keys.Path(name))) }
+
+func (c cluster) connect(creds bus.Credentials) *bus.Conn {
+	conn := must(bus.Connect(c.t.Context(), c.url, "test", creds))
+	c.t.Cleanup(conn.Close)
+	return conn
+}
+
+func wantError(t *testing.T, err error, phrase string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), phrase) {
+		t.Errorf("got %v, want an error with %q", err, phrase)
+	}
+}
+
+func TestNATSTakesOnlyItsOwnLiveCredentialsAndOnlyOverTLS(t *testing.T) {
+	c, other, plain := start(t, "127.0.0.1"), start(t, "127.0.0.1"), start(t)
+	operator := c.file(credentials.OperatorFile).Credentials
+	foreign := other.file(credentials.OperatorFile).Credentials
+	expired := must(must(trust.NewIssuer(c.file(credentials.ManagerFile), -time.Minute)).Issue(ours))
+	refused := func(url string, creds bus.Credentials, phrase string) {
+		t.Helper()
+		_, err := bus.Connect(t.Context(), url, "test", creds)
+		wantError(t, err, phrase)
+	}
+	refused(plain.url, bus.Credentials{}, "none were given; set WICK_CREDENTIALS")
+	refused(plain.url, operator, "does not offer TLS")
+	refused(c.url, foreign, "unknown authority")
+	refused(c.url, bus.Credentials{JWT: operator.JWT, Seed: operator.Seed}, "unknown authority")
+	foreign.Authorities = operator.Authorities
+	refused(c.url, foreign, "another cluster's")
+	refused(c.url, expired, "which last until")
+	stolen := must(c.issuer.Issue(ours)).ForBlocks()
+	stolen.Seed = foreign.Seed
+	refused(c.url, stolen, "refused the credentials")
+	if !c.connect(operator).Guarded() {
+		t.Error("the server asks for no credentials")
+	}
+}
+
+// warnings gets what connections log, which is where NATS's refusals show.
+type warnings chan string
+
+func (w warnings) Write(line []byte) (int, error) {
+	w <- string(line)
+	return len(line), nil
+}
+
+func listenForWarnings(t *testing.T) warnings {
+	w, before := make(warnings, 1000), slog.Default()
+	slog.SetDefault(slog.New(slog.NewTextHandler(w, nil)))
+	t.Cleanup(func() { slog.SetDefault(before) })
+	return w
+}
+
+// await has the test's own time-out for its limit.
+func (w warnings) await(phrase string) {
+	for !strings.Contains(strings.ReplaceAll(<-w, `\"`, ""), phrase) {
+		continue
+	}
+}
+
+func TestAnApplicationReachesOnlyItsOwnSubjects(t *testing.T) {
+	c, log, ctx := start(t), listenForWarnings(t), t.Context()
+	manager, app := c.connect(c.file(credentials.ManagerFile).Credentials), c.connect(must(c.issuer.Issue(ours)))
+	check(manager.Provision(ctx))
+
+	forbidden := []string{
+		string(theirs.DriverStateTopic()), theirs.EventsSubject(), theirs.LogSubject("c", bus.Stdout), theirs.StagedSubject("secrets"),
+		string(theirs.CredentialsRoute()), string(theirs.StagedRoute()), string(bus.KillRoute), string(bus.AppsRoute), bus.SubmitSubject,
+		string(bus.NodeHeartbeatRoute), string(bus.NodeID("n").OrdersTopic()), "$KV.wick-state.cluster", "$O.wick-objects.M.x",
+		"$JS.API.STREAM.MSG.GET.WICK_LOGS", "$JS.API.DIRECT.GET.OBJ_wick-objects", "$JS.API.CONSUMER.CREATE.WICK_EVENTS.x",
+	}
+	for _, subject := range append(forbidden, string(ours.ReportTopic())) {
+		check(bus.Topic[bus.Empty](subject).Publish(ctx, app, bus.Empty{}))
+		log.await("Permissions Violation for Publish to " + subject)
+	}
+	for _, subject := range append(forbidden, ">", "_INBOX.>", string(bus.AnyApp.DriverStateTopic())) {
+		must(bus.Topic[bus.Empty](subject).Subscribe(app, func(context.Context, bus.Empty) { t.Error("it heard", subject) }))
+		log.await("Permissions Violation for Subscription to " + subject)
+	}
+
+	// What it may do: ask the ResourceManager, answer an operator, and keep notes of any size.
+	must(bus.AnyApp.StagedRoute().Serve(manager, func(ctx context.Context, ref bus.StagedRef) ([]byte, error) {
+		return manager.Staged(ctx, bus.AppOf(ctx), ref)
+	}))
+	note := bytes.Repeat([]byte("0123456"), 200_000)
+	check(manager.Notes(theirs).Put(ctx, "other", []byte("theirs")))
+	check(app.Notes(ours).Put(ctx, "key", note))
+	if got := must(app.Notes(ours).Get(ctx, "key")); !bytes.Equal(got, note) || must(app.Notes(ours).Get(ctx, "other")) != nil {
+		t.Errorf("its note came back as %d bytes, or it has another's", len(got))
+	}
+	_, err := ours.StagedRoute().Call(ctx, app, bus.StagedRef{Name: ">"})
+	wantError(t, err, "cannot hold a staged message")
+	must(ours.LastEventRoute().Serve(app, func(context.Context, bus.Empty) (uint64, error) { return 7, nil }))
+	if got := must(ours.LastEventRoute().Call(ctx, manager, bus.Empty{})); got != 7 {
+		t.Errorf("it answered %d", got)
+	}
+	check(manager.RemoveStaged(ctx, ours))
+	if must(app.Notes(ours).Get(ctx, "key")) != nil || must(manager.Notes(theirs).Get(ctx, "other")) == nil {
+		t.Error("the wrong application's notes were removed")
+	}
+}
+
+func TestANodeCannotActAsAnOperator(t *testing.T) {
+	c, log := start(t), listenForWarnings(t)
+	node := c.connect(c.file(credentials.NodeFile).Credentials)
+	for _, subject := range []string{bus.SubmitSubject, string(bus.KillRoute), "$KV.wick-state.cluster", "$JS.API.STREAM.DELETE.WICK_LOGS"} {
+		check(bus.Topic[bus.Empty](subject).Publish(t.Context(), node, bus.Empty{}))
+		log.await("Permissions Violation for Publish to " + subject)
+	}
+	_, err := trust.NewIssuer(c.file(credentials.NodeFile), time.Hour)
+	wantError(t, err, "give the ResourceManager rm.creds")
+}
+
+func TestBlocksGoOnlyToTheirOwnApplication(t *testing.T) {
+	c, other, root := start(t, "127.0.0.1"), start(t, "127.0.0.1"), t.TempDir()
+	check(os.Mkdir(filepath.Join(root, string(ours)), 0o700))
+	file := must(blocks.Create(filepath.Join(root, string(ours), blocks.FileName(1, 1)), 1))
+	check(file.Append(0, []byte("rows")))
+	must(file.Commit())
+	server := must(blocks.Listen("127.0.0.1:0", root, must(trust.GuardOf(c.file(credentials.NodeFile)))))
+	defer server.Close()
+
+	own := must(c.issuer.Issue(ours))
+	fetch := func(client *blocks.Client, token string) error {
+		defer client.Close()
+		response, err := client.Fetch(t.Context(), server.Address(), blocks.Request{App: string(ours), Token: token, Shuffle: 1, Tasks: []int64{1}})
+		if err != nil {
+			return err
+		}
+		defer response.Close()
+		_, err = response.Next()
+		return err
+	}
+	check(fetch(&blocks.Client{TLS: own.TLS()}, own.JWT))
+	for _, refusal := range []struct{ token, phrase string }{
+		{"", "no application's token"},
+		{must(other.issuer.Issue(ours)).JWT, "no application's token"},
+		{c.file(credentials.NodeFile).JWT, "no application's token"},
+		{must(c.issuer.Issue(theirs)).JWT, string(theirs) + " may not read"},
+		{must(must(trust.NewIssuer(c.file(credentials.ManagerFile), -time.Minute)).Issue(ours)).JWT, "expired"},
+	} {
+		wantError(t, fetch(&blocks.Client{TLS: own.TLS()}, refusal.token), refusal.phrase)
+	}
+	wantError(t, fetch(&blocks.Client{TLS: must(other.issuer.Issue(ours)).TLS()}, own.JWT), "unknown authority")
+	if fetch(&blocks.Client{}, own.JWT) == nil {
+		t.Error("a block was sent in the clear")
+	}
+	_, err := trust.GuardOf(c.file(credentials.OperatorFile))
+	wantError(t, err, "give a node node.creds")
+}
+
+func TestMakingCredentialsAgainKeepsThemValid(t *testing.T) {
+	c := start(t)
+	before := c.file(credentials.OperatorFile)
+	check(os.Remove(c.keys.Path(credentials.NodeFile)))
+	check(c.keys.Make(nil))
+	if c.file(credentials.OperatorFile).JWT != before.JWT {
+		t.Error("a file that was there was replaced")
+	}
+	c.connect(c.file(credentials.NodeFile).Credentials)
+	wantError(t, c.keys.Make([]string{"nats://host:4222"}), "no scheme or port")
+	check(c.keys.Make([]string{"host"}))
+	c.connect(before.Credentials)
+
+	if text := fmt.Sprintf("%v %+v %#v %s", before, before, c.file(credentials.ManagerFile), before.Credentials); len(text) > 60 {
+		t.Errorf("credentials print as %s", text)
+	}
+	if info := must(os.Stat(c.keys.Path(trust.RootFile))); info.Mode().Perm() != 0o600 {
+		t.Errorf("the root has the mode %v", info.Mode())
+	}
+	check(os.WriteFile(c.keys.Path(trust.RootFile), []byte(`{"version":2}`), 0o600))
+	wantError(t, c.keys.Make(nil), "has version 2")
+	check(os.Remove(c.keys.Path(trust.RootFile)))
+	wantError(t, c.keys.Make(nil), "put that back")
+	_, err := credentials.Read(c.keys.Path(trust.AccountsFile))
+	wantError(t, err, "holds no credentials")
+	if _, err := credentials.Read(c.keys.Path("missing")); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("a missing file gave %v", err)
+	}
+}
+
+// The sample's keys guard nothing.
+func TestARootOfVersion1StillOpensItsCluster(t *testing.T) {
+	keys := trust.Folder(t.TempDir())
+	check(os.WriteFile(keys.Path(trust.RootFile), must(os.ReadFile("testdata/root-v1.json")), 0o600))
+	check(keys.Make(nil))
+	server := must(natsserver.Start(natsserver.Options{Dir: t.TempDir(), Accounts: keys.Path(trust.AccountsFile)}))
+	defer server.Stop()
+	must(bus.Connect(t.Context(), server.URL(), "test", must(credentials.Read(keys.Path(credentials.OperatorFile))).Credentials)).Close()
+}

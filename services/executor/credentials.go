@@ -1,0 +1,32 @@
+package executor
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/wick/wick/bus"
+)
+
+// configure gives a worker its first frame, with the newest credentials, and only then lets the relay reach it.
+func (e *executor) configure(w *worker) error {
+	e.renewing.Lock()
+	defer e.renewing.Unlock()
+	defer e.worker.Store(w)
+	return w.configure(e.settings, e.conn.Credentials().ForBlocks())
+}
+
+// renew takes the driver's newer credentials. Tasks run on meanwhile.
+func (e *executor) renew(body []byte) error {
+	var renewed bus.Credentials
+	if err := json.Unmarshal(body, &renewed); err != nil {
+		return fmt.Errorf("the driver sent malformed credentials: %w", err)
+	}
+	e.renewing.Lock()
+	defer e.renewing.Unlock()
+	e.conn.Renew(renewed)
+	body, err := json.Marshal(e.conn.Credentials().ForBlocks())
+	if w := e.worker.Load(); err == nil {
+		w.pipe.Send(bus.Frame{Kind: bus.FrameUpdateDelegationTokens, Generation: w.generation, Body: body})
+	}
+	return err
+}

@@ -1,0 +1,32 @@
+package nm
+
+import (
+	"net"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/blocks"
+	"github.com/wick/wick/internal/credentials"
+	"github.com/wick/wick/internal/trust"
+)
+
+// serveBlocks listens on one address, since that is what other nodes are told to dial. If any port
+// will do it prefers that of before, which running applications know.
+func serveBlocks(conn *bus.Conn, own credentials.File, address, before, root string) (*blocks.Server, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host, _, _ = net.SplitHostPort(conn.LocalAddress())
+	}
+	guard, err := trust.GuardOf(own)
+	if err != nil {
+		return nil, err
+	}
+	if _, known, err := net.SplitHostPort(before); err == nil && port == "0" {
+		if server, err := blocks.Listen(net.JoinHostPort(host, known), root, guard); err == nil {
+			return server, nil
+		}
+	}
+	return blocks.Listen(net.JoinHostPort(host, port), root, guard)
+}

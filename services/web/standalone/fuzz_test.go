@@ -1,0 +1,46 @@
+package standalone
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"path"
+	"reflect"
+	"testing"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/fuzzing"
+	"github.com/wick/wick/internal/httpd"
+)
+
+func FuzzARequestIsASubmissionInClusterModeOrInvalid(f *testing.F) {
+	f.Add([]byte(`{"action":"CreateSubmissionRequest","clientSparkVersion":"4.1.2","appResource":"file:/bin/job","appArgs":["a"],"other":1,
+		"environmentVariables":{"SPARK_USER":"ada"},
+		"sparkProperties":{"spark.app.name":"job","spark.executor.memory":"1g","spark.executorEnv.A":"b","spark.submit.deployMode":"client"}}`))
+	listener, err := httpd.Endpoint{Address: "127.0.0.1:0"}.Listen()
+	if err != nil {
+		f.Fatal(err)
+	}
+	defer listener.Close()
+	s := &server{listener: listener}
+	f.Fuzz(func(t *testing.T, body []byte) {
+		fuzzing.Frugal(t, len(body), 512, func() {
+			var event bus.Submission
+			req, _, err := decode(bytes.NewReader(body))
+			if err == nil {
+				sent, _ := json.Marshal(req)
+				if again, unknown, err := decode(bytes.NewReader(sent)); err != nil || len(unknown) > 0 || !reflect.DeepEqual(again, req) {
+					t.Fatalf("%+v became %+v and %q: %v", req, again, unknown, err)
+				}
+				event, _, err = s.submission(req)
+			}
+			if err != nil && !errors.Is(err, bus.CodeInvalid) {
+				t.Fatalf("the client is not blamed for %v", err)
+			}
+			if err == nil && (!path.IsAbs(event.Program.Path) || event.WorkDir != "" && !path.IsAbs(event.WorkDir) ||
+				event.Settings["wick.submit.deployMode"] != string(bus.ClusterMode)) {
+				t.Fatalf("got %+v", event)
+			}
+		})
+	})
+}

@@ -1,0 +1,93 @@
+// Package web is wick-web: the listeners round the pages and the APIs.
+package web
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/internal/admin"
+	"github.com/wick/wick/internal/daemon"
+	"github.com/wick/wick/internal/httpd"
+	"github.com/wick/wick/internal/telemetry"
+	"github.com/wick/wick/services/web/standalone"
+	"github.com/wick/wick/services/web/ui"
+	"github.com/wick/wick/services/web/yarn"
+)
+
+// Config is read from WICK_* variables.
+type Config struct {
+	daemon.Bus
+	WebAddress    string `split_words:"true" default:"127.0.0.1:8088" desc:"host:port to listen on, or fd:N for an inherited socket"`
+	WebTokenFile  string `split_words:"true" desc:"file with the token that every request must then give; needed beyond loopback"`
+	WebTLSFile    string `split_words:"true" desc:"PEM file with a certificate and its key, to serve HTTPS"`
+	RESTAddress   string `split_words:"true" desc:"host:port or fd:N for Spark's REST submission protocol, which runs code for whoever reaches it (default: off)"`
+	RESTTokenFile string `split_words:"true" desc:"file with the token that those requests must then give; needed beyond loopback"`
+	RESTTLSFile   string `envconfig:"REST_TLS_FILE" desc:"PEM file with a certificate and its key, to serve that protocol over HTTPS"`
+	admin.Options
+}
+
+// Run serves until ctx ends.
+func Run(ctx context.Context, cfg Config, _ *telemetry.Provider) error {
+	monitor, err := cfg.Start("wick-web")
+	if err != nil {
+		return err
+	}
+	defer monitor.Close()
+	listener, err := httpd.Endpoint{Prefix: "WICK_WEB", Address: cfg.WebAddress, TokenFile: cfg.WebTokenFile, TLSFile: cfg.WebTLSFile}.Listen()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	var rest *httpd.Listener
+	if cfg.RESTAddress != "" {
+		endpoint := httpd.Endpoint{Prefix: "WICK_REST", Address: cfg.RESTAddress, TokenFile: cfg.RESTTokenFile, TLSFile: cfg.RESTTLSFile}
+		if rest, err = endpoint.Listen(); err != nil {
+			return err
+		}
+		defer rest.Close()
+	}
+	conn, _, err := cfg.Connect(ctx, "wick-web")
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	monitor.Watch(conn)
+	monitor.ReadyWhen(func() error { return connected(conn) })
+
+	pages := ui.New(conn)
+	defer pages.Close()
+	routes := http.NewServeMux()
+	routes.Handle("/", pages)
+	routes.Handle(yarn.Prefix, yarn.New(conn))
+	slog.Info("serving the web pages", "address", listener.Addr())
+	servers, ctx := errgroup.WithContext(ctx)
+	servers.Go(func() error { return serve(ctx, listener, listener.Guard(routes)) })
+	if rest != nil {
+		slog.Info("serving Spark's REST submission protocol", "address", rest.Addr())
+		servers.Go(func() error { return serve(ctx, rest, standalone.New(conn, rest)) })
+	}
+	return servers.Wait()
+}
+
+func connected(conn *bus.Conn) error {
+	if !conn.Connected() {
+		return errors.New("it is not connected to NATS")
+	}
+	return nil
+}
+
+func serve(ctx context.Context, listener *httpd.Listener, routes http.Handler) error {
+	server := httpd.NewServer(routes)
+	server.BaseContext = func(net.Listener) context.Context { return ctx }
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(listener); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
