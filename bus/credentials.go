@@ -62,7 +62,7 @@ const anyInbox = "_INBOX."
 func (a AppID) Rights() Rights {
 	return Rights{
 		Publish:    []string{a.subject(">"), anyInbox + "*.*"},
-		NotPublish: []string{string(a.ReportTopic())},
+		NotPublish: []string{string(ReportTopic(a))},
 		Subscribe:  []string{a.subject(">")},
 	}
 }
@@ -71,7 +71,7 @@ func (a AppID) Rights() Rights {
 func NodeRights() Rights {
 	rights := Rights{
 		Publish:   []string{string(NodeHeartbeatRoute), AnyApp.LogSubject("*", "*")},
-		Subscribe: []string{string(NodeID("*").OrdersTopic()), anyInbox + ">"},
+		Subscribe: []string{string(OrdersTopic("*")), anyInbox + ">"},
 	}
 	for _, stream := range []string{objectStream, stagedStream} {
 		for _, call := range []string{"STREAM.INFO.%s", "STREAM.MSG.GET.%s", "DIRECT.GET.%s.>", "CONSUMER.CREATE.%s.>", "CONSUMER.MSG.NEXT.%s.*", "CONSUMER.DELETE.%s.*"} {
@@ -129,7 +129,7 @@ const renewalRetry = time.Second
 func (c *Conn) KeepRenewed(ctx context.Context, last Credentials, renewed func(Credentials)) {
 	for wait := time.Until(last.Expires) / 2; last.App != "" && await.Delay(ctx, max(wait, retryWait)); {
 		try, cancel := context.WithTimeout(ctx, renewalRetry)
-		next, err := last.App.CredentialsRoute().Call(try, c, Empty{})
+		next, err := CredentialsRoute(last.App).Call(try, c, Empty{})
 		cancel()
 		if err == nil && next.App == last.App {
 			last, wait = next, time.Until(next.Expires)/2

@@ -133,7 +133,7 @@ func (c *Conn) LastEvent(ctx context.Context, app AppID) (seq uint64, err error)
 		return 0, err
 	}
 	if c.Credentials().App != "" {
-		return app.LastEventRoute().await(ctx, c, Empty{})
+		return LastEventRoute(app).await(ctx, c, Empty{})
 	}
 	stream, err := c.stream(ctx, eventStream)
 	if err != nil {

@@ -19,12 +19,12 @@ func TestGoldenSubjects(t *testing.T) {
 	in, out := app.ExecutorLink(2)
 	var text strings.Builder
 	for _, subject := range []any{
-		NewAppRoute, AppRoute, AppsRoute, NodesRoute, KillRoute, NodeHeartbeatRoute, SubmitSubject, NodeID("NODE").OrdersTopic(),
-		app.ReportTopic(), app.RegisterMasterRoute(), app.AllocateRoute(), app.UnregisterMasterRoute(), app.WakeTopic(),
-		app.MasterStateTopic(), app.DriverStateTopic(), app.RegisterExecutorRoute(1), in, out,
+		NewAppRoute, AppRoute, AppsRoute, NodesRoute, KillRoute, NodeHeartbeatRoute, SubmitSubject, OrdersTopic("NODE"),
+		ReportTopic(app), RegisterMasterRoute(app), AllocateRoute(app), UnregisterMasterRoute(app), WakeTopic(app),
+		MasterStateTopic(app), DriverStateTopic(app), RegisterExecutorRoute(app, 1), in, out,
 		QueuesRoute, ReloadQueuesRoute, DrainRoute,
-		app.ProfileRoute(2), app.ProgressTopic(),
-		app.CredentialsRoute(), app.StagedRoute(), app.LastEventRoute(), app.StagedSubject("NAME"),
+		ProfileRoute(app, 2), ProgressTopic(app),
+		CredentialsRoute(app), StagedRoute(app), LastEventRoute(app), app.StagedSubject("NAME"),
 		app.EventsSubject(), app.LogSubject("CONTAINER", Stdout), app.LogSubject("CONTAINER", Stderr), app.LogEndSubject("CONTAINER"),
 	} {
 		fmt.Fprintln(&text, subject)

@@ -44,7 +44,7 @@ const (
 )
 
 // ProfileRoute is served by a registered executor.
-func (a AppID) ProfileRoute(e ExecutorID) Route[ProfileRequest, ProfilePiece] {
+func ProfileRoute(a AppID, e ExecutorID) Route[ProfileRequest, ProfilePiece] {
 	return Route[ProfileRequest, ProfilePiece](a.subject("executor." + strconv.Itoa(int(e)) + ".profile"))
 }
 
@@ -103,7 +103,7 @@ func (c *Conn) Profile(ctx context.Context, app AppID, executor ExecutorID, kind
 	if err := errors.Join(app.Validate(), req.Validate()); err != nil {
 		return err
 	}
-	route := app.ProfileRoute(executor)
+	route := ProfileRoute(app, executor)
 	defer func() {
 		req.Abandon = true
 		_ = Topic[ProfileRequest](route).Publish(ctx, c, req) // if it is lost, the executor's patience runs out

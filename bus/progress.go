@@ -7,7 +7,7 @@ import (
 
 // ProgressTopic carries the driver's [Progress]: several times a second while it has work, and at its
 // end. So showing progress costs the same for ten tasks as for a million.
-func (a AppID) ProgressTopic() Topic[Progress] { return Topic[Progress](a.subject("driver.progress")) }
+func ProgressTopic(a AppID) Topic[Progress] { return Topic[Progress](a.subject("driver.progress")) }
 
 // Progress says how far one run of a driver has come. Durations are in nanoseconds.
 type Progress struct {

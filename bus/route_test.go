@@ -14,7 +14,7 @@ import (
 
 func TestCallBringsBackRepliesAndCodedErrors(t *testing.T) {
 	c := startCluster(t)
-	sub := must(bus.AnyApp.AllocateRoute().Serve(c.Conn, func(ctx context.Context, req bus.Allocate) (bus.Allocation, error) {
+	sub := must(bus.AllocateRoute(bus.AnyApp).Serve(c.Conn, func(ctx context.Context, req bus.Allocate) (bus.Allocation, error) {
 		switch req.Number {
 		case 1:
 			return bus.Allocation{}, fmt.Errorf("attempt 1: %w", bus.Errorf(bus.CodeRefused, "superseded"))
@@ -31,21 +31,21 @@ func TestCallBringsBackRepliesAndCodedErrors(t *testing.T) {
 		code bus.Code
 		text string
 	}{1: {bus.CodeRefused, "attempt 1: superseded"}, 2: {bus.CodeInternal, "disk full"}, 3: {bus.CodeInternal, "a bug"}} {
-		_, err := app.AllocateRoute().Call(t.Context(), c.Conn, bus.Allocate{Number: number})
+		_, err := bus.AllocateRoute(app).Call(t.Context(), c.Conn, bus.Allocate{Number: number})
 		if !errors.Is(err, want.code) || !strings.Contains(err.Error(), want.text) {
 			t.Errorf("call %d: %v, want %+v", number, err, want)
 		}
 	}
 	for _, id := range []bus.AppID{"", "*", "a b", "a/b"} {
-		if _, err := id.AllocateRoute().Call(t.Context(), c.Conn, bus.Allocate{}); !errors.Is(err, bus.CodeInvalid) {
+		if _, err := bus.AllocateRoute(id).Call(t.Context(), c.Conn, bus.Allocate{}); !errors.Is(err, bus.CodeInvalid) {
 			t.Errorf("call for %q: %v", id, err)
 		}
 	}
-	refusal := must(c.plainClient(t).Request(string(app.AllocateRoute()), []byte("{"), time.Minute))
+	refusal := must(c.plainClient(t).Request(string(bus.AllocateRoute(app)), []byte("{"), time.Minute))
 	if !strings.HasPrefix(string(refusal.Data), `{"error":{"code":"invalid"`) {
 		t.Errorf("a malformed request got %s", refusal.Data)
 	}
-	if got := must(app.AllocateRoute().Call(traced(t.Context()), c.Conn, bus.Allocate{})); got.Waiting != string(app)+" true" {
+	if got := must(bus.AllocateRoute(app).Call(traced(t.Context()), c.Conn, bus.Allocate{})); got.Waiting != string(app)+" true" {
 		t.Errorf("the handler saw application and trace %q", got.Waiting)
 	}
 }
@@ -102,16 +102,16 @@ func TestRepliesOfEverySize(t *testing.T) {
 func TestSubscriberSkipsMalformedMessages(t *testing.T) {
 	c := startCluster(t)
 	got := make(chan string, 10)
-	sub := must(app.ReportTopic().Subscribe(c.Conn, func(ctx context.Context, r bus.AppReport) {
+	sub := must(bus.ReportTopic(app).Subscribe(c.Conn, func(ctx context.Context, r bus.AppReport) {
 		got <- fmt.Sprint(r.Name, " ", isTraced(ctx))
 	}))
 	defer sub.Close()
 	plain := c.plainClient(t)
 	for _, body := range []string{"", "junk", `{"name":7}`} {
-		check(plain.Publish(string(app.ReportTopic()), []byte(body)))
+		check(plain.Publish(string(bus.ReportTopic(app)), []byte(body)))
 	}
 	check(plain.Flush())
-	check(app.ReportTopic().Publish(traced(t.Context()), c.Conn, bus.AppReport{Name: "good"}))
+	check(bus.ReportTopic(app).Publish(traced(t.Context()), c.Conn, bus.AppReport{Name: "good"}))
 	if first := receive(t, got); first != "good true" {
 		t.Errorf("got %q", first)
 	}

@@ -34,7 +34,7 @@ type StagedRef struct {
 }
 
 // Staged returns nothing if the application has no message of that name. An application, which may not
-// read streams, has the ResourceManager do this through its [AppID.StagedRoute].
+// read streams, has the ResourceManager do this through its [StagedRoute].
 func (c *Conn) Staged(ctx context.Context, app AppID, ref StagedRef) ([]byte, error) {
 	msg, _, err := c.lastStaged(ctx, app, ref.Name)
 	if msg == nil {
@@ -64,7 +64,7 @@ func (c *Conn) readStaged(ctx context.Context, app AppID, name string) ([]byte, 
 	if c.Credentials().App == "" {
 		return c.Staged(ctx, app, StagedRef{name})
 	}
-	return app.StagedRoute().await(ctx, c, StagedRef{name})
+	return StagedRoute(app).await(ctx, c, StagedRef{name})
 }
 
 func (c *Conn) putStaged(ctx context.Context, app AppID, name string, data []byte) error {

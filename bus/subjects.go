@@ -33,43 +33,46 @@ const (
 // SubmitSubject takes [Submission] events into JetStream.
 const SubmitSubject = root + "rm.submit"
 
+// No route or topic is a method of an id. Every package that saw the id, a user's too, would compile
+// them all again, at about two seconds each time.
+
 // OrdersTopic carries a node's orders between heartbeats.
-func (n NodeID) OrdersTopic() Topic[NodeOrders] {
+func OrdersTopic(n NodeID) Topic[NodeOrders] {
 	return Topic[NodeOrders](root + "node." + string(n) + ".orders")
 }
 
 func (a AppID) subject(rest string) string { return root + "app." + string(a) + "." + rest }
 
 // ReportTopic carries the application's report whenever it changes.
-func (a AppID) ReportTopic() Topic[AppReport] { return Topic[AppReport](a.subject("report")) }
+func ReportTopic(a AppID) Topic[AppReport] { return Topic[AppReport](a.subject("report")) }
 
 // RegisterMasterRoute is served by the ResourceManager.
-func (a AppID) RegisterMasterRoute() Route[RegisterMaster, MasterRegistered] {
+func RegisterMasterRoute(a AppID) Route[RegisterMaster, MasterRegistered] {
 	return Route[RegisterMaster, MasterRegistered](a.subject("rm.register"))
 }
 
 // AllocateRoute is served by the ResourceManager.
-func (a AppID) AllocateRoute() Route[Allocate, Allocation] {
+func AllocateRoute(a AppID) Route[Allocate, Allocation] {
 	return Route[Allocate, Allocation](a.subject("rm.allocate"))
 }
 
 // UnregisterMasterRoute is served by the ResourceManager.
-func (a AppID) UnregisterMasterRoute() Route[UnregisterMaster, Empty] {
+func UnregisterMasterRoute(a AppID) Route[UnregisterMaster, Empty] {
 	return Route[UnregisterMaster, Empty](a.subject("rm.unregister"))
 }
 
 // CredentialsRoute is served by the ResourceManager, while the application is live.
-func (a AppID) CredentialsRoute() Route[Empty, Credentials] {
+func CredentialsRoute(a AppID) Route[Empty, Credentials] {
 	return Route[Empty, Credentials](a.subject("rm.credentials"))
 }
 
 // StagedRoute is served by the ResourceManager: see [Conn.Staged].
-func (a AppID) StagedRoute() Route[StagedRef, []byte] {
+func StagedRoute(a AppID) Route[StagedRef, []byte] {
 	return Route[StagedRef, []byte](a.subject("rm.staged"))
 }
 
 // LastEventRoute is served by the ResourceManager: see [Conn.LastEvent].
-func (a AppID) LastEventRoute() Route[Empty, uint64] {
+func LastEventRoute(a AppID) Route[Empty, uint64] {
 	return Route[Empty, uint64](a.subject("rm.last-event"))
 }
 
@@ -77,20 +80,20 @@ func (a AppID) LastEventRoute() Route[Empty, uint64] {
 func (a AppID) StagedSubject(name string) string { return a.subject("staged." + name) }
 
 // WakeTopic tells the ApplicationMaster that an [Allocate] call would bring news.
-func (a AppID) WakeTopic() Topic[Empty] { return Topic[Empty](a.subject("am.wake")) }
+func WakeTopic(a AppID) Topic[Empty] { return Topic[Empty](a.subject("am.wake")) }
 
 // MasterStateTopic goes from the ApplicationMaster to the driver.
-func (a AppID) MasterStateTopic() Topic[MasterState] {
+func MasterStateTopic(a AppID) Topic[MasterState] {
 	return Topic[MasterState](a.subject("am.state"))
 }
 
 // DriverStateTopic goes from the driver to the ApplicationMaster.
-func (a AppID) DriverStateTopic() Topic[DriverState] {
+func DriverStateTopic(a AppID) Topic[DriverState] {
 	return Topic[DriverState](a.subject("driver.state"))
 }
 
 // RegisterExecutorRoute is served by the driver with that number (see [DriverState]).
-func (a AppID) RegisterExecutorRoute(driver int) Route[RegisterExecutor, RegisteredExecutor] {
+func RegisterExecutorRoute(a AppID, driver int) Route[RegisterExecutor, RegisteredExecutor] {
 	return Route[RegisterExecutor, RegisteredExecutor](a.subject("driver." + strconv.Itoa(driver) + ".register"))
 }
 

@@ -107,15 +107,15 @@ func subjectsOf(app bus.AppID, driver int, master bus.ContainerID) []string {
 	subjects := []string{
 		string(bus.NewAppRoute), string(bus.AppRoute), string(bus.AppsRoute), string(bus.NodesRoute), string(bus.KillRoute),
 		string(bus.ClusterRoute), string(bus.QueuesRoute), string(bus.ReloadQueuesRoute), string(bus.DrainRoute), string(bus.NodeHeartbeatRoute), bus.SubmitSubject,
-		string(bus.NodeID("node-1").OrdersTopic()), string(bus.NodeID("node-2").OrdersTopic()),
-		string(app.ReportTopic()), string(app.RegisterMasterRoute()), string(app.AllocateRoute()), string(app.UnregisterMasterRoute()),
-		string(app.WakeTopic()), string(app.MasterStateTopic()), string(app.DriverStateTopic()), string(app.RegisterExecutorRoute(driver)),
-		string(app.ProgressTopic()), app.EventsSubject(), app.LogSubject(master, bus.Stderr), app.ReplaySubject("a"),
-		string(app.CredentialsRoute()), string(app.StagedRoute()), string(app.LastEventRoute()), app.StagedSubject("note.a"),
+		string(bus.OrdersTopic("node-1")), string(bus.OrdersTopic("node-2")),
+		string(bus.ReportTopic(app)), string(bus.RegisterMasterRoute(app)), string(bus.AllocateRoute(app)), string(bus.UnregisterMasterRoute(app)),
+		string(bus.WakeTopic(app)), string(bus.MasterStateTopic(app)), string(bus.DriverStateTopic(app)), string(bus.RegisterExecutorRoute(app, driver)),
+		string(bus.ProgressTopic(app)), app.EventsSubject(), app.LogSubject(master, bus.Stderr), app.ReplaySubject("a"),
+		string(bus.CredentialsRoute(app)), string(bus.StagedRoute(app)), string(bus.LastEventRoute(app)), app.StagedSubject("note.a"),
 	}
 	for executor := range bus.ExecutorID(2) {
 		in, out := app.ExecutorLink(executor + 1)
-		subjects = append(subjects, in, out, string(app.ProfileRoute(executor+1)))
+		subjects = append(subjects, in, out, string(bus.ProfileRoute(app, executor+1)))
 	}
 	return subjects
 }

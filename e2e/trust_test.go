@@ -76,7 +76,7 @@ func TestCredentialsAreRenewedUnderRunningJobs(t *testing.T) {
 			if len(containers) < 2 || fetched == 0 {
 				t.Errorf("%d executors fetched %d bytes from each other", len(containers), fetched)
 			}
-			if _, err := app.CredentialsRoute().Call(t.Context(), s.Connect(), bus.Empty{}); !errors.Is(err, bus.CodeRefused) {
+			if _, err := bus.CredentialsRoute(app).Call(t.Context(), s.Connect(), bus.Empty{}); !errors.Is(err, bus.CodeRefused) {
 				t.Errorf("renewing after the end gave %v", err)
 			}
 		})

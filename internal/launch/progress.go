@@ -25,7 +25,7 @@ type progressFeed struct {
 
 func followProgress(conn *bus.Conn, app bus.AppID, console *console) (f *progressFeed, err error) {
 	f = &progressFeed{conn: conn}
-	f.samples, err = app.ProgressTopic().Subscribe(conn, func(_ context.Context, p bus.Progress) {
+	f.samples, err = bus.ProgressTopic(app).Subscribe(conn, func(_ context.Context, p bus.Progress) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.latest, f.heard = p, time.Now()

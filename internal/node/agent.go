@@ -127,7 +127,7 @@ type answer struct {
 
 // Serve returns when ctx ends, and leaves the containers running.
 func (n *Agent) Serve(ctx context.Context) error {
-	sub, err := n.ledger.node.ID.OrdersTopic().Subscribe(n.conn, func(_ context.Context, orders bus.NodeOrders) {
+	sub, err := bus.OrdersTopic(n.ledger.node.ID).Subscribe(n.conn, func(_ context.Context, orders bus.NodeOrders) {
 		n.tell(func() { n.act(n.ledger.obey(orders)) })
 	})
 	if err != nil {

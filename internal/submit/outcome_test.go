@@ -29,7 +29,7 @@ func TestKillWaitsForTheSubmissionToBeRead(t *testing.T) {
 					report.State, report.AttachedTo = bus.AppKilled, c.attachedTo
 				}
 				read.Store(true)
-				if err := submitted.ReportTopic().Publish(ctx, conn, report); err != nil {
+				if err := bus.ReportTopic(submitted).Publish(ctx, conn, report); err != nil {
 					t.Error(err)
 				}
 				return bus.AppReport{}, bus.Errorf(bus.CodeNotFound, "not read yet")

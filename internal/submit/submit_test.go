@@ -81,7 +81,7 @@ func TestWatch(t *testing.T) {
 		default:
 		}
 		for _, r := range pushed {
-			if err := app.ReportTopic().Publish(ctx, conn, r); err != nil {
+			if err := bus.ReportTopic(app).Publish(ctx, conn, r); err != nil {
 				t.Error(err)
 			}
 		}

@@ -31,7 +31,7 @@ func Watch(ctx context.Context, conn *bus.Conn, app bus.AppID, changed func(bus.
 		return last, err
 	}
 	pushed := make(chan bus.AppReport, reportBacklog)
-	sub, err := app.ReportTopic().Subscribe(conn, func(_ context.Context, r bus.AppReport) {
+	sub, err := bus.ReportTopic(app).Subscribe(conn, func(_ context.Context, r bus.AppReport) {
 		select {
 		case pushed <- r:
 		default: // repaired like any other loss

@@ -118,22 +118,22 @@ func TestAnApplicationReachesOnlyItsOwnSubjects(t *testing.T) {
 	check(manager.Provision(ctx))
 
 	forbidden := []string{
-		string(theirs.DriverStateTopic()), theirs.EventsSubject(), theirs.LogSubject("c", bus.Stdout), theirs.StagedSubject("secrets"),
-		string(theirs.CredentialsRoute()), string(theirs.StagedRoute()), string(bus.KillRoute), string(bus.AppsRoute), bus.SubmitSubject,
-		string(bus.NodeHeartbeatRoute), string(bus.NodeID("n").OrdersTopic()), "$KV.wick-state.cluster", "$O.wick-objects.M.x",
+		string(bus.DriverStateTopic(theirs)), theirs.EventsSubject(), theirs.LogSubject("c", bus.Stdout), theirs.StagedSubject("secrets"),
+		string(bus.CredentialsRoute(theirs)), string(bus.StagedRoute(theirs)), string(bus.KillRoute), string(bus.AppsRoute), bus.SubmitSubject,
+		string(bus.NodeHeartbeatRoute), string(bus.OrdersTopic("n")), "$KV.wick-state.cluster", "$O.wick-objects.M.x",
 		"$JS.API.STREAM.MSG.GET.WICK_LOGS", "$JS.API.DIRECT.GET.OBJ_wick-objects", "$JS.API.CONSUMER.CREATE.WICK_EVENTS.x",
 	}
-	for _, subject := range append(forbidden, string(ours.ReportTopic())) {
+	for _, subject := range append(forbidden, string(bus.ReportTopic(ours))) {
 		check(bus.Topic[bus.Empty](subject).Publish(ctx, app, bus.Empty{}))
 		log.await("Permissions Violation for Publish to " + subject)
 	}
-	for _, subject := range append(forbidden, ">", "_INBOX.>", string(bus.AnyApp.DriverStateTopic())) {
+	for _, subject := range append(forbidden, ">", "_INBOX.>", string(bus.DriverStateTopic(bus.AnyApp))) {
 		must(bus.Topic[bus.Empty](subject).Subscribe(app, func(context.Context, bus.Empty) { t.Error("it heard", subject) }))
 		log.await("Permissions Violation for Subscription to " + subject)
 	}
 
 	// What it may do: ask the ResourceManager, answer an operator, and keep notes of any size.
-	must(bus.AnyApp.StagedRoute().Serve(manager, func(ctx context.Context, ref bus.StagedRef) ([]byte, error) {
+	must(bus.StagedRoute(bus.AnyApp).Serve(manager, func(ctx context.Context, ref bus.StagedRef) ([]byte, error) {
 		return manager.Staged(ctx, bus.AppOf(ctx), ref)
 	}))
 	note := bytes.Repeat([]byte("0123456"), 200_000)
@@ -142,10 +142,10 @@ func TestAnApplicationReachesOnlyItsOwnSubjects(t *testing.T) {
 	if got := must(app.Notes(ours).Get(ctx, "key")); !bytes.Equal(got, note) || must(app.Notes(ours).Get(ctx, "other")) != nil {
 		t.Errorf("its note came back as %d bytes, or it has another's", len(got))
 	}
-	_, err := ours.StagedRoute().Call(ctx, app, bus.StagedRef{Name: ">"})
+	_, err := bus.StagedRoute(ours).Call(ctx, app, bus.StagedRef{Name: ">"})
 	wantError(t, err, "cannot hold a staged message")
-	must(ours.LastEventRoute().Serve(app, func(context.Context, bus.Empty) (uint64, error) { return 7, nil }))
-	if got := must(ours.LastEventRoute().Call(ctx, manager, bus.Empty{})); got != 7 {
+	must(bus.LastEventRoute(ours).Serve(app, func(context.Context, bus.Empty) (uint64, error) { return 7, nil }))
+	if got := must(bus.LastEventRoute(ours).Call(ctx, manager, bus.Empty{})); got != 7 {
 		t.Errorf("it answered %d", got)
 	}
 	check(manager.RemoveStaged(ctx, ours))

@@ -75,7 +75,7 @@ func Run(ctx context.Context, cfg Config) error {
 // listen feeds the master's channels until stop is called.
 func (m *master) listen() (stop func(), err error) {
 	stopped := make(chan struct{})
-	states, err := m.container.App.DriverStateTopic().Subscribe(m.conn, func(_ context.Context, state bus.DriverState) {
+	states, err := bus.DriverStateTopic(m.container.App).Subscribe(m.conn, func(_ context.Context, state bus.DriverState) {
 		select {
 		case m.states <- state:
 		case <-stopped:
@@ -88,7 +88,7 @@ func (m *master) listen() (stop func(), err error) {
 		close(stopped)
 		states.Close()
 	}
-	wakes, err := m.container.App.WakeTopic().Subscribe(m.conn, func(context.Context, bus.Empty) {
+	wakes, err := bus.WakeTopic(m.container.App).Subscribe(m.conn, func(context.Context, bus.Empty) {
 		select {
 		case m.wakes <- struct{}{}:
 		default:

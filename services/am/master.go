@@ -260,7 +260,7 @@ func (m *master) publish(ctx context.Context, regardless bool) {
 	state.Seq++
 	m.published = state
 	// A driver that is being stopped still waits for its goodbye to be acknowledged.
-	if err := m.container.App.MasterStateTopic().Publish(context.WithoutCancel(ctx), m.conn, state); err != nil {
+	if err := bus.MasterStateTopic(m.container.App).Publish(context.WithoutCancel(ctx), m.conn, state); err != nil {
 		slog.Warn("could not publish to the driver", "error", err)
 	}
 }

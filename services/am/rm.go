@@ -41,7 +41,7 @@ type resourceManager struct {
 func (rm *resourceManager) register(ctx context.Context) (bus.MasterRegistered, error) {
 	ctx, span := rm.startSpan(ctx, "register master")
 	defer span.End()
-	registration, err := persist(ctx, rm.conn, rm.app.RegisterMasterRoute(), bus.RegisterMaster{Attempt: rm.attempt})
+	registration, err := persist(ctx, rm.conn, bus.RegisterMasterRoute(rm.app), bus.RegisterMaster{Attempt: rm.attempt})
 	rm.term = registration.Term
 	return registration, err
 }
@@ -65,7 +65,7 @@ func (rm *resourceManager) allocate(ctx context.Context, request bus.Allocate) (
 		defer span.End()
 	}
 	rm.asked = request.Asks
-	return persist(ctx, rm.conn, rm.app.AllocateRoute(), request)
+	return persist(ctx, rm.conn, bus.AllocateRoute(rm.app), request)
 }
 
 // unregister ends the application, registering first if the ResourceManager asks for that.
@@ -74,7 +74,7 @@ func (rm *resourceManager) unregister(ctx context.Context, outcome bus.Outcome) 
 	defer span.End()
 	for range maxErrors {
 		outcome.Diagnostics = secret.HideIn(rm.env, outcome.Diagnostics)
-		_, err = persist(ctx, rm.conn, rm.app.UnregisterMasterRoute(), bus.UnregisterMaster{Attempt: rm.attempt, Outcome: outcome})
+		_, err = persist(ctx, rm.conn, bus.UnregisterMasterRoute(rm.app), bus.UnregisterMaster{Attempt: rm.attempt, Outcome: outcome})
 		if !errors.Is(err, bus.CodeNotRegistered) {
 			break
 		}

@@ -68,7 +68,7 @@ func TestAsksAgainUntilRefused(t *testing.T) {
 
 	r.output.Reset()
 	r.container.Submission.DeployMode = bus.ClusterMode
-	unanswered := bus.Topic[bus.RegisterExecutor](r.container.App.RegisterExecutorRoute(2))
+	unanswered := bus.Topic[bus.RegisterExecutor](bus.RegisterExecutorRoute(r.container.App, 2))
 	defer must(unanswered.Subscribe(r.conn, func(_ context.Context, req bus.RegisterExecutor) { instances <- req.Instance })).Close()
 	r.start()
 	if first, second := <-instances, <-instances; first != second {

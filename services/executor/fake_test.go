@@ -164,7 +164,7 @@ func (r *rig) start() {
 }
 
 func (r *rig) serve(driver int, handle func(context.Context, bus.RegisterExecutor) (bus.RegisteredExecutor, error)) {
-	r.t.Cleanup(must(r.container.App.RegisterExecutorRoute(driver).Serve(r.conn, handle)).Close)
+	r.t.Cleanup(must(bus.RegisterExecutorRoute(r.container.App, driver).Serve(r.conn, handle)).Close)
 }
 
 // accept starts the executor, answers its registration with these settings, and opens the link.

@@ -34,7 +34,7 @@ type profile struct {
 
 // serveProfiles answers requests until ctx ends.
 func (e *executor) serveProfiles(ctx context.Context, conn *bus.Conn) {
-	route := e.container.App.ProfileRoute(e.container.Executor)
+	route := bus.ProfileRoute(e.container.App, e.container.Executor)
 	sub, err := route.Serve(conn, func(_ context.Context, req bus.ProfileRequest) (bus.ProfilePiece, error) {
 		return e.profiles.answer(e.worker.Load(), req)
 	})

@@ -45,7 +45,7 @@ func register(ctx context.Context, conn *bus.Conn, tracer trace.Tracer, c bus.Co
 	}
 	for pause := registerMinPause; ; pause = min(2*pause, registerMaxPause) {
 		try, cancel := context.WithTimeout(ctx, registerTry)
-		accepted, err := c.App.RegisterExecutorRoute(driver).Call(try, conn, request)
+		accepted, err := bus.RegisterExecutorRoute(c.App, driver).Call(try, conn, request)
 		cancel()
 		if _, refused := errors.AsType[*bus.Error](err); refused {
 			return accepted, fmt.Errorf("the driver refused executor %d: %w", c.Executor, err)

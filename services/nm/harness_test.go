@@ -228,7 +228,7 @@ func (r *rig) order(o bus.NodeOrders) {
 	defer r.mu.Unlock()
 	o.Instance, o.Seq = r.beat.Instance, r.orders.Seq+1
 	r.orders = o
-	must(r, testNode.OrdersTopic().Publish(r.Context(), r.conn, o))
+	must(r, bus.OrdersTopic(testNode).Publish(r.Context(), r.conn, o))
 }
 
 func (r *rig) start(specs ...bus.ContainerSpec) { r.order(bus.NodeOrders{Start: specs}) }

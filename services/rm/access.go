@@ -12,7 +12,7 @@ import (
 // accessRoutes serve what an application needs and may not take for itself.
 func (s *server) accessRoutes() []subscriber {
 	return []subscriber{
-		serveStep(s, bus.AnyApp.CredentialsRoute(), func(_ time.Time, id bus.AppID, _ bus.Empty) (bus.Credentials, error) {
+		serveStep(s, bus.CredentialsRoute(bus.AnyApp), func(_ time.Time, id bus.AppID, _ bus.Empty) (bus.Credentials, error) {
 			report, err := s.sched.App(id)
 			if err == nil && report.State.Ended() {
 				err = bus.Errorf(bus.CodeRefused, "%s has ended, and its credentials are not renewed", id)
@@ -22,10 +22,10 @@ func (s *server) accessRoutes() []subscriber {
 			}
 			return s.issuer.Issue(id)
 		}),
-		serve(s, bus.AnyApp.StagedRoute(), func(ctx context.Context, ref bus.StagedRef) ([]byte, error) {
+		serve(s, bus.StagedRoute(bus.AnyApp), func(ctx context.Context, ref bus.StagedRef) ([]byte, error) {
 			return s.conn.Staged(ctx, bus.AppOf(ctx), ref)
 		}),
-		serve(s, bus.AnyApp.LastEventRoute(), func(ctx context.Context, _ bus.Empty) (uint64, error) {
+		serve(s, bus.LastEventRoute(bus.AnyApp), func(ctx context.Context, _ bus.Empty) (uint64, error) {
 			return s.conn.LastEvent(ctx, bus.AppOf(ctx))
 		}),
 	}

@@ -146,7 +146,7 @@ type scriptedNode struct {
 
 func (c *cluster) addNode(id bus.NodeID) *scriptedNode {
 	info := bus.NodeInfo{ID: id, Capacity: bus.Resources{MemoryMiB: 2048, Cores: 1}}
-	n := &scriptedNode{c, bus.NodeHeartbeat{Node: info, Instance: "first"}, listen(c, id.OrdersTopic())}
+	n := &scriptedNode{c, bus.NodeHeartbeat{Node: info, Instance: "first"}, listen(c, bus.OrdersTopic(id))}
 	n.beat()
 	return n
 }
@@ -184,16 +184,16 @@ func (c *cluster) submit(ctx context.Context, sub bus.Submission) (bus.AppID, in
 		sub.ID = call(c, bus.NewAppRoute, bus.Empty{}).ID
 	}
 	sub.Program = bus.File{Path: "/opt/job"}
-	reports := listen(c, sub.ID.ReportTopic())
+	reports := listen(c, bus.ReportTopic(sub.ID))
 	must(c.t, c.conn.Submit(ctx, sub))
 	return sub.ID, reports
 }
 
 // startExecutor registers the first attempt, and runs one executor on n.
 func (c *cluster) startExecutor(id bus.AppID, n *scriptedNode) bus.ContainerSpec {
-	call(c, id.RegisterMasterRoute(), bus.RegisterMaster{Attempt: 1})
-	granted := call(c, id.AllocateRoute(), bus.Allocate{Attempt: 1, Number: 1, Asks: oneExecutor}).Granted
-	call(c, id.AllocateRoute(), bus.Allocate{Attempt: 1, Number: 2, Launch: []bus.ExecutorLaunch{{Container: granted[0].Container, Executor: 1}}})
+	call(c, bus.RegisterMasterRoute(id), bus.RegisterMaster{Attempt: 1})
+	granted := call(c, bus.AllocateRoute(id), bus.Allocate{Attempt: 1, Number: 1, Asks: oneExecutor}).Granted
+	call(c, bus.AllocateRoute(id), bus.Allocate{Attempt: 1, Number: 2, Launch: []bus.ExecutorLaunch{{Container: granted[0].Container, Executor: 1}}})
 	return n.startNext()
 }
 

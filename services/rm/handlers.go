@@ -33,9 +33,9 @@ func (s *server) routes() []subscriber {
 		serveStep(s, bus.AppRoute, func(_ time.Time, _ bus.AppID, ref bus.AppRef) (bus.AppReport, error) {
 			return s.sched.App(ref.ID)
 		}),
-		serveStep(s, bus.AnyApp.RegisterMasterRoute(), s.sched.RegisterMaster),
-		serveStep(s, bus.AnyApp.AllocateRoute(), s.sched.Allocate),
-		serve(s, bus.AnyApp.UnregisterMasterRoute(), s.unregister),
+		serveStep(s, bus.RegisterMasterRoute(bus.AnyApp), s.sched.RegisterMaster),
+		serveStep(s, bus.AllocateRoute(bus.AnyApp), s.sched.Allocate),
+		serve(s, bus.UnregisterMasterRoute(bus.AnyApp), s.unregister),
 		serve(s, bus.KillRoute, s.kill),
 		serve(s, bus.DrainRoute, s.drain),
 		serve(s, bus.ReloadQueuesRoute, s.reloadQueues),

@@ -111,11 +111,11 @@ func (s *server) perform(action scheduler.Action) error {
 	switch a := action.(type) {
 	case scheduler.PublishReport:
 		s.signalProgress()
-		return a.Report.ID.ReportTopic().Publish(ctx, s.conn, a.Report)
+		return bus.ReportTopic(a.Report.ID).Publish(ctx, s.conn, a.Report)
 	case scheduler.WakeMaster:
-		return a.App.WakeTopic().Publish(ctx, s.conn, bus.Empty{})
+		return bus.WakeTopic(a.App).Publish(ctx, s.conn, bus.Empty{})
 	case scheduler.SendOrders:
-		return a.Node.OrdersTopic().Publish(ctx, s.conn, s.withCredentials(a.Orders))
+		return bus.OrdersTopic(a.Node).Publish(ctx, s.conn, s.withCredentials(a.Orders))
 	case scheduler.StoreApp:
 		s.storeApp(a)
 	case scheduler.StoreCluster:

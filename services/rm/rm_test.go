@@ -44,14 +44,14 @@ func TestApplicationFromSubmitEventToCleanUp(t *testing.T) {
 	executor := c.startExecutor(id, node)
 	reports.until(inState(bus.AppRunning))
 
-	wakes := listen(c, id.WakeTopic())
+	wakes := listen(c, bus.WakeTopic(id))
 	node.exit(bus.ContainerExit{ID: executor.ID, Status: 137})
 	wakes.until(func(bus.Empty) bool { return true })
-	if news := call(c, id.AllocateRoute(), bus.Allocate{Attempt: 1, Number: 3}); len(news.Exited) != 1 || news.Exited[0].Status != 137 {
+	if news := call(c, bus.AllocateRoute(id), bus.Allocate{Attempt: 1, Number: 3}); len(news.Exited) != 1 || news.Exited[0].Status != 137 {
 		t.Errorf("the master was told %+v", news)
 	}
 
-	call(c, id.UnregisterMasterRoute(), bus.UnregisterMaster{Attempt: 1, Outcome: bus.Outcome{Status: bus.StatusSucceeded}})
+	call(c, bus.UnregisterMasterRoute(id), bus.UnregisterMaster{Attempt: 1, Outcome: bus.Outcome{Status: bus.StatusSucceeded}})
 	if record := c.storedRecord(id); !strings.Contains(record, "SUCCEEDED") || strings.Contains(record, "sesame") {
 		t.Errorf("the record of the ended application is %s", record)
 	}
@@ -128,17 +128,17 @@ func TestRestart(t *testing.T) {
 	if orders := node.beat(); orders.Afresh || len(orders.Stop)+len(orders.Start) > 0 || orders.Seq <= before.Seq {
 		t.Errorf("after orders %d came %+v", before.Seq, orders)
 	}
-	if _, err := try(c, id.AllocateRoute(), bus.Allocate{Attempt: 1, Number: 3}); !errors.Is(err, bus.CodeNotRegistered) {
+	if _, err := try(c, bus.AllocateRoute(id), bus.Allocate{Attempt: 1, Number: 3}); !errors.Is(err, bus.CodeNotRegistered) {
 		t.Errorf("the first allocate call gave %v", err)
 	}
-	call(c, id.RegisterMasterRoute(), bus.RegisterMaster{Attempt: 1})
-	call(c, id.AllocateRoute(), bus.Allocate{Attempt: 1, Number: 3})
+	call(c, bus.RegisterMasterRoute(id), bus.RegisterMaster{Attempt: 1})
+	call(c, bus.AllocateRoute(id), bus.Allocate{Attempt: 1, Number: 3})
 	apps := call(c, bus.AppsRoute, bus.Empty{})
 	if len(apps) != 2 || apps[0].ID != refused || !strings.Contains(apps[0].Diagnostics, `no queue "fast"`) ||
 		apps[1].State != bus.AppRunning || apps[1].Containers != 2 {
 		t.Errorf("the applications are %+v", apps)
 	}
-	call(c, id.UnregisterMasterRoute(), bus.UnregisterMaster{Attempt: 1, Outcome: bus.Outcome{Status: bus.StatusSucceeded}})
+	call(c, bus.UnregisterMasterRoute(id), bus.UnregisterMaster{Attempt: 1, Outcome: bus.Outcome{Status: bus.StatusSucceeded}})
 	if stop := node.nextStop(); stop.ID != executor.ID || stop.Status != bus.ExitAppEnded {
 		t.Errorf("the node was told to stop %+v", stop)
 	}
@@ -195,7 +195,7 @@ func TestLeaderStandsByAfterLosingTheLease(t *testing.T) {
 	if orders := node.beat(); orders.Afresh || len(orders.Stop) > 0 || orders.Seq < before.Seq+1<<40 {
 		t.Errorf("after orders %d came %+v", before.Seq, orders)
 	}
-	call(c, id.RegisterMasterRoute(), bus.RegisterMaster{Attempt: 1})
+	call(c, bus.RegisterMasterRoute(id), bus.RegisterMaster{Attempt: 1})
 }
 
 // RM-21: after a restart of NATS the same process leads, keeps its containers and takes submissions.
@@ -277,7 +277,7 @@ func TestBadMessagesAreRefusedAndTheDaemonGoesOn(t *testing.T) {
 	const app bus.AppID = "application_1_0001"
 	for _, subject := range []string{
 		string(bus.NewAppRoute), string(bus.AppRoute), string(bus.AppsRoute), string(bus.NodesRoute), string(bus.KillRoute),
-		string(bus.NodeHeartbeatRoute), string(app.RegisterMasterRoute()), string(app.AllocateRoute()), string(app.UnregisterMasterRoute()),
+		string(bus.NodeHeartbeatRoute), string(bus.RegisterMasterRoute(app)), string(bus.AllocateRoute(app)), string(bus.UnregisterMasterRoute(app)),
 	} {
 		for _, body := range []string{`"text"`, `[1]`} {
 			if _, err := try(c, bus.Route[verbatim, verbatim](subject), verbatim(body)); !errors.Is(err, bus.CodeInvalid) {
@@ -296,7 +296,7 @@ func TestBadMessagesAreRefusedAndTheDaemonGoesOn(t *testing.T) {
 			t.Errorf("the heartbeat %s gave %v", body, err)
 		}
 	}
-	if _, err := try(c, app.AllocateRoute(), bus.Allocate{}); !errors.Is(err, bus.CodeNotFound) {
+	if _, err := try(c, bus.AllocateRoute(app), bus.Allocate{}); !errors.Is(err, bus.CodeNotFound) {
 		t.Errorf("allocating for an unknown application gave %v", err)
 	}
 

@@ -127,7 +127,7 @@ func (b *cluster) attach(ctx context.Context, cfg Config, rules scheduler.Config
 		b.session.app.Notes = b.conn.Notes(id)
 	}
 	b.master = newMasterLink(ctx, b.session, b.conn, driver)
-	if b.registration, err = id.RegisterExecutorRoute(driver).Serve(b.conn, b.register); err != nil {
+	if b.registration, err = bus.RegisterExecutorRoute(id, driver).Serve(b.conn, b.register); err != nil {
 		return err
 	}
 	return b.master.start()

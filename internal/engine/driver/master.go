@@ -57,7 +57,7 @@ func newMasterLink(ctx context.Context, s *Session, conn *bus.Conn, driver int) 
 func (m *masterLink) start() (err error) {
 	l := m.session.loop
 	l.post(func() { l.tellMaster = m.update })
-	m.states, err = m.session.app.ID.MasterStateTopic().Subscribe(m.conn, func(_ context.Context, state bus.MasterState) {
+	m.states, err = bus.MasterStateTopic(m.session.app.ID).Subscribe(m.conn, func(_ context.Context, state bus.MasterState) {
 		switch {
 		case !m.hasOutcome(): // with one, the loop has ended
 		case state.OutcomeSeen:
@@ -89,7 +89,7 @@ func (m *masterLink) update(change func(*bus.DriverState)) {
 	defer m.mu.Unlock()
 	change(&m.state)
 	m.state.Seq++
-	_ = m.session.app.ID.DriverStateTopic().Publish(m.ctx, m.conn, m.state)
+	_ = bus.DriverStateTopic(m.session.app.ID).Publish(m.ctx, m.conn, m.state)
 }
 
 func (m *masterLink) hasOutcome() bool {

@@ -37,7 +37,7 @@ func (s *Session) Settings() settings.Settings { return s.app.Settings }
 // and stops. A lost sample is made good by the next.
 func (b *cluster) publishProgress(ctx context.Context) (finish func()) {
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	topic := b.session.app.ID.ProgressTopic()
+	topic := bus.ProgressTopic(b.session.app.ID)
 	var publishing sync.WaitGroup
 	publishing.Go(func() {
 		ticker := time.NewTicker(progress.Interval)

@@ -53,7 +53,7 @@ func beProgram(steps []string) {
 		panic(err)
 	}
 	states := make(chan []byte, 10000)
-	_, _ = app.MasterStateTopic().Subscribe(conn, func(_ context.Context, state bus.MasterState) {
+	_, _ = bus.MasterStateTopic(app).Subscribe(conn, func(_ context.Context, state bus.MasterState) {
 		data, _ := json.Marshal(state)
 		states <- data
 	})
@@ -149,7 +149,7 @@ func newAttempt(t *testing.T, steps ...string) *attempt {
 	if len(steps) > 0 {
 		a.container.Program, a.container.Submission.Args, a.container.Submission.DeployMode = os.Args[0], steps, bus.ClusterMode
 	}
-	sub, err := app.MasterStateTopic().Subscribe(a.conn, func(_ context.Context, state bus.MasterState) { a.states <- state })
+	sub, err := bus.MasterStateTopic(app).Subscribe(a.conn, func(_ context.Context, state bus.MasterState) { a.states <- state })
 	a.check(err)
 	t.Cleanup(sub.Close)
 	a.ready = make(chan bus.Empty, 1)
@@ -165,9 +165,9 @@ func (a *attempt) set(key, value string) *attempt {
 }
 
 func (a *attempt) serveRM() {
-	a.registers = serve(a, app.RegisterMasterRoute())
-	a.allocates = serve(a, app.AllocateRoute())
-	a.unregisters = serve(a, app.UnregisterMasterRoute())
+	a.registers = serve(a, bus.RegisterMasterRoute(app))
+	a.allocates = serve(a, bus.AllocateRoute(app))
+	a.unregisters = serve(a, bus.UnregisterMasterRoute(app))
 }
 
 func (a *attempt) start() *attempt {
@@ -233,7 +233,7 @@ func (a *attempt) say(state bus.DriverState) {
 	if state.Settings == nil {
 		state.Settings = a.container.Submission.Settings
 	}
-	a.check(app.DriverStateTopic().Publish(a.t.Context(), a.conn, state))
+	a.check(bus.DriverStateTopic(app).Publish(a.t.Context(), a.conn, state))
 }
 
 func (a *attempt) await(wanted func(bus.MasterState) bool) bus.MasterState {

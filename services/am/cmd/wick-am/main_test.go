@@ -137,10 +137,10 @@ func TestClientMode(t *testing.T) {
 	a := newAttempt(t).start()
 	a.register(false)
 	next(a, a.states)
-	a.check(bus.Topic[string](app.DriverStateTopic()).Publish(t.Context(), a.conn, "not a state"))
-	a.check(app.DriverStateTopic().Publish(t.Context(), a.conn, bus.DriverState{Driver: 1, Seq: 99, Outcome: &bus.Outcome{Status: bus.StatusKilled}}))
+	a.check(bus.Topic[string](bus.DriverStateTopic(app)).Publish(t.Context(), a.conn, "not a state"))
+	a.check(bus.DriverStateTopic(app).Publish(t.Context(), a.conn, bus.DriverState{Driver: 1, Seq: 99, Outcome: &bus.Outcome{Status: bus.StatusKilled}}))
 	a.say(bus.DriverState{LastExecutor: 4})
-	a.check(app.DriverStateTopic().Publish(t.Context(), a.conn, bus.DriverState{Seq: 0, Stopping: true}))
+	a.check(bus.DriverStateTopic(app).Publish(t.Context(), a.conn, bus.DriverState{Seq: 0, Stopping: true}))
 	c := next(a, a.allocates)
 	c.answer(grantBoth(c.request), nil)
 	if c = next(a, a.allocates); len(c.request.Launch) != 2 || c.request.Launch[0].Executor != 5 {
