@@ -9,6 +9,7 @@ MODULES = $(shell $(GO) list -m -f '{{.Dir}}')
 
 .PHONY: build install dist test race lint tidy demo bench clean simulate simulate-bugs chaos soak fuzz apidiff api-baseline
 .PHONY: install-test operations-test compat-test interop interop-files interop-browser interop-spark interop-k8s
+.PHONY: interop-files-tools interop-browser-tools
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=false -ldflags='-s -w -X $(shell GOWORK=off $(GO) list -m)/internal/version.release=$(VERSION)'
@@ -93,8 +94,10 @@ INTEROP_TOOLS := .tools/duckdb-$(DUCKDB_VERSION)-seaweedfs-$(SEAWEEDFS_VERSION)
 
 interop: interop-files interop-browser interop-spark interop-k8s
 
-interop-files: $(INTEROP_TOOLS)/installed
+interop-files: interop-files-tools
 	PATH="$$PWD/$(INTEROP_TOOLS)/bin:$$PATH" $(GO) test -count=1 -tags interop ./internal/interop
+
+interop-files-tools: $(INTEROP_TOOLS)/installed
 
 $(INTEROP_TOOLS)/installed:
 	@command -v micromamba >/dev/null || { echo "make interop installs DuckDB and SeaweedFS with micromamba; install that first" >&2; exit 1; }
@@ -103,9 +106,11 @@ $(INTEROP_TOOLS)/installed:
 		duckdb-cli=$(DUCKDB_VERSION) seaweedfs=$(SEAWEEDFS_VERSION)
 	touch $@
 
-interop-browser:
-	@command -v chromium >/dev/null || command -v google-chrome >/dev/null || scripts/install-chromium
+interop-browser: interop-browser-tools
 	$(GO) test -count=1 -tags interop -run '^TestBrowser$$' ./e2e
+
+interop-browser-tools:
+	@command -v chromium >/dev/null || command -v google-chrome >/dev/null || scripts/install-chromium
 
 # Spark's own spark-submit and History Server, in the version that bench/ uses. They need Java 17 or later.
 SPARK_VERSION := 4.1.2

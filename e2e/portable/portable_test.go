@@ -3,6 +3,7 @@ package portable
 
 import (
 	"os"
+	"runtime/debug"
 	"testing"
 
 	"golang.org/x/tools/go/packages"
@@ -10,6 +11,7 @@ import (
 
 // Checking types from source finds what a cross-compiler would, in seconds where that takes minutes.
 func TestOtherSystemsCompile(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // nearly all that is loaded stays live
 	for _, system := range []struct {
 		os, arch string
 		patterns []string
