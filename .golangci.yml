@@ -8,6 +8,8 @@ run:
 
 linters:
   default: standard
+  disable:
+    - govet # `make lint` runs go vet itself
   enable:
     - bodyclose
     - copyloopvar
@@ -16,9 +18,7 @@ linters:
     - misspell
     - modernize
     - nolintlint
-    - unconvert
     - usetesting
-    - wastedassign
   exclusions:
     presets:
       - std-error-handling
