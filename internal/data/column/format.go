@@ -18,6 +18,7 @@ type Formatter struct {
 	Alphabet string
 	offset   uintptr
 	nullable bool
+	flagged  *schema.Type // nil unless it has a flag
 	format   Format
 }
 
@@ -30,6 +31,8 @@ func NewFormatter(f schema.Field, style *Style) *Formatter {
 	formatter := &Formatter{Alphabet: alphabet, offset: f.Offset, nullable: f.Nullable, format: format}
 	if f.Pointer {
 		formatter.format = func(buf []byte, p unsafe.Pointer) ([]byte, error) { return format(buf, *(*unsafe.Pointer)(p)) }
+	} else if f.Flagged != nil {
+		formatter.nullable, formatter.flagged = false, f.Type
 	}
 	return formatter
 }
@@ -37,7 +40,7 @@ func NewFormatter(f schema.Field, style *Style) *Formatter {
 // Append appends the field's value in record, or reports that it is nil.
 func (f *Formatter) Append(buf []byte, record unsafe.Pointer) (text []byte, null bool, err error) {
 	p := unsafe.Add(record, f.offset)
-	if f.nullable && *(*unsafe.Pointer)(p) == nil { // a slice and a map start with a pointer too
+	if f.nullable && *(*unsafe.Pointer)(p) == nil || f.flagged != nil && !*f.flagged.Flag(p) { // a slice and a map start with a pointer too
 		return buf, true, nil
 	}
 	text, err = f.format(buf, p)

@@ -51,6 +51,7 @@ type parser struct {
 	leaf     Leaf
 	other    parseFunc    // if it is no leaf
 	target   reflect.Type // nil unless it is a pointer
+	flagged  *schema.Type // nil unless it has a flag
 }
 
 type parseFunc func(dst unsafe.Pointer, text string) error
@@ -59,8 +60,12 @@ func parserOf(t *schema.Type) parser {
 	p := parser{nullable: t.Nullable}
 	if t.Pointer {
 		p.target = t.Go
+	} else if t.Flagged != nil {
+		p.flagged = t
 	}
 	switch {
+	case t.Holds == schema.Timestamp:
+		p.leaf = Leaf{class: timeLeaf}
 	case t.OwnText:
 		p.other = ownTextParser(t.Go)
 	case t.Form == schema.List:
@@ -76,6 +81,9 @@ func parserOf(t *schema.Type) parser {
 }
 
 func (p *parser) parse(dst unsafe.Pointer, text string, style *Style, slab *Slab) error {
+	if p.flagged != nil {
+		*p.flagged.Flag(dst) = true
+	}
 	if p.target != nil {
 		target := slab.Take(p.target, 1)
 		*(*unsafe.Pointer)(dst), dst = target, target

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 	"unsafe"
+
+	"github.com/wick/wick/internal/data/schema"
 )
 
 // maxScanned is the most values that are compared one by one. A map is quicker for more.
@@ -26,8 +28,8 @@ func compile(op Op, values reflect.Value) predicate {
 	switch {
 	case byKind[typ.Kind()] != nil:
 		return byKind[typ.Kind()](op, values)
-	case typ == reflect.TypeFor[time.Time]():
-		return instants(op, values.Interface().([]time.Time))
+	case schema.WrapsTime(typ):
+		return instants(op, unsafe.Slice((*time.Time)(values.UnsafePointer()), values.Len()))
 	case isByteArray(typ):
 		size := typ.Len()
 		return keyed(values, func(p unsafe.Pointer) (string, bool) { return unsafe.String((*byte)(p), size), true })

@@ -11,7 +11,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 	"unsafe"
 
 	"github.com/wick/wick/internal/data/schema"
@@ -34,7 +33,7 @@ var ops = []Op{Equal, AtLeast, Below}
 type Test struct {
 	Op    Op
 	Field schema.Field
-	// Values is a slice of the field's type without its pointer. Only Equal has other than one.
+	// Values is a slice of the field's type without its pointer or its flag. Only Equal has other than one.
 	Values reflect.Value
 
 	text  string
@@ -80,6 +79,12 @@ func newTest(op Op, operands Operands, columns []schema.Field) (Test, error) {
 		if values, err = targetsOf(values); err != nil {
 			return Test{}, err
 		}
+	case given == f.Flagged:
+		if values, err = valuesOf(values); err != nil {
+			return Test{}, err
+		}
+	case given != f.Go && f.Holds == schema.Timestamp && schema.WrapsTime(given):
+		values = reflect.SliceAt(f.Go, values.UnsafePointer(), values.Len())
 	case given != f.Go:
 		return Test{}, fmt.Errorf("its value is of type %v, and field %s holds %v; write files.%s[%[3]v](%[5]q, …) with a value of that type",
 			given, f.Where, f.Go, op, operands.Column)
@@ -89,14 +94,28 @@ func newTest(op Op, operands Operands, columns []schema.Field) (Test, error) {
 
 func isOrdered(t reflect.Type) bool {
 	zero := reflect.Zero(t)
-	return zero.CanInt() || zero.CanUint() || zero.CanFloat() || t.Kind() == reflect.String || t == reflect.TypeFor[time.Time]()
+	return zero.CanInt() || zero.CanUint() || zero.CanFloat() || t.Kind() == reflect.String || schema.WrapsTime(t)
+}
+
+const nullAdvice = "and a null fails every filter; to find nulls, use Filter"
+
+// valuesOf takes a slice of a [schema.Flagged] type.
+func valuesOf(flagged reflect.Value) (reflect.Value, error) {
+	values := reflect.Zero(reflect.SliceOf(flagged.Type().Elem().Field(0).Type))
+	for _, v := range flagged.Seq2() {
+		if !v.Field(1).Bool() {
+			return values, fmt.Errorf("a value is null, %s", nullAdvice)
+		}
+		values = reflect.Append(values, v.Field(0))
+	}
+	return values, nil
 }
 
 func targetsOf(pointers reflect.Value) (reflect.Value, error) {
 	targets := reflect.Zero(reflect.SliceOf(pointers.Type().Elem().Elem()))
 	for _, p := range pointers.Seq2() {
 		if p.IsNil() {
-			return targets, errors.New("a value is nil, and a null fails every filter; to find nulls, use Filter")
+			return targets, fmt.Errorf("a value is nil, %s", nullAdvice)
 		}
 		targets = reflect.Append(targets, p.Elem())
 	}
@@ -105,10 +124,14 @@ func targetsOf(pointers reflect.Value) (reflect.Value, error) {
 
 // content returns where the field's value is in a record, or nil for a null.
 func (t *Test) content(record unsafe.Pointer) unsafe.Pointer {
-	if t.Field.Pointer {
-		return *(*unsafe.Pointer)(unsafe.Add(record, t.Field.Offset))
+	p := unsafe.Add(record, t.Field.Offset)
+	switch {
+	case t.Field.Pointer:
+		return *(*unsafe.Pointer)(p)
+	case t.Field.Flagged != nil && !*t.Field.Flag(p):
+		return nil
 	}
-	return unsafe.Add(record, t.Field.Offset)
+	return p
 }
 
 // Passes reports whether the test holds for a record. It cannot see a null that was read as zero.

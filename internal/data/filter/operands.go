@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/wick/wick/internal/data/schema"
 )
 
 // maxShownRunes bounds the values in a filter's description, which events and manifests carry.
@@ -35,9 +37,13 @@ func (o Operands) String() string {
 	return all
 }
 
-// spell goes by the value, since a String method may give two values one text.
+// spell goes by the value, since a String method may give two values one text. It takes an addressable one.
 func spell(v reflect.Value) string {
-	switch {
+	switch _, _, flagged := schema.Flagged(v.Type()); {
+	case flagged && v.Field(1).Bool():
+		return spell(v.Field(0))
+	case flagged:
+		return "null"
 	case v.Kind() == reflect.Pointer && !v.IsNil():
 		return spell(v.Elem())
 	case v.Kind() == reflect.Pointer:
@@ -46,8 +52,8 @@ func spell(v reflect.Value) string {
 		return strconv.Quote(v.String())
 	case v.Kind() == reflect.Bool:
 		return strconv.FormatBool(v.Bool())
-	case v.Type() == reflect.TypeFor[time.Time]():
-		return v.Interface().(time.Time).UTC().Format(time.RFC3339Nano)
+	case schema.WrapsTime(v.Type()):
+		return (*time.Time)(v.Addr().UnsafePointer()).UTC().Format(time.RFC3339Nano)
 	case v.Type() == reflect.TypeFor[time.Duration]():
 		return time.Duration(v.Int()).String()
 	case v.CanInt():

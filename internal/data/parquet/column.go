@@ -1,7 +1,9 @@
 package parquet
 
 import (
+	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	pq "github.com/parquet-go/parquet-go"
@@ -22,7 +24,14 @@ func recordOf(t reflect.Type) (*schema.Type, error) {
 	if err != nil {
 		return nil, err
 	}
+	if record.Err == nil && hasFlag(record) {
+		return record, fmt.Errorf("%v has an rdd.Optional or an sql.Null type; use a pointer", t)
+	}
 	return record, record.Err
+}
+
+func hasFlag(t *schema.Type) bool {
+	return t != nil && (t.Flagged != nil || hasFlag(t.Elem) || slices.ContainsFunc(t.Fields, func(f schema.Field) bool { return hasFlag(f.Type) }))
 }
 
 // columnOf returns the column that a leaf is written as.

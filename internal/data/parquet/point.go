@@ -64,7 +64,7 @@ func (c *columnType) countOf(v reflect.Value, to *schema.Type) *big.Rat {
 	case to.Holds == schema.Bool && v.Bool():
 		count.SetInt64(1)
 	case to.Holds == schema.Timestamp:
-		t := v.Interface().(time.Time)
+		t := *(*time.Time)(v.Addr().UnsafePointer())
 		count.Mul(big.NewRat(t.Unix(), 1), big.NewRat(int64(time.Second), 1)).Add(count, big.NewRat(int64(t.Nanosecond()), 1))
 	case v.CanFloat():
 		// A float takes only the decimal that it prints as. Where it is coarser than integers, that is not its value.

@@ -16,11 +16,17 @@ func offsetOf(t reflect.Type, index []int) (offset uintptr) {
 
 // Size is what a value takes in a struct, a slice or a map.
 func (s *Type) Size() uintptr {
-	if s.Pointer {
+	switch {
+	case s.Pointer:
 		return unsafe.Sizeof(unsafe.Pointer(nil))
+	case s.Flagged != nil:
+		return s.Flagged.Size()
 	}
 	return s.Go.Size()
 }
+
+// Flag returns the flag of the Flagged value at p. It is false for a null.
+func (s *Type) Flag(p unsafe.Pointer) *bool { return (*bool)(unsafe.Add(p, s.flagAt)) }
 
 // Elements returns where the elements of the slice at p start, whatever their type, and how many there are.
 func Elements(p unsafe.Pointer) (first unsafe.Pointer, count int) {

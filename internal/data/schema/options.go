@@ -23,6 +23,8 @@ type Options struct {
 
 var epochUnits = map[string]time.Duration{"unix": time.Second, "unixmilli": time.Millisecond, "unixmicro": time.Microsecond, "unixnano": time.Nanosecond}
 
+var errMissingAndRequired = errors.New("it is both missingok and required; keep one")
+
 // OptionsOf reads a field's tag. Its error does not name the field.
 func OptionsOf(field reflect.StructField) (o Options, err error) {
 	for option := range strings.SplitSeq(field.Tag.Get(OptionsTag), ",") {
@@ -45,7 +47,7 @@ func OptionsOf(field reflect.StructField) (o Options, err error) {
 		}
 	}
 	if o.MissingOK && o.Required {
-		return o, errors.New("it is both missingok and required; keep one")
+		return o, errMissingAndRequired
 	}
 	return o, nil
 }

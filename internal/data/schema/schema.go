@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/wick/wick/internal/base/embedding"
 )
@@ -36,22 +37,36 @@ const (
 // Type is a Go type as a format sees it.
 type Type struct {
 	Form Form
-	// Go is the type without its pointer, if it has one.
+	// Go is the type without its pointer or its flag, if it has one. It never has both.
 	Go      reflect.Type
 	Pointer bool
-	// Nullable says that the zero value stands for a null.
+	// Flagged is the rdd.Optional or sql.Null type that holds the value, or nil. The rest of the Type describes that
+	// value, which starts where the holder does. [Type.Flag] finds the flag, which alone says whether it is null.
+	Flagged reflect.Type
+	flagAt  uintptr
+	// Nullable says that the zero value stands for a null, in reading and in writing. It is so for a pointer, a slice,
+	// a map and a Flagged type, and in a typed format for a field that is tagged optional.
 	Nullable bool
+	// Optional says that a null reads as the zero value, even if the type is not Nullable. The tag option sets it
+	// on the field's type, and on the elements of its slices and maps.
+	Optional bool
+	// Literal is a Flagged type or a time's wrapper as its Go declaration has it: a Struct of its fields, or a leaf
+	// with OwnText. It occupies the same memory, and is for reading files that hold it so. It is nil for other types.
+	Literal *Type
 	// Where names the field in errors: "Order.Items.Price".
 	Where string
 	// Err says why the format cannot hold the type, or a part of it. Only the Fields of a record may then be used.
 	Err error
 
-	// Holds is what the Go type of a leaf holds, and Column is what it is stored as.
+	// Holds is what the Go type of a leaf holds, and Column is what it is stored as. A Timestamp's memory is a
+	// time.Time, though Go may be a type that [WrapsTime].
 	Holds  Class
 	Column Scalar
 	Dict   bool
 	// OwnText says that a leaf of Text is reached through [OwnText], and not as a string.
 	OwnText bool
+	// Epoch, if not zero, is the unit of a Timestamp that is a number counted from 1970.
+	Epoch time.Duration
 
 	Key, Elem *Type
 	Fields    []Field
@@ -64,8 +79,8 @@ type Field struct {
 	Index []int
 	// Offset is where the field starts in the struct that has it among its Fields.
 	Offset uintptr
-	// MissingOK lets a file lack the column.
-	MissingOK bool
+	// MissingOK lets a file lack the column. Required lets no file or record lack it, even if it is Nullable.
+	MissingOK, Required bool
 	// Filtered says that a reader has a filter on the column, which a null fails even where it reads as zero.
 	Filtered bool
 }
@@ -85,11 +100,29 @@ func (f Format) Of(t reflect.Type) (*Type, error) {
 
 // typeOf takes the types that enclose t, to notice one that holds itself.
 func (f Format) typeOf(t reflect.Type, tg tag, where string, outer []reflect.Type) *Type {
-	s := &Type{Go: embedding.Target(t), Pointer: t.Kind() == reflect.Pointer, Where: where, Dict: tg.dict}
-	t, s.Holds = s.Go, f.classOf(s.Go)
+	if value, _, ok := Flagged(t); ok && !canBeNull(value.Type) {
+		return f.flaggedType(t, tg, where, outer)
+	}
+	target := embedding.Target(t)
+	if target == timeType || !WrapsTime(target) || !f.Typed && tg.Epoch == 0 && f.hasOwnText(target) && declaresText(target) {
+		return f.holding(f.classOf(target), t, tg, where, outer)
+	}
+	s := f.holding(Timestamp, t, tg, where, outer)
+	if literal := f.holding(f.classOf(target), t, tag{nullable: tg.nullable}, where, outer); literal.Err == nil {
+		s.Literal = literal
+	}
+	return s
+}
+
+// holding maps a type whose class has been settled.
+func (f Format) holding(class Class, t reflect.Type, tg tag, where string, outer []reflect.Type) *Type {
+	s := &Type{Go: embedding.Target(t), Pointer: t.Kind() == reflect.Pointer, Where: where, Holds: class, Dict: tg.dict, Optional: tg.Optional}
+	if t = s.Go; class == Timestamp {
+		s.Epoch = tg.Epoch
+	}
 	canBeNil := s.Holds != Text && (t.Kind() == reflect.Slice || t.Kind() == reflect.Map)
-	s.Nullable = s.Pointer || canBeNil || tg.optional
-	inner, within := tag{column: tg.column, dict: tg.dict}, append(slices.Clip(outer), t)
+	s.Nullable = s.Pointer || canBeNil || tg.nullable
+	inner, within := tag{column: tg.column, dict: tg.dict, Options: tg.Options}, append(slices.Clip(outer), t)
 	switch {
 	case s.Holds == Unknown && slices.Contains(outer, t):
 		s.Err = s.errorf("%v holds itself, and columns cannot", t)
@@ -101,12 +134,12 @@ func (f Format) typeOf(t reflect.Type, tg tag, where string, outer []reflect.Typ
 	case t.Kind() == reflect.Slice && s.Holds != Binary:
 		s.Form, s.Elem = List, f.typeOf(t.Elem(), inner, where, within)
 		s.Err = s.Elem.Err
-	case t.Kind() == reflect.Map && f.Typed && f.classOf(t.Key()) == Unknown:
+	case t.Kind() == reflect.Map && f.Typed && f.classOf(t.Key()) == Unknown && !WrapsTime(t.Key()):
 		s.Err = s.errorf("the keys of a map cannot be of type %v; use a slice of structs", t.Key())
 	case t.Kind() == reflect.Map:
 		s.Form, s.Key, s.Elem = Map, f.typeOf(t.Key(), tag{}, where, within), f.typeOf(t.Elem(), inner, where, within)
 		s.Err = cmp.Or(s.Key.Err, s.Elem.Err)
-	case t.Kind() == reflect.Struct && inner != tag{}:
+	case t.Kind() == reflect.Struct && (tg.dict || tg.column != Scalar{}):
 		s.Err = s.errorf("the tag describes one column, but %v is a struct; tag its fields", t)
 	case t.Kind() == reflect.Struct:
 		f.fillStruct(s, within)
@@ -130,7 +163,7 @@ func (f Format) addFields(s *Type, t reflect.Type, index []int, outer []reflect.
 			return // types that hold one another have too many paths to follow them all
 		}
 		text, at := field.Tag.Get(f.Tag), slices.Concat(index, field.Index)
-		tg, err := f.parseTag(text)
+		tg, err := f.tagOf(field)
 		tagged, name := tg.name != "" || f.Typed && text != "", cmp.Or(tg.name, field.Name)
 		switch same := slices.IndexFunc(s.Fields, func(other Field) bool { return other.Name == name }); {
 		case text == "-", !f.Typed && tg.name == "-":
@@ -151,7 +184,7 @@ func (f Format) addFields(s *Type, t reflect.Type, index []int, outer []reflect.
 			typ.Err = typ.errorf("%w", err)
 		}
 		s.Err = errors.Join(s.Err, typ.Err)
-		s.Fields = append(s.Fields, Field{Type: typ, Name: name, Index: at, Offset: offsetOf(s.Go, at), MissingOK: tg.missingOK})
+		s.Fields = append(s.Fields, Field{Type: typ, Name: name, Index: at, Offset: offsetOf(s.Go, at), MissingOK: tg.MissingOK, Required: tg.Required})
 	}
 }
 
@@ -171,5 +204,5 @@ func (s *Type) errorf(format string, args ...any) error {
 
 // NullError is for a null in a typed format's column, whose field is not Nullable.
 func (s *Type) NullError() error {
-	return fmt.Errorf("it is null, which field %s, a %v, cannot be; make that a *%[2]v, or read nulls as zero with the tag option optional", s.Where, s.Go)
+	return fmt.Errorf("it is null, which field %s, a %v, cannot be; make that a *%[2]v, or read nulls as zero with the tag `wick:\"optional\"`", s.Where, s.Go)
 }

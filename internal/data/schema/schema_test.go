@@ -2,6 +2,7 @@ package schema
 
 import (
 	"cmp"
+	"database/sql"
 	"fmt"
 	"net"
 	"net/netip"
@@ -28,8 +29,12 @@ type (
 		labeled
 		named
 	}
-	tree struct{ Children []tree }
+	tree    struct{ Children []tree }
+	wrapped struct{ time.Time }
+	ownDay  struct{ time.Time }
 )
+
+func (*ownDay) UnmarshalText([]byte) error { return nil }
 
 func (l labeled) MarshalText() ([]byte, error) { return []byte(l.Name), nil }
 func (*labeled) UnmarshalText([]byte) error    { return nil }
@@ -104,13 +109,37 @@ func TestColumnsOfTextAndTypedFormats(t *testing.T) {
 		{struct {
 			ID [8]byte `t:",uuid"`
 		}{}, "no column can hold", "cannot hold uuid; use a [16]byte"},
+		{struct{ Stamp }{}, "{Stamp timestamp(microsecond)}", ""},
+		{struct {
+			A wrapped
+			B *ownDay
+			C ownDay `wick:"unix"`
+		}{}, "{A timestamp(microsecond), B string?, C timestamp(microsecond)}", "{A timestamp(microsecond), B timestamp(microsecond)?, C timestamp(microsecond)}"},
+		{struct {
+			A sql.NullString
+			B []sql.Null[Named]
+			C sql.NullInt64 `t:",decimal(2:9)"`
+		}{}, "{A string?, B [{Name string}?]?, C int64?}", "{A string?, B [{Name string}?]?, C decimal(2:9)?}"},
+		{struct {
+			A *sql.NullBool
+			B sql.Null[*bool]
+		}{}, "{A {Bool bool, Valid bool}?, B {V bool?, Valid bool}}", ""},
+		{struct {
+			N int8   `wick:"optional"`
+			L []int8 `wick:"optional"`
+		}{}, "{N int8, L [int8]?}", "{N int8?, L [int8]?}"},
 
+		{struct {
+			N int8 `wick:"unix"`
+		}{}, "field struct.N: unix is for times", ""},
+		{struct {
+			N int8 `t:",missingok" wick:"required"`
+		}{}, "field struct.N: it is both missingok and required", ""},
 		{0, "use a struct", ""},
 		{time.Time{}, "use a struct", ""},
 		{tree{}, "field tree.Children: schema.tree holds itself", ""},
 		{struct{ Twice **int }{}, "no column can hold a *int", ""},
 		{struct{ Opaque struct{ n int } }{}, "has no exported field", ""},
-		{struct{ Stamp }{}, "field struct.Stamp: schema.Stamp has no exported field", ""},
 		{struct{ secret }{}, "field struct.secret: it is not exported", ""},
 		{struct{ *named }{}, "field struct.named: it is not exported", ""},
 		{struct{ Names twoNames }{}, "field struct.Names.labeled: it is not exported", `both the column "Name"`},

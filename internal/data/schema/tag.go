@@ -3,18 +3,22 @@ package schema
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// tag is a field's "name,option,...". Where parquet-go has an option, the spelling is the same.
+// tag is a field's "name,option,..." together with its [OptionsTag]. Where parquet-go has an option, the spelling
+// is the same.
 type tag struct {
+	Options
 	name string
 	// column is what the tag asks for. Its class is Unknown if it asks for nothing.
-	column                    Scalar
-	dict, optional, missingOK bool
+	column Scalar
+	// nullable says that zero is written as a null. Unlike Optional, it does not reach the elements of a slice or a map.
+	dict, nullable bool
 }
 
 var (
@@ -24,18 +28,29 @@ var (
 	plainOptions    = map[string]Scalar{"date": {Class: Date, Unit: Day}, "uuid": {Class: UUID, Length: 16}, "json": {Class: Text, JSON: true}}
 )
 
+func (f Format) tagOf(field reflect.StructField) (tag, error) {
+	t, err := f.parseTag(field.Tag.Get(f.Tag))
+	options, optionsErr := OptionsOf(field)
+	options.MissingOK = options.MissingOK || t.MissingOK
+	if optionsErr == nil && options.MissingOK && options.Required {
+		optionsErr = errMissingAndRequired
+	}
+	t.Options, t.nullable = options, t.nullable || f.Typed && options.Optional
+	return t, cmp.Or(err, optionsErr)
+}
+
 func (f Format) parseTag(text string) (tag, error) {
 	options := strings.Split(text, ",")
 	t := tag{name: options[0]}
 	for _, option := range options[1:] {
 		switch {
 		case option == "missingok":
-			t.missingOK = true
+			t.MissingOK = true
 		case !f.Typed, option == "list": // parquet-go needs list to write a slice as one, which Wick always does
 		case option == "dict":
 			t.dict = true
 		case option == "optional":
-			t.optional = true
+			t.nullable = true
 		default:
 			column, err := parseColumn(option)
 			if err != nil {
