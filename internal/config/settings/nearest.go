@@ -22,7 +22,7 @@ func Nearest(typed string, candidates []string) (name string, found bool) {
 		if max(len(typed)-len(lower), len(lower)-len(typed)) >= fewest {
 			continue
 		}
-		if n := edits(typed, lower); n < fewest {
+		if n := Edits(typed, lower); n < fewest {
 			name, fewest = candidate, n
 		}
 	}
@@ -37,8 +37,8 @@ func Nearest(typed string, candidates []string) (name string, found bool) {
 	return name, name != ""
 }
 
-// edits counts the bytes to insert, delete, replace or swap with a neighbour, to turn a into b.
-func edits(a, b string) int {
+// Edits counts the bytes to insert, delete, replace or swap with a neighbour, to turn a into b.
+func Edits(a, b string) int {
 	var older, old []int // the rows for the two prefixes of a before this one
 	row := make([]int, len(b)+1)
 	for i := range len(a) + 1 {

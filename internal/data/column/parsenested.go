@@ -41,7 +41,8 @@ func structParser(t *schema.Type) parseFunc {
 		next := 0
 		err := eachMember(text, func(key, value string) error {
 			i := next // members nearly always come in the order of the fields
-			if name, _ := unquote(key); i == len(fields) || fields[i].Name != name {
+			name, _ := unquote(key)
+			if t.Note(name); i == len(fields) || fields[i].Name != name {
 				if i, _ = names.Find(name); i < 0 {
 					return nil
 				}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wick/wick/internal/data/column"
 	"github.com/wick/wick/internal/data/fileio"
+	"github.com/wick/wick/internal/data/schema"
 	"github.com/wick/wick/internal/data/text"
 	"github.com/wick/wick/internal/engine/graph"
 )
@@ -13,6 +14,7 @@ import (
 // reader is the part of reading that does not depend on the record type.
 type reader struct {
 	spec
+	record      schema.Type // for its Witness
 	syntaxes    []syntax
 	config      text.Config
 	style       column.Style
@@ -31,7 +33,7 @@ func Reader(n *graph.Node, typ reflect.Type) fileio.Reader {
 		r.named[c.Name] = true
 		r.hasPointers = r.hasPointers || c.Pointer
 	}
-	reader := text.Rows{Record: typ, Config: r.config, Quoting: r.quoting, Begin: r.begin}.Reader(n)
+	reader := text.Rows{Record: typ, Config: r.config, Quoting: r.quoting, Begin: r.begin, Roll: r.roll(), Tag: Tag}.Reader(n)
 	reader.Filters = column.Filters(n, r.columns, r.origin)
 	return reader
 }
@@ -66,7 +68,7 @@ func (r *reader) begin(t *graph.Task, s fileio.Split, lines *text.Lines) (_ text
 	if d == nil {
 		return text.Parsing{}, err
 	}
-	if s.Start == 0 {
+	if r.noteColumns(d); s.Start == 0 {
 		lines.Skip(d.headerLines)
 	}
 	return text.Parsing{NewParser: func() text.Parser { return r.newParser(d).next }, EndsInQuotes: d.endsInQuotes}, nil

@@ -131,6 +131,9 @@ func (s *scanner) bindLeaf(t *schema.Type, column *pq.Column, name string, at le
 // bindFields takes an empty prefix for the record itself, whose fields may come from folders too.
 func (s *scanner) bindFields(t *schema.Type, c *pq.Column, prefix string, at levels) ([]boundField, error) {
 	names := childNames(c)
+	for _, name := range names {
+		t.Note(name)
+	}
 	index := schema.IndexOf(names)
 	fields := make([]boundField, len(t.Fields))
 	for n, f := range t.Fields {

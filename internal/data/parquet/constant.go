@@ -18,6 +18,9 @@ func (s *scanner) bindFolders() error {
 		return nil
 	}
 	s.folders, s.foldersBound = folders, false
+	for _, folder := range folders {
+		s.record.Note(folder.Key)
+	}
 	for n := range s.fields {
 		f := &s.fields[n]
 		if f.cursor != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/wick/wick/internal/data/fileio"
 	"github.com/wick/wick/internal/data/rejects"
+	"github.com/wick/wick/internal/data/schema"
 	"github.com/wick/wick/internal/engine/graph"
 )
 
@@ -42,6 +43,7 @@ func Reader(n *graph.Node, typ reflect.Type) fileio.Reader {
 		n.Refuse(err)
 	}
 	filters := filtersOf(n, record)
+	roll := rejects.RollOf(record, func(_ *schema.Type, f schema.Field) bool { return f.MissingOK || f.Pointer || f.Flagged != nil })
 	scanners := sync.Pool{New: func() any { return newScanner(record, filters.Tests) }}
 	read := func(t *graph.Task, split fileio.Split, emit func(unsafe.Pointer), bad func(rejects.Row) error) (int64, error) {
 		s := scanners.Get().(*scanner)
@@ -50,7 +52,7 @@ func Reader(n *graph.Node, typ reflect.Type) fileio.Reader {
 		s.setAside = bad
 		return 0, s.readSplit(t, split, emit)
 	}
-	return rejects.Format{Unit: "row", Read: read}.Reader(n, fileio.Reader{
+	return rejects.Format{Unit: "row", Read: read, Roll: roll, Tag: "parquet", Headed: true}.Reader(n, fileio.Reader{
 		Record:    typ,
 		CanCut:    func(context.Context, fileio.File) (bool, error) { return true, nil },
 		KeepEmpty: true, // a file of no bytes is one whose writer failed

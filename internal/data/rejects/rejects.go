@@ -1,12 +1,14 @@
-// Package rejects sets a reader's bad rows aside, in any format, without a pass of its own over the input.
+// Package rejects judges a reader's input, in any format, without a pass of its own over it. It sets bad rows
+// aside, and finds the fields that nothing fills.
 //
-// Whichever task reads a split to its end sends the driver a [report] on it. The driver keeps the first for each
-// split, so nothing is doubled by a retry, a speculative copy or a later job. When the action settles (see
-// [graph.Survey.Settle]), the driver has any other splits read, checks the ceiling, adds up the lines before each
-// split, and commits the folder.
+// Whichever task reads a split sends the driver a [report] on it. The driver keeps the first on each split that was
+// read to its end, so nothing is doubled by a retry, a speculative copy or a later job. When the action settles (see
+// [graph.Survey.Settle]), the driver has any other splits read that its verdict needs, checks the ceiling and the
+// [Roll], adds up the lines before each split, and commits the folder.
 package rejects
 
 import (
+	"cmp"
 	"fmt"
 	"unsafe"
 
@@ -43,17 +45,126 @@ type Format struct {
 	// It returns the split's lines, which later splits of the file add to each [Row.Nth]. A format that counts Nth
 	// from the top of the file returns 0.
 	Read func(t *graph.Task, s fileio.Split, emit func(unsafe.Pointer), bad func(Row) error) (lines int64, err error)
+
+	// Roll, which may be nil, is where Read notes the names that it meets. Tag is the struct tag that names fields.
+	Roll *Roll
+	Tag  string
+	// Headed says that Read has noted all of a file's names by its first record.
+	Headed bool
 }
 
 // Reader completes a reader for n with Read and Prepare. It takes the option Rejects and those that go with it.
 func (f Format) Reader(n *graph.Node, reader fileio.Reader) fileio.Reader {
-	dir, given := Option.Of(n)
-	if !given {
-		reader.Read = func(t *graph.Task, s fileio.Split, emit func(unsafe.Pointer)) error {
-			_, err := f.Read(t, s, emit, nil)
+	a := &audit{Format: f, node: n, aside: asideOf(n, f)}
+	if reader.Read = a.read; a.aside == nil && f.Roll.isFull() {
+		return reader
+	}
+	a.reports.roll, a.reports.keep = f.Roll, a.aside != nil
+	a.listener, a.find = n.AddListener(a.reports.hear), fileio.AddRoutine(n, a.findIn)
+	reader.Prepare = func(r *graph.Resolver, partitions [][]fileio.Split) error {
+		if a.reports.open(r.App, partitions); a.aside != nil || f.Roll.isInDoubt() {
+			r.Defer(func(r *graph.Resolver) error { return a.settle(r, partitions) })
+		}
+		return nil
+	}
+	return reader
+}
+
+// audit is one reader's.
+type audit struct {
+	Format
+	node  *graph.Node
+	aside *aside // nil if bad rows fail the job
+
+	listener graph.ListenerID
+	find     graph.RoutineID
+	reports  reports // on the driver
+}
+
+func (a *audit) settle(r *graph.Resolver, partitions [][]fileio.Split) error {
+	if a.aside == nil {
+		return a.mustFillFields(r, partitions)
+	}
+	if err := a.look(r, "find bad rows", a.reports.lacking(partitions)); err != nil {
+		return err
+	}
+	parts, total := a.reports.gather(partitions, a.Unit)
+	if err := cmp.Or(a.aside.mustBeFew(r, total), a.Roll.nearMiss(a.Tag)); err != nil {
+		return graph.Final(a.node.Wrap(err))
+	}
+	err := a.aside.store(r, parts)
+	if err == nil {
+		a.reports.close()
+	}
+	return err
+}
+
+// mustFillFields reads what no task has only if a near miss needs proving, or if a resumable write is about to commit
+// as it goes. One partition mostly clears the doubt, so that is tried first.
+func (a *audit) mustFillFields(r *graph.Resolver, partitions [][]fileio.Split) error {
+	for _, most := range []int{1, len(partitions)} {
+		unread := a.reports.lacking(partitions)
+		if len(unread) == 0 || !a.Roll.isInDoubt() {
+			break
+		}
+		if !r.Survey.Resumes && a.Roll.nearMiss(a.Tag) == nil {
+			r.Undecided = true
+			return nil
+		}
+		if err := a.look(r, "find unfilled fields", unread[:min(most, len(unread))]); err != nil {
 			return err
 		}
-		return reader
+	}
+	if err := a.Roll.nearMiss(a.Tag); err != nil {
+		return graph.Final(a.node.Wrap(err))
+	}
+	return nil
+}
+
+func (a *audit) look(r *graph.Resolver, name string, unread [][]fileio.Split) (err error) {
+	if len(unread) > 0 {
+		_, err = r.RunTasks(len(unread), graph.Job{Name: name, Routine: a.find, Arg: graph.Encode(unread)})
+	}
+	return err
+}
+
+// findIn reads splits only for their reports.
+func (a *audit) findIn(t *graph.Task, i int, unread [][]fileio.Split) []byte {
+	for _, s := range unread[i] {
+		if a.aside != nil {
+			fileio.Must(t, a.node, a.read(t, s, func(unsafe.Pointer) {}))
+		} else if a.findNames(t, s); !a.Roll.isInDoubt() {
+			break
+		}
+	}
+	return nil
+}
+
+// findNames passes over bad input, which is for a job that wants those records to report.
+func (a *audit) findNames(t *graph.Task, s fileio.Split) {
+	graph.Until(t, func(emit func(unsafe.Pointer)) {
+		if _, err := a.Read(t, s, emit, func(Row) error { return nil }); !graph.IsFinal(err) {
+			fileio.Must(t, a.node, err)
+		}
+	}, func(unsafe.Pointer) bool { return !a.Headed && a.Roll.isInDoubt() })
+	a.tell(t, report{Split: idOf(s), Whole: a.Roll.isInDoubt()})
+}
+
+// aside is one reader's folder of rejects.
+type aside struct {
+	commit.Target
+	format Format
+	share  float64
+
+	passed, stored *graph.Counter
+	write          graph.RoutineID
+}
+
+// asideOf returns nil if n has no such folder.
+func asideOf(n *graph.Node, f Format) *aside {
+	dir, given := Option.Of(n)
+	if !given {
+		return nil
 	}
 	a := &aside{Target: commit.Target{Node: n, Dir: dir, Mode: commit.Create}, format: f, share: DefaultShare}
 	if _, given := fileio.ReplaceOption.Of(n); given {
@@ -65,39 +176,12 @@ func (f Format) Reader(n *graph.Node, reader fileio.Reader) fileio.Reader {
 		}
 	}
 	a.passed, a.stored = n.Plan().Counter(rejectedCounter), n.Plan().BuiltinCounter(rejectedRows)
-	a.listener, a.find, a.write = n.AddListener(a.reports.hear), fileio.AddRoutine(n, a.findIn), fileio.AddRoutine(n, a.writePart)
+	a.write = fileio.AddRoutine(n, a.writePart)
 	n.Output, n.Check = a.Path, a.check
-	reader.Read = a.read
-	reader.Prepare = func(r *graph.Resolver, partitions [][]fileio.Split) error {
-		a.reports.open()
-		r.Defer(func(r *graph.Resolver) error { return a.settle(r, partitions) })
-		return nil
-	}
-	return reader
+	return a
 }
 
-// aside is one reader's rejects.
-type aside struct {
-	commit.Target
-	format Format
-	share  float64
-
-	passed, stored *graph.Counter
-	listener       graph.ListenerID
-	find, write    graph.RoutineID
-	reports        reports // on the driver
-}
-
-func (a *aside) settle(r *graph.Resolver, partitions [][]fileio.Split) error {
-	if unread := a.reports.lacking(partitions); len(unread) > 0 {
-		if _, err := r.RunTasks(len(unread), graph.Job{Name: "find bad rows", Routine: a.find, Arg: graph.Encode(unread)}); err != nil {
-			return err
-		}
-	}
-	parts, total := a.reports.gather(partitions, a.format.Unit)
-	if err := a.mustBeFew(r, total); err != nil {
-		return graph.Final(a.Node.Wrap(err))
-	}
+func (a *aside) store(r *graph.Resolver, parts [][]badSplit) error {
 	_, err := commit.All(a.Node, r, a.Dir, a.Mode, func(out commit.Output) ([][]byte, error) {
 		drafts, err := r.RunTasks(len(parts), graph.Job{Name: "set bad rows aside", Routine: a.write, Arg: graph.Encode(writing{out, parts})})
 		if err == nil && a.Mode == commit.Replace {
@@ -107,18 +191,7 @@ func (a *aside) settle(r *graph.Resolver, partitions [][]fileio.Split) error {
 		}
 		return drafts, err
 	})
-	if err == nil {
-		a.reports.close()
-	}
 	return err
-}
-
-// findIn reads splits only for their reports.
-func (a *aside) findIn(t *graph.Task, i int, unread [][]fileio.Split) []byte {
-	for _, s := range unread[i] {
-		fileio.Must(t, a.Node, a.read(t, s, func(unsafe.Pointer) {}))
-	}
-	return nil
 }
 
 // mustBeFew is the ceiling. It also marks a reader that has no good row, since a later action may be the

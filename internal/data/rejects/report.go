@@ -19,9 +19,13 @@ const (
 	maxKept = 16 << 20
 )
 
-// report is what a task has learnt of a split by reading all of it.
+// report is what a task has learnt of a split.
 type report struct {
-	Split  splitID
+	Split splitID
+	// Fields is all that the slot has seen of the [Roll], so that no report needs another.
+	Fields []sighting
+	// Whole says that the split has no more to show. The rest is only for such a one.
+	Whole  bool
 	Lines  int64
 	Census census
 	// Rejects is a compressed []reject, or empty if there are none or too many.
@@ -35,9 +39,31 @@ type splitID struct {
 
 func idOf(s fileio.Split) splitID { return splitID{s.Path, s.Start} }
 
-// read emits a split's records, and reports on it unless the task stops first.
-func (a *aside) read(t *graph.Task, s fileio.Split, emit func(unsafe.Pointer)) (err error) {
+// read emits a split's records, and reports on it even if the task stops first. Without rejects, a slot falls silent
+// once it has told of every field.
+func (a *audit) read(t *graph.Task, s fileio.Split, emit func(unsafe.Pointer)) (err error) {
 	found := report{Split: idOf(s)}
+	if a.aside != nil || !a.Roll.isFull() {
+		defer func() { a.tell(t, found) }()
+	}
+	if a.aside != nil {
+		err = a.aside.read(t, s, emit, &found)
+	} else {
+		_, err = a.Read(t, s, emit, nil)
+	}
+	found.Whole = err == nil
+	return err
+}
+
+func (a *audit) tell(t *graph.Task, r report) {
+	if t.Worker != nil { // which a task that runs alone lacks
+		r.Fields = a.Roll.sightings()
+		t.Worker.Tell(a.listener, graph.Encode(r))
+	}
+}
+
+// read notes the split's bad rows in found.
+func (a *aside) read(t *graph.Task, s fileio.Split, emit func(unsafe.Pointer), found *report) (err error) {
 	var held []reject
 	var size int64
 	defer func() { t.Memory.Free(min(size, maxHeld)) }()
@@ -63,25 +89,36 @@ func (a *aside) read(t *graph.Task, s fileio.Split, emit func(unsafe.Pointer)) (
 	if err != nil {
 		return err
 	}
-	if 0 < size && size <= maxHeld {
+	if t.Confirm(); 0 < size && size <= maxHeld {
 		found.Rejects = s2.Encode(nil, graph.Encode(held))
 	}
-	t.Confirm()
-	t.Worker.Tell(a.listener, graph.Encode(found))
 	return nil
 }
 
-// reports is what the driver has heard, from when a reader is resolved until its rejects are stored.
+// reports is what the driver has heard, from when a reader is resolved until it has no more to learn.
 type reports struct {
-	mu      sync.Mutex
-	bySplit map[splitID]report
-	kept    int
+	roll *Roll
+	keep bool // until they are closed, for their bad rows
+
+	mu            sync.Mutex
+	app           *graph.Application
+	splits, files int
+	bySplit       map[splitID]report
+	kept          int
 }
 
-func (rs *reports) open() {
+func (rs *reports) open(app *graph.Application, partitions [][]fileio.Split) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	rs.bySplit = map[splitID]report{}
+	rs.app, rs.splits, rs.files, rs.bySplit = app, 0, 0, map[splitID]report{}
+	var path string
+	for _, partition := range partitions {
+		for _, s := range partition {
+			if rs.splits++; s.Path != path {
+				path, rs.files = s.Path, rs.files+1
+			}
+		}
+	}
 }
 
 func (rs *reports) close() {
@@ -94,15 +131,27 @@ func (rs *reports) hear(message []byte) []byte {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	r := graph.Decode[report](message)
-	if _, heard := rs.bySplit[r.Split]; heard || rs.bySplit == nil {
-		return nil
+	rs.roll.merge(r.Fields, r.Split.Path)
+	if _, heard := rs.bySplit[r.Split]; r.Whole && !heard && rs.bySplit != nil {
+		rs.add(r)
 	}
-	if rs.kept+len(r.Rejects) > maxKept {
+	if !rs.keep && (rs.roll.isFull() || len(rs.bySplit) == rs.splits) {
+		rs.bySplit = nil
+	}
+	return nil
+}
+
+func (rs *reports) add(r report) {
+	if r.Fields = nil; !rs.keep || rs.kept+len(r.Rejects) > maxKept {
 		r.Rejects = nil
 		r = graph.Decode[report](graph.Encode(r)) // whose strings would hold on to the message
 	}
 	rs.bySplit[r.Split], rs.kept = r, rs.kept+len(r.Rejects)
-	return nil
+	if len(rs.bySplit) == rs.splits {
+		for _, field := range rs.roll.absent() {
+			rs.app.Count("files in which nothing fills "+field, int64(rs.files))
+		}
+	}
 }
 
 // lacking returns the splits that have no report, for each partition that has any.
@@ -112,7 +161,7 @@ func (rs *reports) lacking(partitions [][]fileio.Split) (unread [][]fileio.Split
 	for _, partition := range partitions {
 		var splits []fileio.Split
 		for _, s := range partition {
-			if _, heard := rs.bySplit[idOf(s)]; !heard {
+			if _, heard := rs.bySplit[idOf(s)]; !heard && rs.bySplit != nil {
 				splits = append(splits, s)
 			}
 		}

@@ -70,6 +70,15 @@ type Type struct {
 
 	Key, Elem *Type
 	Fields    []Field
+	// Witness, if a reader has set it on a struct, is told the names that the input has for it.
+	Witness func(name string)
+}
+
+// Note tells the struct's Witness, if it has one.
+func (s *Type) Note(name string) {
+	if s.Witness != nil {
+		s.Witness(name)
+	}
 }
 
 // Field is an exported field of a struct, or of a struct embedded in it.

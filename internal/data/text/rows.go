@@ -20,6 +20,9 @@ type Rows struct {
 	Begin func(t *graph.Task, s fileio.Split, lines *Lines) (Parsing, error)
 	// Quoting is nil if each line is a row.
 	Quoting func(*graph.Task, fileio.File) (Quoting, error)
+	// Roll and Tag are as in [rejects.Format].
+	Roll *rejects.Roll
+	Tag  string
 }
 
 // BadRow is a row that makes no record.
@@ -52,7 +55,7 @@ func (rows Rows) Reader(n *graph.Node) fileio.Reader {
 	if _, numbered := rejects.Option.Of(n); numbered || rows.Quoting != nil {
 		reader.Align = cutter.aligner(n)
 	}
-	return rejects.Format{Unit: "line", Read: func(t *graph.Task, s fileio.Split, emit func(unsafe.Pointer), bad func(BadRow) error) (int64, error) {
+	return rejects.Format{Unit: "line", Roll: rows.Roll, Tag: rows.Tag, Read: func(t *graph.Task, s fileio.Split, emit func(unsafe.Pointer), bad func(BadRow) error) (int64, error) {
 		s, lines, err := cutter.open(t, rows.Config, s)
 		if lines == nil {
 			return 0, err

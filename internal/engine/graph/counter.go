@@ -84,6 +84,29 @@ func (c *Counter) addLocked(n int64) {
 	c.pending += n
 }
 
+// untold is what the driver has counted since a job last ended.
+type untold struct {
+	mu     sync.Mutex
+	counts []Count
+}
+
+// Count is [Plan.BuiltinCounter] for a [Listener]. The next job to end tells of it.
+func (app *Application) Count(name string, n int64) {
+	u := StateOf[untold](app)
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.counts = append(u.counts, Count{CounterID{Name: name, Builtin: true}, n})
+}
+
+// TakeCounts returns what has been given to Count since the last call.
+func (app *Application) TakeCounts() (counts []Count) {
+	u := StateOf[untold](app)
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	counts, u.counts = u.counts, nil
+	return counts
+}
+
 // Tally tracks the counters that a slot's running task has added to.
 type Tally struct {
 	mu      sync.Mutex

@@ -170,6 +170,9 @@ type Resolver struct {
 	// Hollow may be set, as it settles its debt, by a source that has input and makes no record of it. It ends a
 	// sentence that starts with the node, and says why no job that reads the node may replace data.
 	Hollow error
+	// Undecided may be set instead, by one that has seen only part of its input and finds no fault in that. Its debt
+	// then stays, so that it can judge what is read later.
+	Undecided bool
 
 	driver   Driver
 	preview  *Preview

@@ -16,10 +16,12 @@ type debt struct {
 	settle func(*Resolver) error
 	paid   atomic.Bool
 	hollow error // is set before paid
+	// undecided says that nothing which has been read so far is owed for; see [Resolver.Undecided].
+	undecided atomic.Bool
 }
 
 // Defer gives the node a debt. settle must read for itself what no task has read yet. It runs again, in a later
-// action, only if it failed. An error that is [Final] is a verdict on the input.
+// action, only if it failed or is undecided. An error that is [Final] is a verdict on the input.
 func (r *Resolver) Defer(settle func(*Resolver) error) { r.debt = &debt{settle: settle} }
 
 func (d *debt) isOwed() bool { return d != nil && !d.paid.Load() }
@@ -39,6 +41,9 @@ func (r *Resolver) debts() (all []*debt) {
 	add(r.debt)
 	for _, in := range r.inputs {
 		add(in.debts...)
+	}
+	if r.node.cutsLineage() { // nothing more is read through it
+		return slices.DeleteFunc(all, func(d *debt) bool { return d.undecided.Load() })
 	}
 	return all
 }
@@ -92,7 +97,8 @@ func (s *Survey) settle(n *Node) error {
 	if r.Hollow != nil {
 		d.hollow = fmt.Errorf("%s %w", n, r.Hollow)
 	}
-	d.paid.Store(true)
+	d.undecided.Store(r.Undecided)
+	d.paid.Store(!r.Undecided)
 	return nil
 }
 

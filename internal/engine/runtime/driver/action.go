@@ -125,6 +125,9 @@ func added(byName map[string]int64, count graph.Count) map[string]int64 {
 func (a *Action) takeNews() (news map[string]int64, builtin wire.Counts) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	for _, count := range a.Application().TakeCounts() {
+		a.builtin = added(a.builtin, count)
+	}
 	news, builtin = a.news, a.builtin
 	a.news, a.builtin = nil, nil
 	return news, builtin
