@@ -77,5 +77,11 @@ func DayFirst() rdd.Option { return rdd.Option(column.DateOrderOption.With(colum
 // MonthFirst says that 01/02/2024 is in January.
 func MonthFirst() rdd.Option { return rdd.Option(column.DateOrderOption.With(column.MonthFirst)) }
 
+// PercentAsFraction reads 12.5% as 0.125.
+func PercentAsFraction() rdd.Option { return rdd.Option(column.PercentOption.With(column.AsFraction)) }
+
+// PercentAsWritten reads 12.5% as 12.5.
+func PercentAsWritten() rdd.Option { return rdd.Option(column.PercentOption.With(column.AsWritten)) }
+
 // TimeLayout gives the one form of all times, as [time.Parse] takes it. A time with no zone is in UTC.
 func TimeLayout(layout string) rdd.Option { return rdd.Option(column.TimeLayoutOption.With(layout)) }

@@ -20,6 +20,7 @@ type Style struct {
 	// DoubtsPoint, if it is not nil, is asked whether the point in a number such as 1.234 may group digits.
 	DoubtsPoint func() bool
 	Order       DateOrder
+	Percent     Percent
 	// Layout, if it is not empty, is the one form of times.
 	Layout string
 }
@@ -28,6 +29,12 @@ type Style struct {
 type Ambiguous string
 
 func (a Ambiguous) Error() string { return string(a) }
+
+// Unfit is an error for a value that is sound, but that its field cannot take. Its row is a bad one, and it says
+// itself what to do.
+type Unfit string
+
+func (u Unfit) Error() string { return string(u) }
 
 // Of returns the columns of a record or of a struct in it.
 func Of(s *schema.Type) []Column {

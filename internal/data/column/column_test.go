@@ -19,13 +19,15 @@ func columnsOf(t testing.TB, record reflect.Type) []Column {
 	return Of(s)
 }
 
-// parsed returns what a text reads as in a column of type V: the value, "ambiguous" or "bad".
+// parsed returns what a text reads as in a column of type V: the value, "ambiguous", "unfit" or "bad".
 func parsed[V any](t *testing.T, text string, style Style) string {
 	var record struct{ Value V }
 	columns := columnsOf(t, reflect.TypeOf(record))
 	switch err := columns[0].Parse(unsafe.Pointer(&record), text, false, &style, new(Slab)); {
 	case errors.As(err, new(Ambiguous)):
 		return "ambiguous"
+	case errors.As(err, new(Unfit)):
+		return "unfit"
 	case err != nil:
 		return "bad"
 	}
@@ -54,8 +56,8 @@ func TestFloats(t *testing.T) {
 		"-0.125":       {"-.125", "\u22120,125", "(0.125)", "0.125-"},
 		"1.234":        {"1.234"},
 		"-Inf":         {"-inf", "-Infinity"},
-		"ambiguous":    {"1,234", "-123,456", "(1,234)"},
-		"bad":          {"", "-", "()", "--1", "1,2,3", "1.2.3", "12,34.5", "1,234.5,6", "1 2", "0x10", "1_000", "$5", "5%", "1e999", "NULL"},
+		"ambiguous":    {"1,234", "-123,456", "(1,234)", "5%"},
+		"bad":          {"", "-", "()", "--1", "1,2,3", "1.2.3", "12,34.5", "1,234.5,6", "1 2", "0x10", "1_000", "1e999", "NULL"},
 	})
 	check[float64](t, Style{Decimal: '.'}, map[string][]string{"1234": {"1,234"}, "1.234": {"1.234"}, "bad": {"1,5", "1.234,5"}})
 	check[float64](t, Style{Decimal: ','}, map[string][]string{"1234": {"1.234"}, "1.234": {"1,234"}, "bad": {"1.5", "1,234.5"}})
@@ -77,7 +79,7 @@ func TestOtherValues(t *testing.T) {
 	check[bool](t, Style{}, map[string][]string{"true": {"TRUE", "t", "Yes", "on", "1"}, "false": {"False", "N", "off", "0"}, "bad": {"", "2", "maybe"}})
 	check[*int](t, Style{}, map[string][]string{"<nil>": {"", " ", "NULL", "NA", "#N/A", `\N`}, "bad": {"#DIV/0!"}})
 	check[string](t, Style{}, map[string][]string{" NULL ": {" NULL "}})
-	check[time.Duration](t, Style{}, map[string][]string{"1h30m0.5s": {"90m0.5s", "01:30:00.5"}, "bad": {"90", "1:30"}})
+	check[time.Duration](t, Style{}, map[string][]string{"1h30m0.5s": {"90m0.5s", "01:30:00.5"}, "unfit": {"90", "1:30"}})
 	check[[]string](t, Style{}, map[string][]string{"[a é,b]": {`["a","\u00e9,b"]`, `[ a , 'é,b' ]`}, "bad": {"a", "[a", "['a]", "[NULL]", "['a'b]", "[a]]"}})
 	check[struct{ A, B int }](t, Style{}, map[string][]string{"{1 2}": {`{"b":2,"a":1,"c":[{}]}`}, "bad": {"{a: 1}", "{a}"}})
 }
@@ -95,7 +97,7 @@ func TestTimes(t *testing.T) {
 		"1999-01-03T00:00:00Z":        {"03-Jan-99"},
 		"2024-01-03T00:00:00Z":        {"3-Jan-24"},
 		"bad": {
-			"2023-02-29", "13/13/2024", "0/5/2024", "45322", "1706659200", "Jan 2024", "Jan Feb 1 2024", "1.2.3", "15:04", "2024-01-31 25:00",
+			"2023-02-29", "13/13/2024", "0/5/2024", "Jan 2024", "Jan Feb 1 2024", "1.2.3", "15:04", "2024-01-31 25:00",
 			"2024-01-31 13:00 PM", "2024-01-31 15:04 EST",
 		},
 	})

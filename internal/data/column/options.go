@@ -6,6 +6,7 @@ import "github.com/wick/wick/internal/engine/graph"
 const (
 	DecimalOption    graph.OptionKey[byte]      = "DecimalPoint or DecimalComma"
 	DateOrderOption  graph.OptionKey[DateOrder] = "DayFirst or MonthFirst"
+	PercentOption    graph.OptionKey[Percent]   = "PercentAsFraction or PercentAsWritten"
 	TimeLayoutOption graph.OptionKey[string]    = "TimeLayout"
 )
 
@@ -21,5 +22,6 @@ func WritingStyle(n *graph.Node) Style {
 func ReadingStyle(n *graph.Node) Style {
 	s := WritingStyle(n)
 	s.Order, _ = DateOrderOption.Of(n)
+	s.Percent, _ = PercentOption.Of(n)
 	return s
 }

@@ -39,7 +39,7 @@ func isGraphic(c byte) bool { return c-'!' <= '~'-'!' }
 // words are just text.
 func IsNull(text string) bool {
 	switch text {
-	case "", "NULL", "null", "Null", "NA", "N/A", "n/a", "#N/A", "None", `\N`:
+	case "", "NULL", "null", "Null", "NA", "N/A", "n/a", "#N/A", "None", "NaT", "<NA>", `\N`:
 		return true
 	}
 	return false
@@ -107,7 +107,7 @@ func ownTextParser(t reflect.Type) parseFunc {
 type Leaf struct {
 	class leafClass
 	kind  uint8 // its reflect.Kind
-	bits  uint8 // of a number
+	bits  uint8 // of a number; or of an epoch, the digits that lie below a second
 }
 
 type leafClass uint8
@@ -118,6 +118,7 @@ const (
 	unsignedLeaf
 	floatLeaf
 	timeLeaf
+	epochLeaf
 	boolLeaf
 	durationLeaf
 )
@@ -151,7 +152,7 @@ func (l Leaf) Kind() Kind {
 		return Text
 	case signedLeaf, unsignedLeaf, floatLeaf:
 		return Number
-	case timeLeaf:
+	case timeLeaf, epochLeaf:
 		return Time
 	}
 	return Other
@@ -163,11 +164,19 @@ func (l Leaf) Parse(dst unsafe.Pointer, text string, style *Style) (err error) {
 	case stringLeaf:
 		*(*string)(dst) = text
 	case signedLeaf, unsignedLeaf:
-		return l.parseInteger(dst, text, style)
+		if err = l.parseInteger(dst, text, style); err != nil {
+			return l.parseAmount(dst, text, style, err)
+		}
 	case floatLeaf:
-		return l.parseFloat(dst, text, style)
+		if err = l.parseFloat(dst, text, style); err != nil {
+			return l.parseAmount(dst, text, style, err)
+		}
 	case timeLeaf:
-		*(*time.Time)(dst), err = parseTime(text, style)
+		if *(*time.Time)(dst), err = parseTime(text, style); err != nil {
+			return explainNumber(text, err)
+		}
+	case epochLeaf:
+		*(*time.Time)(dst), err = parseEpoch(text, int(l.bits), style)
 	case boolLeaf:
 		*(*bool)(dst), err = parseBool(text)
 	case durationLeaf:
@@ -200,16 +209,4 @@ func lower(c byte) byte {
 		return c + 'a' - 'A'
 	}
 	return c
-}
-
-func parseDuration(text string) (time.Duration, error) {
-	if hours, rest, ok := strings.Cut(text, ":"); ok && strings.Count(rest, ":") == 1 {
-		minutes, seconds, _ := strings.Cut(rest, ":")
-		text = hours + "h" + minutes + "m" + seconds + "s"
-	}
-	d, err := time.ParseDuration(text)
-	if err != nil {
-		return 0, errors.New("is not a duration such as 1h30m or 01:30:00")
-	}
-	return d, nil
 }

@@ -276,6 +276,7 @@ func isDoubtful(text string) bool {
 
 // DecimalMark returns the decimal mark that a number shows its writer to use, or 0 if it shows none.
 func DecimalMark(text string) byte {
+	text, _ = cutUnit(text)
 	last := strings.LastIndexAny(text, ".,")
 	switch {
 	case last < 0 || isDoubtful(text):

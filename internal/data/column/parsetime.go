@@ -66,6 +66,9 @@ func parseAnyTime(text string, order DateOrder) (time.Time, error) {
 	if len(text) > maxTimeBytes {
 		return time.Time{}, errLongTime
 	}
+	if long, ok := withSeparators(text); ok {
+		return parseTime(long, &Style{})
+	}
 	// The copy is in lower case, and has only plain spaces.
 	var plain [maxTimeBytes]byte
 	size, colon := 0, -1
@@ -101,6 +104,21 @@ func parseAnyTime(text string, order DateOrder) (time.Time, error) {
 		return time.Time{}, err
 	}
 	return c.on(year, month, day)
+}
+
+// withSeparators spells out 20240131T150405Z and 20240131150405. As a count since 1970, the second would be in
+// that very year, or else five centuries from now.
+func withSeparators(text string) (string, bool) {
+	const date, clock = len("20060102"), len("150405")
+	if len(text) < date+clock || twoDigits(text[4:]) < 0 || twoDigits(text[6:]) < 0 {
+		return "", false
+	}
+	rest, marked := strings.CutPrefix(text[date:], "T")
+	if century := twoDigits(text); len(rest) < clock || twoDigits(rest[2:]) < 0 || !marked && (len(rest) > clock || century != 19 && century != 20) {
+		return "", false
+	}
+	long := text[:4] + "-" + text[4:6] + "-" + text[6:8] + "T" + rest[:2] + ":" + rest[2:4] + ":" + rest[4:]
+	return long, true
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/wick/wick/internal/data/column"
 	"github.com/wick/wick/internal/data/rejects"
 	"github.com/wick/wick/internal/engine/graph"
 )
@@ -48,6 +49,8 @@ func (q *inquest) verdict(wholeFile bool) error {
 	most := 2*q.alike > rows && (wholeFile || q.alike >= leastPattern)
 	advice := "to set such rows aside, add files.Rejects"
 	switch many := fmt.Sprintf("%d of the %d rows from there on fail", q.alike, q.seen); {
+	case errors.As(q.row.Err, new(column.Unfit)):
+		advice = ""
 	case q.row.Swallowed > 0:
 		advice = fmt.Sprintf("mend the file, since files.Rejects would set %d rows aside for this one", q.row.Rows())
 	case (most || rejects.IsTooMany(q.alike, q.seen, rejects.DefaultShare)) && q.alike > 1 && q.row.Column != "":
