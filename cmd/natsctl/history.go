@@ -5,15 +5,18 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 
 	"github.com/spf13/cobra"
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/client/submit"
+	"github.com/wick/wick/internal/config/settings"
 )
 
 const followUsage = "go on until the application ends"
@@ -80,7 +83,7 @@ func eventsCommand() *cobra.Command {
 			out := bufio.NewWriter(c.out)
 			err = c.conn.ReadEvents(ctx, app, until, func(line []byte) error {
 				found = true
-				_, err := fmt.Fprintf(out, "%s\n", bytes.TrimSuffix(line, []byte("\n")))
+				_, err := fmt.Fprintf(out, "%s\n", redactEvent(line))
 				if until != nil {
 					return out.Flush()
 				}
@@ -99,4 +102,21 @@ func (c client) replay(ctx context.Context, app wire.AppID, follow bool, read su
 	ctx, release := submit.WhileClusterRuns(ctx, c.url)
 	defer release()
 	return explainUnknown(app, submit.ReadStored(ctx, c.conn, app, follow, read))
+}
+
+// redactEvent hides the settings that an earlier release stored in clear. Any other line stays as it is.
+func redactEvent(line []byte) []byte {
+	if !bytes.Contains(line, []byte(`"settings"`)) {
+		return line
+	}
+	e, _ := wire.DecodeEvent(line) // the bus has done so once
+	if e.Application == nil {
+		return line
+	}
+	shown := settings.Settings(e.Application.Settings).Redacted()
+	if !maps.Equal(shown, e.Application.Settings) {
+		e.Application.Settings = shown
+		line, _ = json.Marshal(e) // it came from JSON
+	}
+	return line
 }

@@ -1,4 +1,4 @@
-// Package secret keeps the values that `--env NAME` passed out of the text that Wick records.
+// Package secret keeps hidden values, such as those that `--env NAME` passed, out of the text that Wick records.
 package secret
 
 import (

@@ -92,7 +92,9 @@ func (o Options) Resolve(dir home.Dir) (Plan, error) {
 		return plan, err
 	}
 	for _, name := range hidden {
-		secret.Mark(plan.Env, name)
+		if plan.Env[name] == fromSettings[name] { // and not replaced by --env
+			secret.Mark(plan.Env, name)
+		}
 	}
 	return plan, nil
 }
@@ -156,19 +158,16 @@ func parseEnv(entries []string) (map[string]string, error) {
 	return env, nil
 }
 
-// Describe writes the settings and variables, with secrets hidden.
+// Describe writes the settings and variables, with the values of Wick's own settings alone.
 func (p Plan) Describe(w io.Writer) {
 	list := func(kind string, values settings.Settings) {
 		values = values.Redacted()
 		for _, name := range slices.Sorted(maps.Keys(values)) {
-			fmt.Fprintln(w, kind, display.Line(name+"="+values[name]))
+			if name != wire.HiddenEnv {
+				fmt.Fprintln(w, kind, display.Line(name+"="+values[name]))
+			}
 		}
 	}
 	list("setting", p.Settings)
-	shown := maps.Clone(p.Env)
-	for _, name := range secret.Names(p.Env) {
-		shown[name] = settings.Hidden
-	}
-	delete(shown, wire.HiddenEnv)
-	list("env", shown)
+	list("env", p.Env)
 }

@@ -84,7 +84,7 @@ func TestWarningsAndRedaction(t *testing.T) {
 	var out strings.Builder
 	plan.Describe(&out)
 	if got := out.String(); strings.Contains(got, "hunter") || strings.Contains(got, "foreign") ||
-		!strings.Contains(got, "wick.app.name=a=b") || !strings.Contains(got, "REGION=north") {
+		!strings.Contains(got, "wick.app.name=a=b") || !strings.Contains(got, "REGION="+settings.Hidden) {
 		t.Errorf("described as:\n%s", got)
 	}
 }

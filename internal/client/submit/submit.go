@@ -15,7 +15,6 @@ import (
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/bus/wire"
-	"github.com/wick/wick/internal/base/secret"
 	"github.com/wick/wick/internal/client/program"
 	"github.com/wick/wick/internal/config/settings"
 	"github.com/wick/wick/internal/config/sizing"
@@ -102,8 +101,8 @@ func Submit(ctx context.Context, conn *bus.Conn, req Request) (wire.AppID, error
 }
 
 func publish(ctx context.Context, conn *bus.Conn, event wire.Submission) (wire.AppID, error) {
-	if err := stageSecrets(ctx, conn, event.ID, event.Env); err != nil {
-		return "", fmt.Errorf("store the values of --env: %w", err)
+	if err := stageSecrets(ctx, conn, &event); err != nil {
+		return "", fmt.Errorf("store the variables and settings: %w", err)
 	}
 	// Staged files stay after a failure here, until they expire: the event may have been stored.
 	if ctx.Err() != nil {
@@ -120,21 +119,6 @@ func publish(ctx context.Context, conn *bus.Conn, event wire.Submission) (wire.A
 		return event.ID, fmt.Errorf("%s may or may not have been submitted, which `natsctl apps` will show: %w", event.ID, err)
 	}
 	return event.ID, nil
-}
-
-// stageSecrets moves the hidden variables out of env, and so out of the submit event.
-func stageSecrets(ctx context.Context, conn *bus.Conn, app wire.AppID, env map[string]string) error {
-	hidden := map[string]string{}
-	for _, name := range secret.Names(env) {
-		hidden[name] = env[name]
-	}
-	if len(hidden) == 0 {
-		return nil
-	}
-	for name := range hidden {
-		delete(env, name)
-	}
-	return conn.PutSecrets(ctx, app, hidden)
 }
 
 // CheckText refuses arguments and variables that JSON would silently alter.

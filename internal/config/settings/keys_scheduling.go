@@ -9,7 +9,7 @@ import (
 var (
 	SchedulerMode = StringKey("wick.scheduler.mode", "FIFO",
 		"The order in which concurrent jobs get slots: FIFO, or FAIR among pools.", "FIFO", "FAIR")
-	PoolsFile = StringKey("wick.scheduler.allocation.file", "", "The XML file that describes the pools of FAIR mode.")
+	PoolsFile = LocationKey("wick.scheduler.allocation.file", "The XML file that describes the pools of FAIR mode.")
 )
 
 // Avoiding bad and slow machines.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -18,7 +19,7 @@ var (
 
 	Tags = StringKey("wick.yarn.tags", "", "Comma list, of up to 255 bytes, by which YARN's API finds the application.")
 
-	EventLogDir = StringKey("wick.eventLog.dir", "",
+	EventLogDir = LocationKey("wick.eventLog.dir",
 		"A folder on the driver's machine, in which it writes an event log for Spark's History Server.")
 	EventLog = BoolKey("wick.eventLog.enabled", "",
 		"False turns that log off. True without a folder puts it in /tmp/spark-events.")
@@ -61,8 +62,12 @@ func (s Settings) ForSpark() map[string]string {
 	return spelled
 }
 
+// plainValue matches a word or a number such as "enabled" or 1000000. Hiding one wherever it appears would garble
+// errors that have nothing to do with it, and the rest of the sentence would give it away.
+var plainValue = regexp.MustCompile(`^([a-z]{0,12}|[A-Z]{0,12}|\d{0,9})$`)
+
 // TakeVariables removes the settings by which Spark gives variables to a driver or its executors, and
-// returns the variables and the names of those that look secret. Wick gives each to both.
+// returns the variables and the names of those whose values no error may show. Wick gives each to both.
 func TakeVariables(raw map[string]string) (env map[string]string, hidden []string) {
 	env = map[string]string{}
 	for _, family := range []string{prefix + "yarn.appMasterEnv.", prefix + "kubernetes.driverEnv.", prefix + "executorEnv."} {
@@ -75,7 +80,7 @@ func TakeVariables(raw map[string]string) (env map[string]string, hidden []strin
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if looksSecret(name, env[name]) {
+		if !plainValue.MatchString(env[name]) {
 			hidden = append(hidden, name)
 		}
 	}

@@ -16,8 +16,8 @@ var (
 	AppName  = StringKey("wick.app.name", "", "The application's name; by default the program's file name.")
 	Queue    = StringKey("wick.yarn.queue", "default", "The queue to submit to.")
 	Priority = IntKey("wick.yarn.priority", "0", 0, "Within a queue, applications of higher priority are served first and preempted last.")
-	Files    = StringKey("wick.files", "", "Comma list of path or path#alias to put in each container's working directory.")
-	Archives = StringKey("wick.archives", "", "Comma list of path or path#alias to unpack in each container's working directory.")
+	Files    = LocationKey("wick.files", "Comma list of path or path#alias to put in each container's working directory.")
+	Archives = LocationKey("wick.archives", "Comma list of path or path#alias to unpack in each container's working directory.")
 
 	WaitAppCompletion = BoolKey("wick.yarn.submit.waitAppCompletion", "true",
 		"Whether natsctl follows a cluster-mode application to its end.")

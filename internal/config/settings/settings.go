@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -121,23 +120,4 @@ func ParseAssignment(text string) (key, value string, err error) {
 		return "", "", fmt.Errorf("%q is not a setting: write key=value", text)
 	}
 	return key, value, nil
-}
-
-// Hidden is shown in place of a secret.
-const Hidden = "*********(redacted)"
-
-// secret also matches a URL with credentials, as a master may be.
-var secret = regexp.MustCompile(`(?i)secret|password|token|access[._ -]?key|://[^/\s]*@`)
-
-func looksSecret(key, value string) bool { return secret.MatchString(key) || secret.MatchString(value) }
-
-// Redacted returns a copy that is fit to print: where a key or a value looks secret, the value is hidden.
-func (s Settings) Redacted() Settings {
-	shown := maps.Clone(s)
-	for key, value := range s {
-		if looksSecret(key, value) {
-			shown[key] = Hidden
-		}
-	}
-	return shown
 }

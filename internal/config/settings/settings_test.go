@@ -3,6 +3,7 @@ package settings
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -164,12 +165,42 @@ func TestPropertiesFileIsReadHoweverItWasSaved(t *testing.T) {
 	}
 }
 
-// A secret in a key or in a value hides the value, in a copy.
-func TestSecretsAreRedactedInACopy(t *testing.T) {
-	s := Settings{"wick.s3.Access.Key": "a", "wick.db": "PASSWORD=b", "wick.authToken": "c", "wick.master": "nats://me:pw@h:1", "wick.app.name": "d"}
-	want := Settings{"wick.s3.Access.Key": Hidden, "wick.db": Hidden, "wick.authToken": Hidden, "wick.master": Hidden, "wick.app.name": "d"}
-	if diff := cmp.Diff(want, s.Redacted()); diff != "" || s["wick.authToken"] != "c" {
-		t.Error(diff, s)
+func TestOnlyTheValuesOfDeclaredKeysAreShownOrRecorded(t *testing.T) {
+	private := Settings{
+		"wick.hadoop.fs.azure.account.key.me": "a", "wick.stripe.apiKey": "b", "wick.db": "bob:PW@tcp(db:3306)/x",
+		"wick.checkpoint.dir": "s3://id:se/cret@bucket/x", // as an earlier release may have stored
+	}
+	public := Settings{"wick.app.name": "count tokens", "wick.app.key": "x://a:b@c", "wick.eventLog.dir": "hdfs://nn:8020/bob@corp"}
+	all, shown := Settings{"wick.master": "nats://me:pw@h:1,nats://token@h:2"}, Settings{"wick.master": Hidden}
+	maps.Copy(all, private)
+	maps.Copy(all, public)
+	maps.Copy(shown, public)
+	for key := range private {
+		shown[key] = Hidden
+	}
+	public["wick.master"] = "nats://h:1,nats://h:2"
+	declared, others := all.Split()
+	if diff := cmp.Diff([]Settings{shown, public, private}, []Settings{all.Redacted(), declared, others}); diff != "" || all["wick.db"] == Hidden {
+		t.Error(diff, all)
+	}
+}
+
+func TestALocationRefusesAPasswordWithoutShowingIt(t *testing.T) {
+	for _, key := range []string{"checkpoint.dir", "eventLog.dir", "files", "archives", "scheduler.allocation.file"} {
+		_, _, err := Normalize(map[string]string{"spark." + key: "s3a://id:12ab/cd@bucket/x"})
+		if mustMention(t, err, "holds a password"); strings.Contains(err.Error(), "12ab") {
+			t.Error(err)
+		}
+	}
+}
+
+func TestSparksVariablesAreHiddenInErrorsUnlessTheyArePlainWords(t *testing.T) {
+	env, hidden := TakeVariables(map[string]string{
+		"spark.executorEnv.STRIPE": "sk_live_1", "spark.yarn.appMasterEnv.DSN": "bob:PW@tcp(db)/x",
+		"spark.executorEnv.CACHE": "enabled", "spark.executorEnv.LEVEL": "WARNING", "spark.executorEnv.ROWS": "1000000",
+	})
+	if diff := cmp.Diff([]string{"DSN", "STRIPE"}, hidden); diff != "" || len(env) != 5 {
+		t.Error(diff, env)
 	}
 }
 

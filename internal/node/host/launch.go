@@ -3,6 +3,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 
@@ -58,8 +59,7 @@ func Provision(ctx context.Context, conn *bus.Conn, c *wire.Container, programs,
 		return release, nil
 	}
 	secrets, err := conn.Secrets(ctx, c.App)
-	maps.Copy(c.Submission.Env, secrets)
-	return release, err
+	return release, errors.Join(err, secret.Restore(&c.Submission, secrets))
 }
 
 // TakeZone returns the variables that put a container's processes in the submitter's time zone, which it takes

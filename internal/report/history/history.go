@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/wick/wick/bus/wire"
+	"github.com/wick/wick/internal/config/settings"
 )
 
 // What is kept of one application. Beyond a bound the oldest that have ended go first, and tallies still
@@ -105,6 +106,7 @@ func (a *App) Add(e *wire.Event) {
 		at.updateCache(e.Cache)
 	case e.Application != nil && e.Type == wire.ApplicationStart:
 		at.ApplicationInfo = *e.Application
+		at.Settings = settings.Settings(at.Settings).Redacted()
 	case e.Application != nil && e.Type == wire.ApplicationEnd:
 		at.Outcome = e.Application.Outcome
 		at.close(e.Time)

@@ -128,6 +128,7 @@ func complete(sub *wire.Submission, malformed error) error {
 	if settingsErr == nil {
 		sub.Settings = normal
 	}
+	sub.Settings, _ = settings.Settings(sub.Settings).Split() // the others may be secret, and Wick's clients stage them
 	if sub.Name == "" {
 		sub.Name, _ = settings.AppName.Lookup(normal)
 	}

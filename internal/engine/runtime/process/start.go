@@ -70,6 +70,9 @@ func startHere(ctx context.Context, tel *telemetry.Provider, own []driver.Settin
 	case settings.LocalCluster:
 		return nil, errors.New("a local-cluster master needs natsctl to start it: run natsctl submit --master with that value")
 	}
+	if master.URL != "" { // executors get these settings, and have credentials of their own
+		cfg.Settings[settings.Master.Name()] = settings.WithoutUser(settings.Master.Get(cfg.Settings))
+	}
 	req := submit.Request{Args: os.Args[1:], Mode: wire.ClientMode, Settings: cfg.Settings, Env: env}
 	if req.Program, err = os.Executable(); err != nil {
 		return nil, err

@@ -50,15 +50,11 @@ type piece struct {
 	Length   int    `json:"length,omitempty"`
 }
 
-// Encode leaves out the secrets, and the settings that look like them.
+// Encode leaves out the secrets, and the settings that Wick does not know.
 func (o Origin) Encode(s Saved) ([]byte, error) {
 	f := file{Version: version, Saved: s, Pieces: []piece{{Data: s.Task}}}
-	f.Settings, f.Hidden, f.Zone = s.Settings.Redacted(), hiding.Names(o.Env), o.Zone
-	for key, shown := range f.Settings {
-		if shown != s.Settings[key] {
-			delete(f.Settings, key)
-		}
-	}
+	f.Settings, _ = s.Settings.Split()
+	f.Hidden, f.Zone = hiding.Names(o.Env), o.Zone
 	for _, secret := range o.secrets() {
 		if len(secret.value) >= hiding.LeastBytes {
 			f.Pieces = cutOut(f.Pieces, secret)

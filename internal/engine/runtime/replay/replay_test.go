@@ -69,7 +69,7 @@ const sample = `{"version":1,"workDir":"/data","settings":{"wick.task.cpus":"2"}
 
 func TestASavedTaskKeepsItsFormatAndNoSecret(t *testing.T) {
 	saved := Saved{
-		WorkDir: "/data", Settings: settings.Settings{"wick.task.cpus": "2", "wick.master": "nats://me:pw@host:1"},
+		WorkDir: "/data", Settings: settings.Settings{"wick.task.cpus": "2", "wick.stripe.apiKey": "sk_1"},
 		Resources: wire.Resources{Cores: 2, MemoryMiB: 512}, Task: []byte("ahunter2b"),
 	}
 	data, err := Origin{Env: map[string]string{"TOKEN": "hunter2"}}.Encode(saved)
