@@ -25,7 +25,7 @@ func TestGoldenSubjects(t *testing.T) {
 		wire.MasterStateTopic(app), wire.DriverStateTopic(app), wire.RegisterExecutorRoute(app, 1), in, out,
 		wire.QueuesRoute, wire.ReloadQueuesRoute, wire.DrainRoute,
 		wire.ProfileRoute(app, 2), wire.ProgressTopic(app),
-		wire.CredentialsRoute(app), wire.StagedRoute(app), wire.LastEventRoute(app), app.StagedSubject("NAME"),
+		wire.CredentialsRoute(app), wire.StagedRoute(app), wire.LastEventRoute(app), wire.SpansRoute(app), app.StagedSubject("NAME"),
 		app.EventsSubject(), app.LogSubject("CONTAINER", wire.Stdout), app.LogSubject("CONTAINER", wire.Stderr), app.LogEndSubject("CONTAINER"),
 	} {
 		fmt.Fprintln(&text, subject)

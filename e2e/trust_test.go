@@ -84,8 +84,8 @@ func TestCredentialsAreRenewedUnderRunningJobs(t *testing.T) {
 	}
 }
 
-// What --env NAME passes, and a setting that looks secret, reach driver and workers and show nowhere.
-// Containers get no daemon's credentials, and no other application's secrets.
+// What --env NAME passes, and a setting that Wick does not know, reach driver and workers and show nowhere.
+// Containers get no daemon's credentials, not the collector's, and no other application's secrets.
 func TestSecretsStaySecret(t *testing.T) {
 	t.Parallel()
 	const (
@@ -94,6 +94,7 @@ func TestSecretsStaySecret(t *testing.T) {
 	)
 	s := harness.New(t)
 	collector := s.Collect("http/protobuf")
+	collector.Demand(exporterToken)
 	s.Env = append(s.Env, "OTEL_EXPORTER_OTLP_HEADERS=authorization="+exporterToken)
 	url := s.Up("--cores=4")
 	s.Env = append(s.Env, "DSN="+dsn)
@@ -111,16 +112,22 @@ func TestSecretsStaySecret(t *testing.T) {
 	other := bystander.Await("paused").App()
 	for _, mode := range []string{"cluster", "client"} {
 		job := start(t, s, "both pause leak-secret", "--env=DSN", "--verbose", "--deploy-mode="+mode, twoSlots, small,
-			"--conf=spark.executorEnv.DB_PASSWORD="+password, "--conf=wick.db.password="+setting)
+			"--conf=spark.executorEnv.DB_PASSWORD="+password, "--conf=wick.stripe.apiKey="+setting, "--conf=spark.executorEnv.VERB=cannot")
 		app := job.Await("paused").App()
 		for _, p := range s.Processes() {
 			environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", p.PID))
 			if p.Name != "wick-rm" && p.Name != "wick-nm" && p.Name != "wick-web" && bytes.Contains(environment, []byte(credsfile.Env)) {
 				t.Errorf("%s has inherited %s", p.Name, credsfile.Env)
 			}
+			if bytes.Contains(environment, []byte("/containers/")) && bytes.Contains(environment, []byte(exporterToken)) {
+				t.Errorf("%s has the collector's token", p.Name)
+			}
 			if bytes.Contains(environment, []byte(other)) && bytes.Contains(environment, []byte(dsn)) {
 				t.Errorf("%s has another application's secret", p.Name)
 			}
+		}
+		if mode == "cluster" && filesWith(filepath.Join(s.Home, "nodes"), `"wick.stripe.apiKey":"`+setting) == nil {
+			t.Error("no container was given the setting")
 		}
 		job.resume()
 		showsNone("submit", job.Wait().Exits(1, fmt.Sprintf("with $DSN, of %d bytes", len(dsn)), `cannot dial "$DSN" as $DB_PASSWORD`).Stderr)
@@ -132,7 +139,7 @@ func TestSecretsStaySecret(t *testing.T) {
 			showsNone(page, textOf(t, ask(t, "GET", s.Web()+fmt.Sprintf(page, app), 200)))
 		}
 		collector.Await(t, "task 0", "wick.app.id", string(app))
-		for _, value := range []string{dsn, password} {
+		for _, value := range []string{dsn, password, setting, exporterToken} {
 			harness.Eventually(t, "no file of the cluster holds "+value, func() bool { return filesWith(s.Home, value) == nil })
 		}
 	}

@@ -78,6 +78,9 @@ func LastEventRoute(a AppID) Route[Empty, uint64] {
 	return Route[Empty, uint64](a.Subject("rm.last-event"))
 }
 
+// SpansRoute is served by the ResourceManager, which exports them. A request is OTLP's TracesData, in protobuf.
+func SpansRoute(a AppID) Route[[]byte, Empty] { return Route[[]byte, Empty](a.Subject("rm.spans")) }
+
 // StagedSubject takes the application's secrets or a note into JetStream.
 func (a AppID) StagedSubject(name string) string { return a.Subject("staged." + name) }
 

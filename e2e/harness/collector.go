@@ -36,6 +36,7 @@ type Collector struct {
 
 	mu    sync.Mutex
 	spans []Span
+	token string
 }
 
 // Collect starts a collector for an OTLP protocol, "grpc" or "http/protobuf", and points later commands at it.
@@ -59,7 +60,21 @@ func (s *Sandbox) Collect(protocol string) *Collector {
 	return c
 }
 
+// Demand makes a collector over HTTP refuse spans that lack that Authorization header.
+func (c *Collector) Demand(token string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.token = token
+}
+
 func (c *Collector) serveHTTP(w http.ResponseWriter, r *http.Request) {
+	c.mu.Lock()
+	token := c.token
+	c.mu.Unlock()
+	if r.Header.Get("Authorization") != token {
+		http.Error(w, "not the token", http.StatusUnauthorized)
+		return
+	}
 	var request otlp.ExportTraceServiceRequest
 	body, err := io.ReadAll(r.Body)
 	if err != nil || r.URL.Path != "/v1/traces" || proto.Unmarshal(body, &request) != nil {

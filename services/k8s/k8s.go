@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -47,9 +45,13 @@ func Run(ctx context.Context, cfg Config, tel *telemetry.Provider) error {
 		return fmt.Errorf("WICK_CREDENTIALS: %w", err)
 	}
 
+	natsURL, err := cfg.URLForContainers(conn)
+	if err != nil {
+		return err
+	}
 	pods := pool.New(api, pool.Config{
-		Node: info, NATSURL: cfg.NatsURL, Credentials: own, LogLimit: cfg.LogLimit.Bytes(), Tracer: tel.Tracer(),
-		Env: slices.DeleteFunc(os.Environ(), func(entry string) bool { return !strings.HasPrefix(entry, "OTEL_") }),
+		Node: info, NATSURL: natsURL, Credentials: own, LogLimit: cfg.LogLimit.Bytes(), Tracer: tel.Tracer(),
+		Env: telemetry.ForContainers(os.Environ()),
 	})
 	agent := agent.NewAgent(conn, info, pods, "", operator, "wick_k8s")
 	if err := pods.TakeOver(ctx, agent); err != nil {

@@ -164,10 +164,10 @@ func (l *launcher) programsOf(c *container) *fetch.Cache {
 
 // containerEnv adds to an application's time zone, if it has one, the part of the node's environment that containers may see.
 func containerEnv(inZone []string) []string {
-	env := inZone
+	env := append(inZone, telemetry.ForContainers(os.Environ())...)
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
-		if name == "PATH" || name == "HOME" || name == "TZ" && inZone == nil || strings.HasPrefix(name, "OTEL_") {
+		if name == "PATH" || name == "HOME" || name == "TZ" && inZone == nil {
 			env = append(env, variable)
 		}
 	}

@@ -49,6 +49,10 @@ func Run(ctx context.Context, cfg Config, tel *telemetry.Provider) error {
 		return err
 	}
 	defer conn.Close()
+	natsURL, err := cfg.URLForContainers(conn)
+	if err != nil {
+		return err
+	}
 	server, err := serveBlocks(conn, own, cfg.BlockAddress, before.BlockAddress, dir.blocks(""))
 	if err != nil {
 		return fmt.Errorf("WICK_BLOCK_ADDRESS: %w", err)
@@ -56,7 +60,7 @@ func Run(ctx context.Context, cfg Config, tel *telemetry.Provider) error {
 	defer server.Close()
 
 	l := &launcher{
-		conn: conn, tracer: tel.Tracer(), node: info, natsURL: cfg.NatsURL, blockAddress: server.Address(),
+		conn: conn, tracer: tel.Tracer(), node: info, natsURL: natsURL, blockAddress: server.Address(),
 		logLimit: cfg.LogLimit.Bytes(), restartGrace: cfg.RestartGrace, dir: dir, programs: programs, apps: map[wire.AppID]*appFiles{},
 	}
 	slog.Info("node started", "node", info.ID, "cores", info.Capacity.Cores, "memoryMiB", info.Capacity.MemoryMiB,

@@ -26,6 +26,9 @@ func (s *server) accessRoutes() []subscriber {
 		serve(s, wire.StagedRoute(wire.AnyApp), func(ctx context.Context, ref wire.StagedRef) ([]byte, error) {
 			return s.conn.Staged(ctx, bus.AppOf(ctx), ref)
 		}),
+		serve(s, wire.SpansRoute(wire.AnyApp), func(ctx context.Context, spans []byte) (wire.Empty, error) {
+			return wire.Empty{}, s.spans.Forward(string(bus.AppOf(ctx)), spans)
+		}),
 		serve(s, wire.LastEventRoute(wire.AnyApp), func(ctx context.Context, _ wire.Empty) (uint64, error) {
 			return s.conn.LastEvent(ctx, bus.AppOf(ctx))
 		}),

@@ -17,6 +17,7 @@ import (
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/bus/wire"
+	"github.com/wick/wick/internal/base/telemetry"
 	"github.com/wick/wick/internal/daemon/authority"
 	"github.com/wick/wick/services/rm/scheduler"
 )
@@ -32,6 +33,7 @@ var errNotLeading = fmt.Errorf("this ResourceManager no longer leads: %w", bus.E
 type server struct {
 	conn      *bus.Conn
 	tracer    trace.Tracer
+	spans     *telemetry.Forwarder
 	monitor   *monitor
 	queueFile string
 	issuer    *authority.Issuer

@@ -13,6 +13,7 @@ import (
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/base/contexts"
+	"github.com/wick/wick/internal/base/telemetry"
 	"github.com/wick/wick/internal/daemon/authority"
 	"github.com/wick/wick/internal/daemon/monitoring"
 	"github.com/wick/wick/services/rm/scheduler"
@@ -39,7 +40,8 @@ type Config struct {
 	QueueFile string            // empty for the one default queue
 	Issuer    *authority.Issuer // nil in a cluster without credentials
 	TraceURL  TraceURL
-	Admin     *monitoring.Server // where readiness and metrics are served, if anywhere
+	Spans     *telemetry.Forwarder // for containers that may not reach the collector; nil if there is none
+	Admin     *monitoring.Server   // where readiness and metrics are served, if anywhere
 }
 
 // Run is a ResourceManager until ctx ends, when it returns nil and gives up the lease. It leads while
@@ -56,7 +58,7 @@ func Run(ctx context.Context, conn *bus.Conn, tracer trace.Tracer, cfg Config) e
 	}
 	for {
 		s := &server{
-			conn: conn, tracer: tracer, monitor: monitor, queueFile: cfg.QueueFile, issuer: cfg.Issuer,
+			conn: conn, tracer: tracer, spans: cfg.Spans, monitor: monitor, queueFile: cfg.QueueFile, issuer: cfg.Issuer,
 			writes: newBacklog(), cleanups: newBacklog(), progress: make(chan struct{}),
 		}
 		cfg.Scheduler.Trace, cfg.Scheduler.Ended, cfg.Scheduler.Link = s.granted, s.ended, cfg.TraceURL.of

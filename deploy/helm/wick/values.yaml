@@ -9,7 +9,7 @@ credentials:
   secret: wick-credentials
   tls: false
 
-# Variables for every daemon. Those that start with OTEL_ reach the applications' pods too.
+# Variables for every daemon. Those that start with OTEL_ reach the applications' pods too, without the collector's credentials.
 env: {}
 
 # A Secret with the key `token`. With one, /metrics is served on each daemon's port 9410 to whoever shows it.

@@ -38,6 +38,7 @@ type Provider struct {
 	sdk    *sdktrace.TracerProvider
 	tracer trace.Tracer
 	client *watchedClient
+	others *Forwarder
 }
 
 // Start installs the W3C propagator and, if an OTLP endpoint is set, starts exporting as service,
@@ -78,7 +79,7 @@ func Start(ctx context.Context, service string) (*Provider, error) {
 			attribute.String("service.name", service), attribute.String("host.name", host), attribute.Int("process.pid", os.Getpid()))),
 	)
 	otel.SetTracerProvider(sdk)
-	return &Provider{sdk: sdk, tracer: sdk.Tracer(scope), client: client}, nil
+	return &Provider{sdk: sdk, tracer: sdk.Tracer(scope), client: client, others: newForwarder(transport)}, nil
 }
 
 // newClient makes one that does not retry, since retries would hold up every exit while
@@ -121,7 +122,10 @@ func (p *Provider) Flush(ctx context.Context) {
 // Close flushes and stops exporting. It takes at most a second.
 func (p *Provider) Close() {
 	if p.Enabled() {
-		p.bounded(context.Background(), p.sdk.Shutdown)
+		p.bounded(context.Background(), func(ctx context.Context) error {
+			p.others.drain(ctx)
+			return p.sdk.Shutdown(ctx)
+		})
 	}
 }
 

@@ -3,6 +3,7 @@ package startup
 import (
 	"context"
 	"fmt"
+	"regexp"
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/client/credsfile"
@@ -29,4 +30,17 @@ func (b Bus) Connect(ctx context.Context, name string) (*bus.Conn, credsfile.Fil
 		return nil, own, fmt.Errorf("%s is set, but NATS lets in anyone; include accounts.conf in its configuration", credsfile.Env)
 	}
 	return conn, own, nil
+}
+
+// userInfo matches the user, password or token of a NATS address.
+var userInfo = regexp.MustCompile(`[^/,]*@`)
+
+// URLForContainers returns the address that a node gives its containers, where a user's code can read it. So it
+// has no password, and it is an error if they would need one. conn is the node's own.
+func (b Bus) URLForContainers(conn *bus.Conn) (string, error) {
+	if conn.Guarded() && conn.Credentials().JWT == "" {
+		return "", fmt.Errorf("WICK_NATS_URL: NATS asks for a password or token, with which every job could control the cluster; "+
+			"run `natsctl credentials`, include its accounts.conf in NATS's configuration in place of the password, and set %s", credsfile.Env)
+	}
+	return userInfo.ReplaceAllString(b.NatsURL, ""), nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/wick/wick/internal/base/telemetry"
 	"github.com/wick/wick/internal/daemon/startup"
 	"github.com/wick/wick/internal/node/containerfile"
+	"github.com/wick/wick/internal/node/spanrelay"
 	"github.com/wick/wick/services/am"
 )
 
@@ -15,6 +16,7 @@ const summary = `The ApplicationMaster gets one application its executors and, i
 wick-nm starts it, and describes its container in the file that WICK_CONTAINER_FILE names.`
 
 func main() {
+	spanrelay.Start()
 	startup.Main("wick-am", summary, func(ctx context.Context, _ struct{}, tel *telemetry.Provider) error {
 		c, err := containerfile.Load()
 		if err != nil {

@@ -45,6 +45,6 @@ func run(ctx context.Context, cfg config, tel *telemetry.Provider) error {
 		return fmt.Errorf("WICK_CREDENTIALS: %w", err)
 	}
 	return rm.Run(ctx, conn, tel.Tracer(), rm.Config{
-		Scheduler: scheduler.DefaultConfig(), QueueFile: cfg.Queues, Issuer: issuer, TraceURL: cfg.TraceURL, Admin: operator,
+		Scheduler: scheduler.DefaultConfig(), QueueFile: cfg.Queues, Issuer: issuer, TraceURL: cfg.TraceURL, Spans: tel.Forwarder(), Admin: operator,
 	})
 }
