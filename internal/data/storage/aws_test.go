@@ -5,46 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/wick/wick/internal/data/storage"
 )
-
-// keyService answers requests for credentials in memory. No socket is opened, so none can reach AWS or a
-// metadata service.
-type keyService struct {
-	answer atomic.Pointer[http.HandlerFunc]
-}
-
-var keys keyService
-
-func (k *keyService) RoundTrip(r *http.Request) (*http.Response, error) {
-	answer := k.answer.Load()
-	if answer == nil {
-		return nil, errors.New("nothing is there")
-	}
-	w := httptest.NewRecorder()
-	(*answer)(w, r)
-	return w.Result(), nil
-}
-
-func TestMain(m *testing.M) {
-	storage.SetKeyTransport(&keys)
-	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "AWS_") {
-			os.Unsetenv(name)
-		}
-	}
-	m.Run()
-}
 
 // account stands in for AWS: it issues keys from every source, and has a store that wants the latest.
 type account struct {
@@ -84,8 +54,7 @@ func newAccount(t *testing.T, variables, files map[string]string) *account {
 	for name, content := range files {
 		a.save(name, content)
 	}
-	keys.answer.Store(new(http.HandlerFunc(a.issue)))
-	t.Cleanup(func() { keys.answer.Store(nil) })
+	playTheWorld(t, a.issue)
 	return a
 }
 

@@ -21,7 +21,7 @@ var fetchPause = 5 * time.Second
 // keyring keeps the credentials for S3, and fetches new ones when four fifths of their life have passed.
 // minio-go calls it from one goroutine at a time.
 type keyring struct {
-	region string
+	config s3Config
 
 	mu             sync.Mutex
 	keys           credentials.Value
@@ -32,7 +32,7 @@ type keyring struct {
 func (k *keyring) Retrieve() (credentials.Value, error) { return k.RetrieveWithCredContext(nil) }
 
 func (k *keyring) RetrieveWithCredContext(*credentials.CredContext) (credentials.Value, error) {
-	keys, source, err := findKeys(k.region)
+	keys, source, err := findKeys(k.config)
 
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -3,6 +3,8 @@ package storage
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,15 +32,18 @@ const (
 
 // keyTransport carries every request for credentials. Those in plain HTTP are for this machine or its
 // link, so they never go through a proxy.
-var keyTransport http.RoundTripper = &http.Transport{
-	Proxy: func(r *http.Request) (*url.URL, error) {
-		if r.URL.Scheme == "http" {
-			return nil, nil
-		}
-		return http.ProxyFromEnvironment(r)
-	},
-	DialContext:       (&net.Dialer{Timeout: dialTimeout}).DialContext,
-	DisableKeepAlives: true,
+func keyTransport(roots *x509.CertPool) http.RoundTripper {
+	return route(&http.Transport{
+		Proxy: func(r *http.Request) (*url.URL, error) {
+			if r.URL.Scheme == "http" {
+				return nil, nil
+			}
+			return http.ProxyFromEnvironment(r)
+		},
+		DialContext:       (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		TLSClientConfig:   &tls.Config{RootCAs: roots},
+		DisableKeepAlives: true,
+	})
 }
 
 // keyFinder asks the first of AWS's sources that is set up, in the order of AWS's own tools. If that one
@@ -53,10 +58,10 @@ type keyFinder struct {
 	profiles map[string]profile
 }
 
-func findKeys(region string) (keys credentials.Value, source string, err error) {
+func findKeys(config s3Config) (keys credentials.Value, source string, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
 	defer cancel()
-	f := &keyFinder{CredContext: &credentials.CredContext{Context: ctx, Client: &http.Client{Transport: keyTransport}}, region: region}
+	f := &keyFinder{CredContext: &credentials.CredContext{Context: ctx, Client: &http.Client{Transport: keyTransport(config.roots)}}, region: config.region}
 	var chosen profile
 	if f.profiles, chosen, err = loadProfiles(); err != nil {
 		return keys, "", err
@@ -150,7 +155,7 @@ func (f *keyFinder) sts() string {
 	} else if f.region != "" {
 		endpoint = "https://sts." + f.region + ".amazonaws.com"
 	}
-	return cmp.Or(os.Getenv("AWS_ENDPOINT_URL_STS"), os.Getenv("AWS_ENDPOINT_URL"), endpoint)
+	return cmp.Or(f.profiles[profileName()].endpoint("sts"), endpoint)
 }
 
 func (f *keyFinder) webIdentity(tokenFile, role string) (credentials.Value, error) {

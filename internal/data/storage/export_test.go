@@ -14,6 +14,7 @@ func swapFor[T any](t *testing.T, variable *T, value T) {
 
 func SetPatience(t *testing.T, d time.Duration)   { swapFor(t, &patience, d) }
 func SetFetchPause(t *testing.T, d time.Duration) { swapFor(t, &fetchPause, d) }
+func SetSilence(t *testing.T, d time.Duration)    { swapFor(t, &silenceTimeout, d) }
 
-// SetKeyTransport takes every request for credentials, whatever its address.
-func SetKeyTransport(transport http.RoundTripper) { keyTransport = transport }
+// SetRoute puts a function between every request, to a store or for credentials, and the network.
+func SetRoute(f func(*http.Transport) http.RoundTripper) { route = f }

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
@@ -24,13 +25,20 @@ const (
 // s3 is an object store. A folder is the keys that start with its own and a slash. A draft is a multipart
 // upload to its final key, which shows nothing until it is completed.
 type s3 struct {
-	api    *minio.Core
-	config s3Config
-	keys   *keyring
+	config  s3Config
+	keys    *keyring
+	options minio.Options
+	home    regional
+	// elsewhere has the client of each bucket that is not in home's region.
+	elsewhere sync.Map
 }
 
 // object is a path in its parts. The key of a bucket's root is empty.
-type object struct{ bucket, key string }
+type object struct {
+	bucket, key string
+	// api is set for each try at a request.
+	api regional
+}
 
 func parseObject(path string) (object, error) {
 	bucket, key, _ := strings.Cut(strings.TrimPrefix(path, s3Scheme), "/")
@@ -41,7 +49,14 @@ func parseObject(path string) (object, error) {
 	if key != "" && slices.ContainsFunc(strings.Split(key, "/"), func(name string) bool { return name == "" || name == "." || name == ".." }) {
 		return object{}, errors.New(`a key cannot have "//", "." or ".." as a folder; write it without`)
 	}
-	return object{bucket, key}, nil
+	return object{bucket: bucket, key: key}, nil
+}
+
+func (o object) path() string {
+	if o.key == "" {
+		return s3Scheme + o.bucket
+	}
+	return s3Scheme + o.bucket + "/" + o.key
 }
 
 // prefix starts the key of everything in the folder.
@@ -54,24 +69,24 @@ func (o object) prefix() string {
 
 func (s *s3) Stat(ctx context.Context, path string) (entry Entry, err error) {
 	err = s.on(ctx, "stat", path, func(o object) (err error) {
-		entry, err = s.stat(ctx, o)
+		entry, err = o.stat(ctx)
 		return err
 	})
 	entry.Name = path[strings.LastIndex(path, "/")+1:]
 	return entry, err
 }
 
-func (s *s3) stat(ctx context.Context, o object) (Entry, error) {
+func (o object) stat(ctx context.Context) (Entry, error) {
 	var info minio.ObjectInfo
 	var asFile error
 	if o.key != "" {
-		info, asFile = s.api.StatObject(ctx, o.bucket, o.key, minio.StatObjectOptions{})
+		info, asFile = o.api.StatObject(ctx, o.bucket, o.key, minio.StatObjectOptions{})
 		if asFile == nil && info.Size > 0 || asFile != nil && statusOf(asFile) == 0 {
 			return Entry{Size: info.Size, Stamp: info.ETag}, asFile
 		}
 	}
 	// Some tools mark a folder with an empty object. And a refusal to list, unlike one to stat, says why.
-	for first := range s.api.ListObjectsIter(ctx, o.bucket, minio.ListObjectsOptions{Prefix: o.prefix(), Recursive: true, MaxKeys: statPage}) {
+	for first := range o.api.ListObjectsIter(ctx, o.bucket, minio.ListObjectsOptions{Prefix: o.prefix(), Recursive: true, MaxKeys: statPage}) {
 		return Entry{Kind: Folder}, first.Err
 	}
 	switch {
@@ -85,11 +100,11 @@ func (s *s3) stat(ctx context.Context, o object) (Entry, error) {
 	return Entry{Stamp: info.ETag}, asFile
 }
 
-// objects yields the objects whose keys start with prefix, a thousand to a request. Unless deep is set,
-// each folder stands for what is in it.
-func (s *s3) objects(ctx context.Context, bucket, prefix string, deep bool, failure *error) iter.Seq[minio.ObjectInfo] {
+// list yields the objects in a folder whose names start with prefix, a thousand to a request. Unless deep is
+// set, each folder stands for what is in it.
+func (o object) list(ctx context.Context, prefix string, deep bool, failure *error) iter.Seq[minio.ObjectInfo] {
 	return func(yield func(minio.ObjectInfo) bool) {
-		for info := range s.api.ListObjectsIter(ctx, bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: deep}) {
+		for info := range o.api.ListObjectsIter(ctx, o.bucket, minio.ListObjectsOptions{Prefix: o.prefix() + prefix, Recursive: deep}) {
 			if *failure = info.Err; info.Err != nil || !yield(info) {
 				return
 			}
@@ -106,7 +121,7 @@ func (s *s3) Search(ctx context.Context, dir, prefix string, deep bool) ([]Entry
 	var root folderTree
 	err := s.on(ctx, "list", dir, func(o object) (err error) {
 		root = folderTree{}
-		for info := range s.objects(ctx, o.bucket, o.prefix()+prefix, deep, &err) {
+		for info := range o.list(ctx, prefix, deep, &err) {
 			root.add(strings.TrimPrefix(info.Key, o.prefix()), info)
 		}
 		return err

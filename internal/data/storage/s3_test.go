@@ -23,8 +23,7 @@ const (
 )
 
 func serveS3(t *testing.T, handler http.HandlerFunc) *httptest.Server {
-	server := httptest.NewServer(handler)
-	t.Cleanup(server.Close)
+	server := own(t, httptest.NewServer(handler))
 	for name, value := range map[string]string{
 		"AWS_ENDPOINT_URL_S3": server.URL, "AWS_ENDPOINT_URL": "overruled", "AWS_REGION": "eu-north-1",
 		"AWS_ACCESS_KEY_ID": "the-key", "AWS_SECRET_ACCESS_KEY": s3Secret, "AWS_SESSION_TOKEN": s3Token,
@@ -179,9 +178,16 @@ func TestS3DoesNotMistakeABrokenDownloadForTheEnd(t *testing.T) {
 }
 
 func TestS3RefusesAStoreThatIgnoresRanges(t *testing.T) {
-	f := openS3(t, func(w http.ResponseWriter, _ int) bool { return breakOff(w, 0, len(s3Content)) })
-	if _, err := f.ReadAt(make([]byte, 2), 4); err == nil || !strings.Contains(err.Error(), "serves ranges") {
-		t.Errorf("got %v, want an error about ranges", err)
+	for name, whole := range map[string]func(http.ResponseWriter, int) bool{
+		"with a length": func(w http.ResponseWriter, _ int) bool { return breakOff(w, 0, len(s3Content)) },
+		"in chunks": func(w http.ResponseWriter, _ int) bool {
+			fmt.Fprint(w, s3Content)
+			return http.NewResponseController(w).Flush() == nil
+		},
+	} {
+		if _, err := openS3(t, whole).ReadAt(make([]byte, 2), 4); err == nil || !strings.Contains(err.Error(), "serves ranges") {
+			t.Errorf("%s: got %v, want an error about ranges", name, err)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package storage
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,24 +18,33 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
 )
 
 const (
 	awsEndpoint = "https://s3.amazonaws.com"
-	// defaultRegion is what stores other than AWS expect unless they are told otherwise.
+	// defaultRegion is where a bucket is sought first if no region is set.
 	defaultRegion = "us-east-1"
 
 	// These bound how long a store that is down can hold up a job. Tasks are tried again too.
 	s3Tries     = 4
 	dialTimeout = 3 * time.Second
-	// silenceTimeout bounds the wait for an answer, and for each further piece of one.
-	silenceTimeout = 30 * time.Second
 
 	howToPass = "on a cluster, pass each with natsctl submit --env NAME"
 )
 
-// s3Config is where the store is.
-type s3Config struct{ endpoint, region string }
+// route is where tests stand between a transport and the network.
+var route = func(t *http.Transport) http.RoundTripper { return t }
+
+// s3Config is where the store is, and how it is known.
+type s3Config struct {
+	endpoint *url.URL
+	region   string
+	// roots is nil for the system's.
+	roots *x509.CertPool
+}
+
+func (c s3Config) isAWS() bool { return s3utils.IsAmazonEndpoint(*c.endpoint) }
 
 // current keeps one client, and so its connections and credentials, while the variables stay the same.
 var current struct {
@@ -52,51 +62,55 @@ func s3FromEnvironment() (*s3, error) {
 	if current.store != nil && slices.Equal(current.variables, variables) {
 		return current.store, nil
 	}
-	_, chosen, err := loadProfiles()
+	config, err := loadS3Config()
 	if err != nil {
 		return nil, err
 	}
-	config := s3Config{
-		endpoint: cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), chosen["endpoint_url"], awsEndpoint),
-		region:   cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), chosen["region"]),
-	}
-	keys := &keyring{region: config.region}
-	api, err := config.client(keys)
+	store, err := newS3(config)
 	if err != nil {
 		return nil, err
 	}
-	current.variables, current.store = variables, &s3{api: api, config: config, keys: keys}
-	return current.store, nil
+	current.variables, current.store = variables, store
+	return store, nil
 }
 
-func (c s3Config) client(keys *keyring) (*minio.Core, error) {
-	// The error leaves the value out, since it may hold a password.
-	badEndpoint := errors.New("the S3 endpoint is not a plain URL; set AWS_ENDPOINT_URL (or AWS_ENDPOINT_URL_S3, " +
-		"which overrules it) to a scheme, a host and perhaps a port, such as http://127.0.0.1:8333")
-	endpoint, err := url.Parse(c.endpoint)
-	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" ||
-		!strings.EqualFold(strings.TrimSuffix(c.endpoint, "/"), endpoint.Scheme+"://"+endpoint.Host) {
-		return nil, badEndpoint
+// errEndpoint leaves the value out, since it may hold a password.
+var errEndpoint = errors.New("the S3 endpoint is not a plain URL; set AWS_ENDPOINT_URL (or AWS_ENDPOINT_URL_S3, " +
+	"which overrules it, or the profile's endpoint_url) to a scheme, a host and perhaps a port, such as http://127.0.0.1:8333")
+
+func loadS3Config() (c s3Config, err error) {
+	_, chosen, err := loadProfiles()
+	if err != nil {
+		return c, err
 	}
-	secure := endpoint.Scheme == "https"
+	endpoint := strings.TrimSuffix(cmp.Or(chosen.endpoint("s3"), awsEndpoint), "/")
+	if c.endpoint, err = url.Parse(endpoint); err != nil || c.endpoint.Scheme != "http" && c.endpoint.Scheme != "https" ||
+		!strings.EqualFold(endpoint, c.endpoint.Scheme+"://"+c.endpoint.Host) {
+		return c, errEndpoint
+	}
+	c.region = cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), chosen["region"])
+	c.roots, err = chosen.roots()
+	return c, err
+}
+
+func newS3(c s3Config) (*s3, error) {
+	secure := c.endpoint.Scheme == "https"
 	transport, err := minio.DefaultTransport(secure)
 	if err != nil {
 		return nil, err
 	}
 	transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
-	transport.ResponseHeaderTimeout = silenceTimeout
-	region := c.region
-	if region == "" && !strings.HasSuffix(endpoint.Hostname(), ".amazonaws.com") { // minio-go finds AWS's by itself
-		region = defaultRegion
+	if secure && c.roots != nil {
+		transport.TLSClientConfig.RootCAs = c.roots
 	}
-	api, err := minio.NewCore(endpoint.Host, &minio.Options{
-		Creds:  credentials.New(keys),
-		Secure: secure, Region: region, Transport: heldTransport{transport}, MaxRetries: s3Tries,
-	})
-	if err != nil {
-		return nil, badEndpoint
+	s := &s3{config: c, keys: &keyring{config: c}}
+	s.options = minio.Options{
+		Creds: credentials.New(s.keys), Secure: secure, MaxRetries: s3Tries, Transport: heldTransport{checkedTransport{route(transport)}},
 	}
-	return api, nil
+	if s.home, err = s.connect(cmp.Or(c.region, s3utils.GetRegionFromURL(*c.endpoint), defaultRegion)); err != nil {
+		return nil, errEndpoint
+	}
+	return s, nil
 }
 
 // statusOf returns the HTTP status with which the store refused, or 0 if err is no refusal.
@@ -110,6 +124,9 @@ func (s *s3) explain(err error, bucket string) error {
 	c := s.config
 	if errors.Is(err, ErrEvicted) {
 		return ErrEvicted
+	}
+	if unknown, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return fmt.Errorf("%s is not trusted: %w; set AWS_CA_BUNDLE to a file with its authority's certificate; %s", c.endpoint, unknown, howToPass)
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok && !errors.Is(err, context.Canceled) {
 		// The cause is not wrapped, or a dropped connection might pass for the end of a file.
@@ -132,6 +149,8 @@ func (s *s3) explain(err error, bucket string) error {
 		advice = "check the credentials from " + source
 	case "ExpiredToken", "InvalidToken":
 		advice = "renew the credentials from " + source
+	case minio.BadDigest, "XAmzContentSHA256Mismatch":
+		advice = "the upload was damaged on its way; check the network, and the disk of TMPDIR"
 	case minio.AuthorizationHeaderMalformed, minio.InvalidRegion, "PermanentRedirect":
 		advice = "set AWS_REGION to " + cmp.Or(refusal.Region, "the bucket's region")
 	default:

@@ -44,7 +44,7 @@ func (s *s3) Hold(ctx context.Context, path string) (Hold, error) {
 	if err := s.on(ctx, "create", path, func(o object) error {
 		ctx, cancel := settled(ctx)
 		defer cancel()
-		return s.put(ctx, o, []byte(rand.Text()), minio.PutObjectOptions{})
+		return o.put(ctx, []byte(rand.Text()), minio.PutObjectOptions{})
 	}); err != nil {
 		return nil, err
 	}
@@ -67,13 +67,13 @@ func (h *s3Hold) renew(ctx context.Context) error {
 	begun := time.Now()
 	err := h.store.on(ctx, "renew", h.path, func(o object) error {
 		for range s3Tries { // a conflict may be with another of this holder's own beats
-			info, err := h.store.api.StatObject(ctx, o.bucket, o.key, minio.StatObjectOptions{})
+			info, err := o.api.StatObject(ctx, o.bucket, o.key, minio.StatObjectOptions{})
 			if statusOf(err) == http.StatusNotFound || err == nil && info.Size == 0 {
 				return ErrEvicted
 			} else if err != nil {
 				return err
 			}
-			if swapped, err := h.store.swap(ctx, o, info.ETag, []byte(rand.Text())); swapped || err != nil {
+			if swapped, err := o.swap(ctx, info.ETag, []byte(rand.Text())); swapped || err != nil {
 				return err
 			}
 		}
@@ -88,10 +88,10 @@ func (h *s3Hold) renew(ctx context.Context) error {
 }
 
 // swap writes an object if it still has the ETag.
-func (s *s3) swap(ctx context.Context, o object, etag string, content []byte) (swapped bool, err error) {
+func (o object) swap(ctx context.Context, etag string, content []byte) (swapped bool, err error) {
 	var options minio.PutObjectOptions
 	options.SetMatchETag(etag)
-	err = s.put(ctx, o, content, options)
+	err = o.put(ctx, content, options)
 	switch statusOf(err) {
 	case http.StatusPreconditionFailed, http.StatusConflict, http.StatusNotFound:
 		return false, nil
@@ -143,7 +143,7 @@ func (s *s3) Evict(ctx context.Context, path string, force bool) error {
 		var etag string
 		var seen time.Time
 		for {
-			info, err := s.api.StatObject(ctx, o.bucket, o.key, minio.StatObjectOptions{})
+			info, err := o.api.StatObject(ctx, o.bucket, o.key, minio.StatObjectOptions{})
 			if statusOf(err) == http.StatusNotFound {
 				return nil
 			} else if err != nil {
@@ -159,13 +159,13 @@ func (s *s3) Evict(ctx context.Context, path string, force bool) error {
 				silence = max(silence, now.Sub(info.LastModified)-stampError)
 			}
 			if force || info.Size == 0 || silence >= lease {
-				if swapped, err := s.swap(ctx, o, etag, nil); err != nil {
+				if swapped, err := o.swap(ctx, etag, nil); err != nil {
 					return err
 				} else if swapped {
 					if !contexts.Delay(ctx, trust-silence) {
 						return ctx.Err()
 					}
-					return s.api.RemoveObject(ctx, o.bucket, o.key, minio.RemoveObjectOptions{})
+					return o.api.RemoveObject(ctx, o.bucket, o.key, minio.RemoveObjectOptions{})
 				} else if time.Since(seen) > 2*lease {
 					return errNoSwap
 				}

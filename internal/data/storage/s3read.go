@@ -6,15 +6,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"time"
 
 	"github.com/minio/minio-go/v7"
 )
 
-var (
-	errSilent = fmt.Errorf("the store sent nothing for %v", silenceTimeout)
-	errBroken = errors.New("the download keeps breaking off")
-)
+var errBroken = errors.New("the download keeps breaking off")
 
 // s3File reads one version of an object, by ranges. Unlike a minio.Object, it takes up a broken download
 // where it stopped: a store drops the connection of a task that pauses to spill.
@@ -31,7 +27,7 @@ type s3File struct {
 func (s *s3) Open(ctx context.Context, path string) (File, error) {
 	f := &s3File{store: s, ctx: ctx, path: path}
 	err := s.on(ctx, "open", path, func(o object) error {
-		info, err := s.api.StatObject(ctx, o.bucket, o.key, minio.StatObjectOptions{})
+		info, err := o.api.StatObject(ctx, o.bucket, o.key, minio.StatObjectOptions{})
 		f.etag, f.size = info.ETag, info.Size
 		return err
 	})
@@ -87,8 +83,7 @@ type download struct {
 	file    *s3File
 	at, end int64
 
-	body   io.ReadCloser
-	cancel context.CancelCauseFunc
+	body io.ReadCloser
 }
 
 func (d *download) Read(p []byte) (int, error) {
@@ -114,10 +109,7 @@ func (d *download) readOnce(p []byte) (int, error) {
 			return 0, err
 		}
 	}
-	cancel := d.cancel
-	watchdog := time.AfterFunc(silenceTimeout, func() { cancel(errSilent) })
 	n, err := d.body.Read(p)
-	watchdog.Stop()
 	if d.at += int64(n); err != nil {
 		d.stop()
 		// The cause is not wrapped, or it might pass for the end of the file.
@@ -138,20 +130,18 @@ func (d *download) start() error {
 				return err
 			}
 		}
-		ctx, cancel := context.WithCancelCause(f.ctx)
-		body, info, _, err := f.store.api.GetObject(ctx, o.bucket, o.key, options)
+		body, info, header, err := o.api.GetObject(f.ctx, o.bucket, o.key, options)
 		if err != nil {
-			cancel(nil)
 			return err
 		}
-		d.body, d.cancel = body, cancel
+		d.body = body
 		if f.etag != "" && info.ETag != "" && info.ETag != f.etag { // the store does not heed If-Match
 			d.stop()
 			return ErrReplaced
 		}
-		if info.Size >= 0 && info.Size != d.end-d.at {
+		if info.Size >= 0 && info.Size != d.end-d.at || info.Size < 0 && d.at > 0 && header.Get("Content-Range") == "" {
 			d.stop()
-			return fmt.Errorf("asked for %d bytes, the store sent %d; Wick needs a store that serves ranges", d.end-d.at, info.Size)
+			return fmt.Errorf("asked for %d bytes from byte %d, the store sent others; Wick needs a store that serves ranges", d.end-d.at, d.at)
 		}
 		return nil
 	})
@@ -160,7 +150,6 @@ func (d *download) start() error {
 func (d *download) stop() {
 	if d.body != nil {
 		d.body.Close()
-		d.cancel(nil)
 		d.body = nil
 	}
 }

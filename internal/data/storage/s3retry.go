@@ -19,26 +19,35 @@ const (
 // patience bounds the wait for a store that throttles, and for a download that makes no progress.
 var patience = time.Minute
 
-// on calls do with the parts of a path, and explains its failure. It calls do again while the store
-// throttles, and once with fresh credentials.
+// on is [s3.at] for a path.
 func (s *s3) on(ctx context.Context, op, path string, do func(object) error) error {
 	o, err := parseObject(path)
-	if err == nil {
-		var retry backoff
-		err = do(o)
-		// The answer to a HEAD has no body that could say "expired".
-		if status := statusOf(err); (status == http.StatusBadRequest || status == http.StatusForbidden) && s.keys.doubt() {
-			err = do(o)
-		}
-		for isThrottled(err) && retry.wait(ctx) {
-			err = do(o)
-		}
-		err = s.explain(err, o.bucket)
-	}
 	if err != nil {
 		return &fs.PathError{Op: op, Path: path, Err: err}
 	}
-	return nil
+	return s.at(ctx, op, o, do)
+}
+
+// at calls do, and explains its failure. It calls do again while the store throttles, once in the region
+// that the store names, and once with fresh credentials.
+func (s *s3) at(ctx context.Context, op string, o object, do func(object) error) error {
+	var retry backoff
+	var moved, doubted bool
+	for {
+		o.api = s.clientFor(o.bucket)
+		err := do(o)
+		switch status := statusOf(err); {
+		case err == nil:
+			return nil
+		case !moved && s.relocate(ctx, o, err):
+			moved = true
+		// The answer to a HEAD has no body that could say "expired".
+		case !doubted && (status == http.StatusBadRequest || status == http.StatusForbidden) && s.keys.doubt():
+			doubted = true
+		case !isThrottled(err) || !retry.wait(ctx):
+			return &fs.PathError{Op: op, Path: o.path(), Err: s.explain(err, o.bucket)}
+		}
+	}
 }
 
 func isThrottled(err error) bool {

@@ -5,13 +5,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/md5"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"hash"
 	"io"
-	"iter"
 	"log/slog"
 	"net/http"
 	"os"
@@ -20,6 +20,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
 )
 
 const (
@@ -41,22 +42,40 @@ func settled(ctx context.Context) (context.Context, context.CancelFunc) {
 
 func (*s3) MakeDir(context.Context, string) error { return nil }
 
-// Prune removes the folder's marker, which takes no file with it. SeaweedFS keeps a folder that has been
-// emptied, and counts it towards a listing's page.
-func (s *s3) Prune(ctx context.Context, dir string) {
-	if o, err := parseObject(dir); err == nil && o.key != "" {
-		_ = s.api.RemoveObject(ctx, o.bucket, o.prefix(), minio.RemoveObjectOptions{})
-	}
-}
-
-func (s *s3) put(ctx context.Context, o object, content []byte, options minio.PutObjectOptions) error {
-	options.DisableContentSha256 = true
-	_, err := s.api.PutObject(ctx, o.bucket, o.key, bytes.NewReader(content), int64(len(content)), "", "", options)
+func (o object) put(ctx context.Context, content []byte, options minio.PutObjectOptions) error {
+	sums := newChecksums()
+	_, _ = sums.Write(content)
+	md5Base64, sha256Hex := sums.headers(o.bucket)
+	options.DisableContentSha256 = true // it is hashed already
+	_, err := o.api.PutObject(ctx, o.bucket, o.key, bytes.NewReader(content), int64(len(content)), md5Base64, sha256Hex, options)
 	return err
 }
 
+// checksums hashes an upload: with SHA-256 for its signature, and with MD5 since a bucket with Object Lock
+// wants more than that. The x-amz-checksum headers would do there too, but many stores refuse them.
+type checksums struct{ md5, sha256 hash.Hash }
+
+func newChecksums() checksums { return checksums{md5.New(), sha256.New()} }
+
+func (c checksums) Write(p []byte) (int, error) {
+	c.md5.Write(p)
+	return c.sha256.Write(p)
+}
+
+func (c checksums) headers(bucket string) (md5Base64, sha256Hex string) {
+	if !s3utils.IsS3ExpressBucket(bucket) { // a directory bucket refuses MD5, and has no Object Lock
+		md5Base64 = base64.StdEncoding.EncodeToString(c.md5.Sum(nil))
+	}
+	return md5Base64, hex.EncodeToString(c.sha256.Sum(nil))
+}
+
+func (c checksums) reset() {
+	c.md5.Reset()
+	c.sha256.Reset()
+}
+
 func (s *s3) Create(ctx context.Context, path, _ string) (Draft, error) {
-	d := &s3Draft{store: s, ctx: ctx, path: path, sum: sha256.New()}
+	d := &s3Draft{store: s, ctx: ctx, path: path, sums: newChecksums()}
 	return d, s.on(ctx, "create", path, func(object) error { return nil })
 }
 
@@ -67,73 +86,32 @@ func (s *s3) Publish(ctx context.Context, path string, ticket Ticket) error {
 		ctx, cancel := settled(ctx)
 		defer cancel()
 		if ticket == "" {
-			return s.put(ctx, o, nil, minio.PutObjectOptions{})
+			return o.put(ctx, nil, minio.PutObjectOptions{})
 		}
 		lines := strings.Split(string(ticket), "\n")
 		parts := make([]minio.CompletePart, len(lines)-1)
 		for i, etag := range lines[1:] {
 			parts[i] = minio.CompletePart{PartNumber: i + 1, ETag: etag}
 		}
-		_, err := s.api.CompleteMultipartUpload(ctx, o.bucket, o.key, lines[0], parts, minio.PutObjectOptions{})
+		_, err := o.api.CompleteMultipartUpload(ctx, o.bucket, o.key, lines[0], parts, minio.PutObjectOptions{})
 		return err
 	})
 }
 
 func (s *s3) DropDrafts(ctx context.Context, dir string) error {
-	return s.on(ctx, "drop the uploads in", dir, func(o object) error { return s.abortUploads(ctx, o) })
-}
-
-// Unlink takes paths in one bucket, and sends a thousand to a request.
-func (s *s3) Unlink(ctx context.Context, paths ...string) error {
-	if len(paths) == 0 {
-		return nil
-	}
-	return s.on(ctx, "remove", paths[0], func(first object) error {
-		if len(paths) == 1 {
-			return s.api.RemoveObject(ctx, first.bucket, first.key, minio.RemoveObjectOptions{})
-		}
-		return s.removeObjects(ctx, first.bucket, func(yield func(minio.ObjectInfo) bool) {
-			for _, path := range paths {
-				if !yield(minio.ObjectInfo{Key: strings.TrimPrefix(path, s3Scheme+first.bucket+"/")}) {
-					return
-				}
-			}
-		})
-	})
-}
-
-func (s *s3) Remove(ctx context.Context, path string) error {
-	return s.on(ctx, "remove", path, func(o object) error {
-		if o.key == "" {
-			return errors.New("a whole bucket is never emptied; name a folder in it")
-		}
-		var listing error
-		err := cmp.Or(s.abortUploads(ctx, o), s.removeObjects(ctx, o.bucket, s.objects(ctx, o.bucket, o.prefix(), true, &listing)))
-		return cmp.Or(err, listing, s.api.RemoveObject(ctx, o.bucket, o.key, minio.RemoveObjectOptions{}))
-	})
-}
-
-func (s *s3) removeObjects(ctx context.Context, bucket string, objects iter.Seq[minio.ObjectInfo]) error {
-	results, err := s.api.RemoveObjectsWithIter(ctx, bucket, objects, minio.RemoveObjectsOptions{})
-	if err != nil {
-		return err
-	}
-	for result := range results {
-		err = cmp.Or(err, result.Err)
-	}
-	return cmp.Or(err, ctx.Err())
+	return s.on(ctx, "drop the uploads in", dir, func(o object) error { return o.abortUploads(ctx) })
 }
 
 // abortUploads drops the drafts in a folder, such as those of tasks that died.
-func (s *s3) abortUploads(ctx context.Context, dir object) error {
+func (o object) abortUploads(ctx context.Context) error {
 	var page minio.ListMultipartUploadsResult
 	for more := true; more; more = page.IsTruncated {
 		var err error
-		if page, err = s.api.ListMultipartUploads(ctx, dir.bucket, dir.prefix(), page.NextKeyMarker, page.NextUploadIDMarker, "", 1000); err != nil {
+		if page, err = o.api.ListMultipartUploads(ctx, o.bucket, o.prefix(), page.NextKeyMarker, page.NextUploadIDMarker, "", 1000); err != nil {
 			return err
 		}
 		for _, upload := range page.Uploads {
-			if err := s.abort(ctx, object{dir.bucket, upload.Key}, upload.UploadID); err != nil {
+			if err := o.abort(ctx, upload.Key, upload.UploadID); err != nil {
 				return err
 			}
 		}
@@ -141,8 +119,8 @@ func (s *s3) abortUploads(ctx context.Context, dir object) error {
 	return nil
 }
 
-func (s *s3) abort(ctx context.Context, o object, upload string) error {
-	if err := s.api.AbortMultipartUpload(ctx, o.bucket, o.key, upload); statusOf(err) != http.StatusNotFound {
+func (o object) abort(ctx context.Context, key, upload string) error {
+	if err := o.api.AbortMultipartUpload(ctx, o.bucket, key, upload); statusOf(err) != http.StatusNotFound {
 		return err
 	}
 	return nil
@@ -156,10 +134,10 @@ type s3Draft struct {
 	upload string
 	etags  []string
 
-	// spool holds the part that is being filled, of which sum is the hash.
+	// spool holds the part that is being filled, which sums has hashed.
 	spool   *os.File
 	out     *bufio.Writer
-	sum     hash.Hash
+	sums    checksums
 	spooled int64
 }
 
@@ -169,7 +147,7 @@ func (d *s3Draft) Write(p []byte) (written int, err error) {
 			return 0, fmt.Errorf("writing %s: %w; set TMPDIR to a folder with room", d.path, err)
 		}
 		os.Remove(d.spool.Name()) // where an open file can be removed, a crash then leaves nothing
-		d.out = bufio.NewWriterSize(io.MultiWriter(d.spool, d.sum), spoolBuffer)
+		d.out = bufio.NewWriterSize(io.MultiWriter(d.spool, d.sums), spoolBuffer)
 	}
 	for written < len(p) && err == nil {
 		var n int
@@ -190,13 +168,14 @@ func (d *s3Draft) sendPart() error {
 		if err := cmp.Or(d.out.Flush(), d.begin(o), d.ctx.Err()); err != nil {
 			return err
 		}
-		part, err := d.store.api.PutObjectPart(d.ctx, o.bucket, o.key, d.upload, len(d.etags)+1, io.NewSectionReader(d.spool, 0, d.spooled), d.spooled,
-			minio.PutObjectPartOptions{Sha256Hex: hex.EncodeToString(d.sum.Sum(nil)), DisableContentSha256: true}) // it is hashed already
+		md5Base64, sha256Hex := d.sums.headers(o.bucket)
+		part, err := o.api.PutObjectPart(d.ctx, o.bucket, o.key, d.upload, len(d.etags)+1, io.NewSectionReader(d.spool, 0, d.spooled), d.spooled,
+			minio.PutObjectPartOptions{Md5Base64: md5Base64, Sha256Hex: sha256Hex, DisableContentSha256: true}) // it is hashed already
 		if err != nil {
 			return err
 		}
 		d.etags, d.spooled = append(d.etags, part.ETag), 0
-		d.sum.Reset()
+		d.sums.reset()
 		_, err = d.spool.Seek(0, io.SeekStart)
 		return err
 	})
@@ -206,7 +185,7 @@ func (d *s3Draft) begin(o object) (err error) {
 	if d.upload == "" && d.ctx.Err() == nil {
 		ctx, cancel := settled(d.ctx)
 		defer cancel()
-		d.upload, err = d.store.api.NewMultipartUpload(ctx, o.bucket, o.key, minio.PutObjectOptions{})
+		d.upload, err = o.api.NewMultipartUpload(ctx, o.bucket, o.key, minio.PutObjectOptions{})
 	}
 	return err
 }
@@ -231,7 +210,7 @@ func (d *s3Draft) Discard() {
 	}
 	ctx, cancel := settled(d.ctx)
 	defer cancel()
-	if err := d.store.on(ctx, "discard", d.path, func(o object) error { return d.store.abort(ctx, o, d.upload) }); err != nil {
+	if err := d.store.on(ctx, "discard", d.path, func(o object) error { return o.abort(ctx, o.key, d.upload) }); err != nil {
 		slog.Warn("an unfinished upload is left until its write ends", "error", err)
 	}
 }
