@@ -83,5 +83,13 @@ func PercentAsFraction() rdd.Option { return rdd.Option(column.PercentOption.Wit
 // PercentAsWritten reads 12.5% as 12.5.
 func PercentAsWritten() rdd.Option { return rdd.Option(column.PercentOption.With(column.AsWritten)) }
 
+// PythonLists says that Python or pandas wrote the cells that hold lists, so None among strings is a null. It is
+// needed only for a file that does not show this itself.
+func PythonLists() rdd.Option { return rdd.Option(column.NotationOption.With(column.Python)) }
+
+// DatabaseLists says that DuckDB or Postgres wrote the cells that hold lists, so None among strings is a string. It
+// is needed only for a file that does not show this itself.
+func DatabaseLists() rdd.Option { return rdd.Option(column.NotationOption.With(column.Database)) }
+
 // TimeLayout gives the one form of all times, as [time.Parse] takes it. A time with no zone is in UTC.
 func TimeLayout(layout string) rdd.Option { return rdd.Option(column.TimeLayoutOption.With(layout)) }

@@ -21,7 +21,7 @@ func (c *clock) scan(text string) bool {
 	if hour < 0 || at == len(text) || text[at] != ':' {
 		return false
 	}
-	minute, second := twoDigits(text[at+1:]), 0
+	minute, second, ahead := twoDigits(text[at+1:]), 0, 0
 	if minute < 0 {
 		return false
 	}
@@ -37,10 +37,16 @@ func (c *clock) scan(text string) bool {
 			return false
 		}
 		if c.offset, ok = parseZone(strings.TrimPrefix(text, " ")); !ok {
-			return false
+			// Postgres gives the local times of long ago an offset with seconds, which RFC 3339 could not write again.
+			zone, err := time.Parse("-07:00:00", strings.Clone(text))
+			if err != nil {
+				return false
+			}
+			_, ahead = zone.Zone()
+			c.offset = 0
 		}
 	}
-	c.seconds = hour*3600 + minute*60 + second
+	c.seconds = hour*3600 + minute*60 + second - ahead
 	return hour < 24 && minute < 60 && second < 60
 }
 

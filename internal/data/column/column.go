@@ -23,6 +23,10 @@ type Style struct {
 	Percent     Percent
 	// Layout, if it is not empty, is the one form of times.
 	Layout string
+	// Notation is 0 if it was not given. NotationShown, if it is not nil, is asked when a cell leaves it open.
+	Notation      Notation
+	NotationShown func() Notation
+	cell          string // of a style for the items of one
 }
 
 // Ambiguous is an error that an option would settle, so the row is not simply bad.

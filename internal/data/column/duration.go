@@ -170,6 +170,10 @@ func unitOf(word string) time.Duration {
 // "-1 day, 23:58:30" of Python, "@ 1 min 30 secs ago" of Postgres. In "0-0 1 2:3:4" of BigQuery the places give the units.
 func (s *span) addWords(text string) {
 	text, ago := strings.CutSuffix(strings.TrimPrefix(text, "@ "), " ago")
+	if text == "0" {
+		s.parts++
+		return
+	}
 	for leadingMinus := strings.HasPrefix(text, "-"); text != "" && s.err == nil; {
 		word, rest, _ := strings.Cut(text, " ")
 		next, after, _ := strings.Cut(rest, " ")

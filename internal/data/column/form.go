@@ -21,15 +21,14 @@ const (
 
 // form is how the values of one type are read from text.
 type form struct {
-	Kind     Kind
-	nullable bool
-	parser   parser
+	Kind   Kind
+	parser parser
 }
 
 var leafKinds = map[schema.Class]Kind{schema.Timestamp: Time, schema.Text: Text, schema.Signed: Number, schema.Unsigned: Number, schema.Float: Number}
 
 func formOf(t *schema.Type) form {
-	f := form{Kind: leafKinds[t.Holds], nullable: t.Nullable, parser: parserOf(t)}
+	f := form{Kind: leafKinds[t.Holds], parser: parserOf(t)}
 	if t.Form != schema.Leaf {
 		f.Kind = Nested
 	} else if t.Go == reflect.TypeFor[time.Duration]() {

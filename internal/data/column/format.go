@@ -32,7 +32,9 @@ func NewFormatter(f schema.Field, style *Style) *Formatter {
 	if f.Pointer {
 		formatter.format = func(buf []byte, p unsafe.Pointer) ([]byte, error) { return format(buf, *(*unsafe.Pointer)(p)) }
 	} else if f.Flagged != nil {
-		formatter.nullable, formatter.flagged = false, f.Type
+		if formatter.nullable, formatter.flagged = false, f.Type; alphabet == "" {
+			formatter.format = flaggedFormat(f.Type, format)
+		}
 	}
 	return formatter
 }
@@ -79,7 +81,9 @@ func contentFormat(t *schema.Type, style *Style) (format Format, alphabet string
 	case t.Holds == schema.Bool:
 		return func(buf []byte, p unsafe.Pointer) ([]byte, error) { return strconv.AppendBool(buf, *(*bool)(p)), nil }, "truefalse"
 	case t.Holds == schema.Float:
-		return floatFormat(t.Go.Bits(), style), integerAlphabet + "+eInfNa" + string(rune(cmp.Or(style.Decimal, '.')))
+		return style.marked(floatFormat(t.Go.Bits())), integerAlphabet + "+eInfNa" + string(rune(cmp.Or(style.Decimal, '.')))
+	case t.Epoch != 0:
+		return style.marked(EpochFormat(t.Epoch)), integerAlphabet + string(rune(cmp.Or(style.Decimal, '.')))
 	case t.Holds == schema.Timestamp && style.Layout != "":
 		return func(buf []byte, p unsafe.Pointer) ([]byte, error) {
 			return (*time.Time)(p).AppendFormat(buf, style.Layout), nil
@@ -94,14 +98,17 @@ func contentFormat(t *schema.Type, style *Style) (format Format, alphabet string
 //
 //	['a', 'it\'s', NULL]    {'name': 'a', 'size': 1.5}    {'a'=1, 'b'=2}
 //
-// A reader needs quotes only where the text does, and takes JSON too.
+// A reader needs quotes only where the text does, and takes JSON and the notations of Python and Postgres too.
 
 // nestedStyle is fixed, since the notation uses commas itself.
 var nestedStyle = Style{Decimal: '.'}
 
 // itemFormat spells a value inside a list, a struct or a map. Its function takes the address that f's Offset counts from.
 func itemFormat(f schema.Field) Format {
-	formatter, quoted := NewFormatter(f, &nestedStyle), f.Holds == schema.Text || f.Holds == schema.Timestamp
+	formatter, quoted := NewFormatter(f, &nestedStyle), f.Holds == schema.Text || f.Holds == schema.Timestamp && f.Epoch == 0
+	if quoted && f.Flagged != nil { // in quotes, no value passes for the literal form
+		formatter.format, _ = contentFormat(f.Type, &nestedStyle)
+	}
 	var plain []byte
 	return func(buf []byte, p unsafe.Pointer) ([]byte, error) {
 		text, null, err := formatter.Append(buf, p)

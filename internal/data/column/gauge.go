@@ -12,8 +12,8 @@ import (
 // Gauge tells from a text, before it is parsed, about how much memory its value will take. That can be
 // hundreds of times the text: each "{}," in a list is a whole struct.
 //
-// It reads JSON and the notation of nested cells alike, and passes over what the type has no place for. It
-// leaves it to the parser to say what is malformed.
+// It reads JSON and DuckDB's notation alike, and passes over what the type has no place for. In a cell of another
+// notation it counts the most that an item can take for each. It leaves it to the parser to say what is malformed.
 type Gauge struct {
 	root *shape
 	// perByte is more than any one byte of text can cost.
@@ -25,6 +25,9 @@ type Gauge struct {
 type shape struct {
 	pointed      int64      // bytes behind its pointers
 	list, object *container // nil if it cannot be read from one
+	// held is the value of a type with a flag, which is written by itself unless the text starts with the key heldAs.
+	held   *shape
+	heldAs string
 }
 
 type container struct {
@@ -100,6 +103,9 @@ func (g *Gauge) shapeOf(t reflect.Type, tag string, known map[reflect.Type]*shap
 			}
 		}
 	}
+	if value, _, flagged := schema.Flagged(t); flagged {
+		s.held, s.heldAs = g.shapeOf(value.Type, tag, known), value.Name
+	}
 	g.perByte += s.pointed
 	for _, c := range []*container{s.list, s.object} {
 		if c != nil {
@@ -121,8 +127,10 @@ func (g *Gauge) Measure(text string, negligible int64) int64 {
 	if int64(len(text))*g.perByte <= negligible {
 		return 0
 	}
-	m := measurement{rest: text, inCell: g.inCell}
-	m.value(g.root, 0)
+	m := measurement{rest: text, inCell: g.inCell, perItem: g.perByte}
+	if m.value(g.root, 0); g.inCell {
+		m.guess(m.rest)
+	}
 	return int64(len(text)) + m.bytes // strings take no more than their text
 }
 
@@ -130,6 +138,8 @@ type measurement struct {
 	rest   string
 	bytes  int64
 	inCell bool
+	// perItem is more than any one item can take.
+	perItem int64
 }
 
 // value passes over a value, up to the comma or the bracket that follows it.
@@ -137,6 +147,11 @@ func (m *measurement) value(s *shape, depth int) {
 	first := m.peek()
 	if s == nil || depth > maxGaugedDepth {
 		m.cut(false)
+		return
+	}
+	if s.held != nil && (first != '{' || !strings.HasPrefix(strings.TrimLeft(m.rest[1:], `'"`), s.heldAs)) {
+		m.bytes += s.pointed
+		m.value(s.held, depth+1)
 		return
 	}
 	switch {
@@ -149,13 +164,28 @@ func (m *measurement) value(s *shape, depth int) {
 	if !strings.EqualFold(item, "null") {
 		m.bytes += s.pointed
 	}
-	if m.inCell && (first == '\'' || first == '"') && (s.list != nil || s.object != nil) {
-		// In a cell, a list in quotes is still a list.
+	if !m.inCell {
+		return
+	}
+	switch text, whole := unquote(item); {
+	case s.list == nil && s.object == nil && isQuoted(item) && whole:
+	case s.list == nil && s.object == nil || !isQuoted(item) || !whole:
+		m.guess(item)
+	default: // a list in quotes is still a list
 		after := m.rest
-		if m.rest, _ = unquote(item); strings.HasPrefix(m.rest, "[") || strings.HasPrefix(m.rest, "{") {
-			m.value(s, depth+1)
-		}
+		m.rest = text
+		m.value(s, depth+1)
+		m.guess(m.rest)
 		m.rest = after
+	}
+}
+
+// guess takes each comma, space and bracket of a text to start an item.
+func (m *measurement) guess(text string) {
+	for i := range len(text) {
+		if strings.IndexByte(",[{(\n ", text[i]) >= 0 {
+			m.bytes += m.perItem
+		}
 	}
 }
 
@@ -201,26 +231,14 @@ func (m *measurement) skip(oneOf string) {
 
 // cut takes off the rest of an item, or of its key.
 func (m *measurement) cut(key bool) (item string) {
-	var quote byte
-	i, depth := 0, 0
-scan:
-	for ; i < len(m.rest); i++ {
-		switch c := m.rest[i]; {
-		case quote != 0 && c == '\\':
-			i++
-		case quote != 0:
-			if c == quote {
-				quote = 0
-			}
-		case c == '\'' || c == '"':
-			quote = c
-		case c == '[' || c == '{':
-			depth++
-		case depth == 0 && (c == ',' || c == ']' || c == '}' || key && (c == ':' || c == '=')):
-			break scan
-		case c == ']' || c == '}':
-			depth--
+	var n nesting
+	i := 0
+	for i < len(m.rest) {
+		c := m.rest[i]
+		if n == (nesting{}) && (c == ',' || c == ']' || c == '}' || key && (c == ':' || c == '=')) {
+			break
 		}
+		i, _ = n.pass(m.rest, i)
 	}
 	i = min(i, len(m.rest))
 	item, m.rest = m.rest[:i], m.rest[i:]

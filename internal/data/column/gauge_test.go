@@ -1,6 +1,7 @@
 package column
 
 import (
+	"database/sql"
 	"encoding/json"
 	"reflect"
 	"strings"
@@ -79,9 +80,15 @@ func TestAGaugeSeesIntoNestedCells(t *testing.T) {
 	type row struct {
 		Lists [][]int64
 		Maps  map[string][]int64
+		Maybe sql.Null[struct{ A []int64 }]
 	}
 	columns := columnsOf(t, reflect.TypeFor[row]())
-	for text, column := range map[string]int{"[" + listOf("0") + "]": 0, "['" + listOf("0") + "']": 0, "{'a, b'=" + listOf("0") + "}": 1} {
+	for text, column := range map[string]int{
+		"[" + listOf("0") + "]": 0, "['" + listOf("0") + "']": 0, "{'a, b'=" + listOf("0") + "}": 1,
+		"[[" + strings.Repeat("0 ", 10_000) + "]]": 0, "[" + strings.Repeat("[] ", 10_000) + "]": 0, "[array(" + listOf("0") + ")]": 0,
+		"{{" + strings.Repeat("0,", 10_000) + "0}}": 0, "((" + strings.Repeat("0,", 10_000) + "0),)": 0, "[('a', " + listOf("0") + ")]": 1,
+		"{'A': " + listOf("0") + "}": 2, "{'V': {'A': " + listOf("0") + "}, 'Valid': true}": 2,
+	} {
 		if measured := columns[column].Gauge(reflect.TypeFor[row](), "csv").Measure(text, 0); measured < 10_000*(8+16) {
 			t.Errorf("%.20s was gauged at %d bytes", text, measured)
 		}

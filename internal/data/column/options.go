@@ -7,6 +7,7 @@ const (
 	DecimalOption    graph.OptionKey[byte]      = "DecimalPoint or DecimalComma"
 	DateOrderOption  graph.OptionKey[DateOrder] = "DayFirst or MonthFirst"
 	PercentOption    graph.OptionKey[Percent]   = "PercentAsFraction or PercentAsWritten"
+	NotationOption   graph.OptionKey[Notation]  = "PythonLists or DatabaseLists"
 	TimeLayoutOption graph.OptionKey[string]    = "TimeLayout"
 )
 
@@ -15,6 +16,13 @@ func WritingStyle(n *graph.Node) Style {
 	var s Style
 	s.Decimal, _ = DecimalOption.Of(n)
 	s.Layout, _ = TimeLayoutOption.Of(n)
+	return s
+}
+
+// CellStyle is [ReadingStyle] for a reader whose cells may be lists.
+func CellStyle(n *graph.Node) Style {
+	s := ReadingStyle(n)
+	s.Notation, _ = NotationOption.Of(n)
 	return s
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 // ErrMissing is for an empty text where a value is needed.
-var ErrMissing = errors.New("is empty, which only a string or a pointer field can be")
+var ErrMissing = errors.New("is empty, which only a string, a pointer or a field tagged `wick:\"optional\"` can be")
 
 // Parse sets the column in record, in which it is still zero. An empty text that was not quoted is a missing
 // value. A pointer's target comes from slab, which serves this column alone. The error is the end of a
@@ -29,8 +29,18 @@ func (c *Column) Parse(record unsafe.Pointer, text string, quoted bool, style *S
 		return p.leaf.Parse(dst, text, style)
 	case p.nullable && c.Kind == Text && text == "" && !quoted, p.nullable && c.Kind != Text && IsNull(text):
 		return nil
+	case p.isLiteral(text):
+		return p.literal(dst, text, style)
 	}
 	return p.parse(dst, text, style, slab)
+}
+
+// IsNull reports whether a text that parses is a missing value. In a string that is not a pointer, that reads as "".
+func (c *Column) IsNull(text string, quoted bool) bool {
+	if c.Kind == Text {
+		return text == "" && !quoted
+	}
+	return c.parser.nullable && IsNull(strings.TrimSpace(text))
 }
 
 func isGraphic(c byte) bool { return c-'!' <= '~'-'!' }
@@ -47,25 +57,33 @@ func IsNull(text string) bool {
 
 // parser sets values of one type.
 type parser struct {
-	nullable bool
-	leaf     Leaf
-	other    parseFunc    // if it is no leaf
-	target   reflect.Type // nil unless it is a pointer
-	flagged  *schema.Type // nil unless it has a flag
+	nullable bool // a null leaves it zero
+	// isText says that any word may be a value, and isWord that no value has a space.
+	isText, isWord bool
+	leaf           Leaf
+	other          parseFunc    // if it is no leaf
+	target         reflect.Type // nil unless it is a pointer
+	// The rest is set if it has a flag.
+	flagged *schema.Type
+	literalForm
+	literal parseFunc
 }
 
-type parseFunc func(dst unsafe.Pointer, text string) error
+type parseFunc func(dst unsafe.Pointer, text string, style *Style) error
 
 func parserOf(t *schema.Type) parser {
-	p := parser{nullable: t.Nullable}
+	p := parser{nullable: t.Nullable || t.Optional, isText: t.Holds == schema.Text}
 	if t.Pointer {
 		p.target = t.Go
 	} else if t.Flagged != nil {
-		p.flagged = t
+		p.flagged, p.literalForm, p.literal = t, literalFormOf(t), structParser(t.Literal)
 	}
 	switch {
 	case t.Holds == schema.Timestamp:
-		p.leaf = Leaf{class: timeLeaf}
+		p.leaf, p.isWord = Leaf{class: timeLeaf}.InEpoch(t.Epoch), t.Epoch != 0
+		if t.Literal != nil && t.Literal.OwnText {
+			p.other = wrappedTimeParser(t, p.leaf)
+		}
 	case t.OwnText:
 		p.other = ownTextParser(t.Go)
 	case t.Form == schema.List:
@@ -76,6 +94,7 @@ func parserOf(t *schema.Type) parser {
 		p.other = structParser(t)
 	default:
 		p.leaf = LeafOf(t.Go)
+		p.isWord = p.leaf.Kind() == Number || p.leaf.class == boolLeaf
 	}
 	return p
 }
@@ -89,13 +108,13 @@ func (p *parser) parse(dst unsafe.Pointer, text string, style *Style, slab *Slab
 		*(*unsafe.Pointer)(dst), dst = target, target
 	}
 	if p.other != nil {
-		return p.other(dst, text)
+		return p.other(dst, text, style)
 	}
 	return p.leaf.Parse(dst, text, style)
 }
 
 func ownTextParser(t reflect.Type) parseFunc {
-	return func(dst unsafe.Pointer, text string) error {
+	return func(dst unsafe.Pointer, text string, _ *Style) error {
 		if err := reflect.NewAt(t, dst).Interface().(schema.OwnText).UnmarshalText([]byte(text)); err != nil {
 			return fmt.Errorf("is not a %v: %w", t, err)
 		}

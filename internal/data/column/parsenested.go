@@ -1,7 +1,6 @@
 package column
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -12,21 +11,37 @@ import (
 )
 
 var (
-	errNotList    = errors.New("is not a list such as [a, b]")
+	errNotList    = errors.New("is not a list such as [a, b] or {a,b}")
 	errNotMembers = errors.New("is not a struct or a map such as {'a': 1}")
+	errQuoting    = errors.New("is wrongly quoted")
+	errNullItem   = errors.New("only a pointer can hold, unless the field is tagged `wick:\"optional\"`")
 )
+
+const errNoNames Unfit = "is a row whose members have no names; export it as JSON, as Postgres's to_json does"
+
+// inside returns the style for the items of a cell. Their decimal mark and their form of times are fixed, since the
+// notation uses commas itself. It serves that cell alone.
+func (s *Style) inside(cell string) *Style {
+	if s.cell != "" {
+		return s
+	}
+	inner := *s
+	inner.cell, inner.Decimal, inner.Layout = cell, nestedStyle.Decimal, ""
+	return &inner
+}
 
 func listParser(t *schema.Type) parseFunc {
 	elem, size := parserOf(t.Elem), t.Elem.Size()
-	return func(dst unsafe.Pointer, text string) error {
-		items, ok := splitItems(text, "[", "]")
-		if !ok {
-			return errNotList
+	return func(dst unsafe.Pointer, text string, style *Style) error {
+		style = style.inside(text)
+		items, isArray, err := elem.splitList(text, style)
+		if err != nil {
+			return err
 		}
 		list := reflect.MakeSlice(t.Go, len(items), len(items))
 		reflect.NewAt(t.Go, dst).Elem().Set(list)
 		for i, item := range items {
-			if err := elem.parseItem(unsafe.Add(list.UnsafePointer(), uintptr(i)*size), item); err != nil {
+			if err := elem.parseItem(unsafe.Add(list.UnsafePointer(), uintptr(i)*size), item, isArray, style); err != nil {
 				return err
 			}
 		}
@@ -34,9 +49,53 @@ func listParser(t *schema.Type) parseFunc {
 	}
 }
 
+// splitList returns the items of a list of p's values, and whether it is an array of Postgres.
+func (p *parser) splitList(text string, style *Style) (items []string, isArray bool, err error) {
+	var ok bool
+	switch text = cutBounds(plainItem(text)); {
+	case strings.HasPrefix(text, "{"):
+		return splitBraces(text, style)
+	case strings.HasPrefix(text, "("):
+		if items, ok = splitItems(text, "()"); len(items) == 2 && items[1] == "" { // Python's (1,)
+			items = items[:1]
+		}
+	default:
+		if items, ok = splitItems(text, "[]"); len(items) == 1 && strings.ContainsAny(items[0], itemSpaces) {
+			items = splitAsNumpy(items[0], p.isWord)
+		}
+	}
+	if !ok {
+		return nil, false, errNotList
+	}
+	return items, false, nil
+}
+
+// splitBraces tells an array of Postgres from a set of Python.
+func splitBraces(text string, style *Style) (items []string, isArray bool, err error) {
+	inside, closed := between(text, "{}")
+	items, spaced, ok := splitArray(inside)
+	isSet := strings.Contains(inside, "'") && (spaced || !ok)
+	if isLoneSet(text) {
+		if isSet, err = style.isPython(); err != nil {
+			return nil, false, err
+		}
+	}
+	if isSet {
+		items, ok = splitAt(inside, ",")
+	}
+	if !closed || !ok {
+		return nil, false, errNotList
+	}
+	return items, !isSet, nil
+}
+
 func structParser(t *schema.Type) parseFunc {
 	fields, names := Of(t), t.Names()
-	return func(dst unsafe.Pointer, text string) error {
+	return func(dst unsafe.Pointer, text string, style *Style) error {
+		if _, isRow := between(text, "()"); isRow {
+			return errNoNames
+		}
+		style = style.inside(text)
 		seen := make([]bool, len(fields))
 		next := 0
 		err := eachMember(text, func(key, value string) error {
@@ -48,10 +107,10 @@ func structParser(t *schema.Type) parseFunc {
 				}
 			}
 			seen[i], next = true, i+1
-			return fields[i].parser.parseItem(unsafe.Add(dst, fields[i].Offset), value)
+			return fields[i].parser.parseItem(unsafe.Add(dst, fields[i].Offset), value, false, style)
 		})
 		for i := range fields {
-			if c := &fields[i]; err == nil && !seen[i] && !c.MissingOK && !c.Nullable {
+			if c := &fields[i]; err == nil && !seen[i] && !c.MissingOK && (!c.Nullable || c.Required) {
 				err = fmt.Errorf("has no field %q", c.Name)
 			}
 		}
@@ -61,13 +120,17 @@ func structParser(t *schema.Type) parseFunc {
 
 func mapParser(t *schema.Type) parseFunc {
 	key, elem := parserOf(t.Key), parserOf(t.Elem)
-	return func(dst unsafe.Pointer, text string) error {
+	return func(dst unsafe.Pointer, text string, style *Style) error {
+		style = style.inside(text)
 		m, k, v := reflect.MakeMap(t.Go), reflect.New(t.Go.Key()), reflect.New(t.Go.Elem())
 		reflect.NewAt(t.Go, dst).Elem().Set(m)
 		return eachMember(text, func(keyText, valueText string) error {
 			k.Elem().SetZero()
 			v.Elem().SetZero()
-			if err := errors.Join(key.parseItem(k.UnsafePointer(), keyText), elem.parseItem(v.UnsafePointer(), valueText)); err != nil {
+			if err := key.parseItem(k.UnsafePointer(), keyText, false, style); err != nil {
+				return err
+			}
+			if err := elem.parseItem(v.UnsafePointer(), valueText, false, style); err != nil {
 				return err
 			}
 			m.SetMapIndex(k.Elem(), v.Elem())
@@ -76,17 +139,56 @@ func mapParser(t *schema.Type) parseFunc {
 	}
 }
 
-func (p *parser) parseItem(dst unsafe.Pointer, item string) error {
-	text, ok := unquote(item)
-	var err error
-	switch null := strings.EqualFold(item, "NULL"); {
-	case null && p.nullable:
+// eachMember also takes [('a', 1)], which is how pandas holds a map of Arrow or Parquet.
+func eachMember(text string, visit func(key, value string) error) error {
+	members, ok := splitItems(text, "{}")
+	inPairs := !ok
+	if inPairs {
+		if members, ok = splitItems(text, "[]"); !ok {
+			return errNotMembers
+		}
+	}
+	for _, member := range members {
+		var key, value string
+		if inPairs {
+			pair, _ := splitItems(member, "()")
+			if len(pair) != 2 {
+				return errNotMembers
+			}
+			key, value = pair[0], pair[1]
+		} else if at := indexOutside(member, ":="); 0 <= at && at < len(member) {
+			key, value = strings.Trim(member[:at], itemSpaces), strings.Trim(member[at+1:], itemSpaces)
+		} else {
+			return errNotMembers
+		}
+		if err := visit(key, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// element is what an item stands for.
+type element struct {
+	text         string
+	quoted, null bool
+}
+
+func (p *parser) parseItem(dst unsafe.Pointer, item string, inArray bool, style *Style) (err error) {
+	var e element
+	if inArray {
+		e, err = arrayElement(item)
+	} else {
+		e, err = p.elementOf(item, style)
+	}
+	switch null := e.null || !p.isText && e.text != "" && (IsNull(e.text) || e.text == "nan" && p.leaf.class != floatLeaf); {
+	case err != nil, null && p.nullable:
 	case null:
-		err = errors.New("only a pointer can hold")
-	case !ok:
-		err = errors.New("is wrongly quoted")
+		err = errNullItem
+	case !e.quoted && p.isLiteral(e.text):
+		err = p.literal(dst, e.text, style)
 	default:
-		err = p.parse(dst, text, &nestedStyle, nil)
+		err = p.parse(dst, e.text, style, nil)
 	}
 	if err != nil {
 		return fmt.Errorf("has %.40s, which %w", item, err)
@@ -94,92 +196,23 @@ func (p *parser) parseItem(dst unsafe.Pointer, item string) error {
 	return nil
 }
 
-func unquote(item string) (text string, ok bool) {
-	switch {
-	case strings.HasPrefix(item, `"`):
-		err := json.Unmarshal([]byte(item), &text)
-		return text, err == nil
-	case !strings.HasPrefix(item, "'"):
-		return item, true
-	}
-	if end := 1 + strings.IndexAny(item[1:], `'\`); end > 0 && item[end] == '\'' {
-		return item[1:end], end == len(item)-1
-	}
-	var plain []byte
-	for i := 1; i < len(item); i++ {
-		if item[i] == '\'' {
-			return string(plain), i == len(item)-1
+// elementOf reads an item as DuckDB, Python or JSON has it.
+func (p *parser) elementOf(item string, style *Style) (e element, err error) {
+	switch item = plainItem(item); {
+	case isQuoted(item):
+		if e.text, e.quoted = unquote(item); !e.quoted {
+			err = errQuoting
 		}
-		if item[i] == '\\' && i+1 < len(item) {
-			i++
+		return e, err
+	case item == "...":
+		if python, _ := style.isPython(); python || !p.isText {
+			return e, errElided
 		}
-		plain = append(plain, item[i])
+	case p.isText && isPythonNull(item):
+		e.null, err = style.isPython()
+	default:
+		e.null = strings.EqualFold(item, "NULL")
 	}
-	return "", false
-}
-
-// indexOutside returns the position of the first of chars that is outside quotes and brackets, or the
-// length of text. It returns -1 if those do not pair up.
-func indexOutside(text, chars string) int {
-	var quote byte
-	depth := 0
-	for i := 0; i < len(text) && depth >= 0; i++ {
-		switch c := text[i]; {
-		case quote != 0 && c == '\\':
-			i++
-		case quote != 0:
-			if c == quote {
-				quote = 0
-			}
-		case c == '\'' || c == '"':
-			quote = c
-		case c == '[' || c == '{':
-			depth++
-		case c == ']' || c == '}':
-			depth--
-		case depth == 0 && strings.IndexByte(chars, c) >= 0:
-			return i
-		}
-	}
-	if quote != 0 || depth != 0 {
-		return -1
-	}
-	return len(text)
-}
-
-func splitItems(text, opening, closing string) (items []string, ok bool) {
-	if len(text) < 2 || !strings.HasPrefix(text, opening) || !strings.HasSuffix(text, closing) {
-		return nil, false
-	}
-	const space = " \t\r\n"
-	if text = strings.Trim(text[1:len(text)-1], space); text == "" {
-		return nil, true
-	}
-	for {
-		end := indexOutside(text, ",")
-		if end < 0 {
-			return nil, false
-		}
-		if items = append(items, strings.Trim(text[:end], space)); end == len(text) {
-			return items, true
-		}
-		text = text[end+1:]
-	}
-}
-
-func eachMember(text string, visit func(key, value string) error) error {
-	members, ok := splitItems(text, "{", "}")
-	if !ok {
-		return errNotMembers
-	}
-	for _, member := range members {
-		at := indexOutside(member, ":=")
-		if at < 0 || at == len(member) {
-			return errNotMembers
-		}
-		if err := visit(strings.Trim(member[:at], " "), strings.Trim(member[at+1:], " ")); err != nil {
-			return err
-		}
-	}
-	return nil
+	e.text = item
+	return e, err
 }

@@ -50,23 +50,31 @@ func formatUint[N uint | uint8 | uint16 | uint32 | uint64 | uintptr](buf []byte,
 	return appendUint(buf, uint64(*(*N)(p))), nil
 }
 
-// floatFormat gives a number that a reader would doubt a further zero.
-func floatFormat(width int, style *Style) Format {
-	doubts := style.Decimal == ',' || style.DoubtsPoint != nil
+func floatFormat(width int) Format {
+	if width == 32 {
+		return func(buf []byte, p unsafe.Pointer) ([]byte, error) {
+			return AppendFloat(buf, float64(*(*float32)(p)), 32), nil
+		}
+	}
+	return func(buf []byte, p unsafe.Pointer) ([]byte, error) { return AppendFloat(buf, *(*float64)(p), 64), nil }
+}
+
+// marked gives a number the style's decimal mark, and a further zero if a reader would doubt it.
+func (s *Style) marked(number Format) Format {
+	if s.Decimal != ',' && s.DoubtsPoint == nil {
+		return number
+	}
 	return func(buf []byte, p unsafe.Pointer) ([]byte, error) {
 		start := len(buf)
-		if width == 32 {
-			buf = AppendFloat(buf, float64(*(*float32)(p)), 32)
-		} else {
-			buf = AppendFloat(buf, *(*float64)(p), 64)
+		buf, err := number(buf, p)
+		if err != nil {
+			return nil, err
 		}
-		if doubts && isDoubtful(unsafe.String(&buf[start], len(buf)-start)) {
+		if isDoubtful(unsafe.String(&buf[start], len(buf)-start)) {
 			buf = append(buf, '0')
 		}
-		if style.Decimal == ',' {
-			if point := bytes.IndexByte(buf[start:], '.'); point >= 0 {
-				buf[start+point] = ','
-			}
+		if point := bytes.IndexByte(buf[start:], '.'); point >= 0 && s.Decimal == ',' {
+			buf[start+point] = ','
 		}
 		return buf, nil
 	}

@@ -33,7 +33,7 @@ func TestIntegersAreSpelledAsStrconvSpellsThem(t *testing.T) {
 }
 
 func TestFloatsHaveTheFewestDigitsThatReadBack(t *testing.T) {
-	r, format := rand.New(rand.NewPCG(1, 0)), floatFormat(64, &Style{})
+	r, format := rand.New(rand.NewPCG(1, 0)), floatFormat(64)
 	for range 30_000 {
 		round := float64(r.Int64N(1e16)>>r.IntN(56)) / math.Pow10(r.IntN(9))
 		for _, f := range []float64{round, -round, math.Nextafter(round, 0), math.Nextafter(round, 1e20)} {

@@ -27,7 +27,7 @@ type reader struct {
 
 // Reader reads rows into the fields of a struct, as n's options say.
 func Reader(n *graph.Node, typ reflect.Type) fileio.Reader {
-	r := &reader{spec: specOf(n, typ), config: text.ConfigOf(n), style: column.ReadingStyle(n), named: map[string]bool{}}
+	r := &reader{spec: specOf(n, typ), config: text.ConfigOf(n), style: column.CellStyle(n), named: map[string]bool{}}
 	r.syntaxes, r.gauges = syntaxesOf(n, r.delimiter), gaugesOf(typ, r.columns)
 	for _, c := range r.columns {
 		r.named[c.Name] = true
