@@ -42,7 +42,11 @@ type Conn struct {
 	// coreOnly says that it is alone and has no JetStream, so that there is none to wait for.
 	coreOnly bool
 	// guarded says that it refuses a client without credentials.
-	guarded     bool
+	guarded  bool
+	url      string
+	identity identity
+	// refused says that NATS has turned away the credentials of a person, since the connection was made.
+	refused     atomic.Bool
 	credentials atomic.Pointer[wire.Credentials]
 	// The last time that the connection broke, and that it was made again.
 	broken, mended atomic.Pointer[time.Time]
@@ -69,7 +73,7 @@ func Connect(ctx context.Context, url, name string, creds wire.Credentials) (*Co
 	if deadline, ok := ctx.Deadline(); ok {
 		timeout = min(timeout, time.Until(deadline))
 	}
-	c := &Conn{}
+	c := &Conn{url: url}
 	nc, err := nats.Connect(url, append(c.identify(creds),
 		nats.Name(name),
 		nats.Timeout(timeout),
@@ -85,8 +89,12 @@ func Connect(ctx context.Context, url, name string, creds wire.Credentials) (*Co
 		}),
 		nats.FlusherTimeout(answerTimeout),
 		nats.NoCallbacksAfterClientClose(),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			if renewed := errors.Is(err, nats.ErrAuthExpired) && time.Now().Before(c.Credentials().Expires); !renewed {
+		nats.ErrorHandler(func(nc *nats.Conn, _ *nats.Subscription, err error) {
+			renewed := errors.Is(err, nats.ErrAuthExpired) && time.Now().Before(c.Credentials().Expires)
+			if !renewed && c.mediated() && isRefusal(err) {
+				c.refused.Store(true)
+				go nc.Close() // it would try for ever
+			} else if !renewed {
 				slog.Warn("NATS reported a problem", "error", err)
 			}
 		}),
@@ -97,7 +105,7 @@ func Connect(ctx context.Context, url, name string, creds wire.Credentials) (*Co
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS at %s: %w", userInfo.ReplaceAllString(url, ""), explainRefusal(creds, err))
 	}
-	js, err := jetstream.New(nc, jetstream.WithDefaultTimeout(answerTimeout))
+	js, err := jetstream.NewWithAPIPrefix(nc, c.api(), jetstream.WithDefaultTimeout(answerTimeout))
 	if err != nil {
 		nc.Close()
 		return nil, err
@@ -107,6 +115,14 @@ func Connect(ctx context.Context, url, name string, creds wire.Credentials) (*Co
 	hasJetStream, _ := nc.ConnectedServerJetStream()
 	c.coreOnly = !hasJetStream && !c.clustered && nc.IsConnected()
 	return c, nil
+}
+
+// api starts the subjects of JetStream's API.
+func (c *Conn) api() string {
+	if c.mediated() {
+		return personAPI
+	}
+	return ownAPI
 }
 
 // Clustered reports whether the server is one of several.

@@ -2,8 +2,12 @@ package bus
 
 import (
 	"context"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -13,40 +17,55 @@ import (
 	"github.com/wick/wick/internal/base/contexts"
 )
 
-// Rights lists the subjects that a role may use.
-type Rights struct{ Publish, NotPublish, Subscribe []string }
+// The tags of a JWT by which a connection knows what it is. NATS enforces its rights.
+const (
+	NodeTag       = "node"
+	RoleTag       = "role:"
+	CredentialTag = "credential:"
+)
 
-// anyInbox is where operators and daemons take replies. The names are random, and hidden from applications.
-const anyInbox = "_INBOX."
-
-// AppRights returns an application's: its own subjects, and answering who asks on them. It has none of
-// JetStream's API, which cannot be confined to a subject, so the ResourceManager reads for it.
-func AppRights(a wire.AppID) Rights {
-	return Rights{
-		Publish:    []string{a.Subject(">"), anyInbox + "*.*"},
-		NotPublish: []string{string(wire.ReportTopic(a))},
-		Subscribe:  []string{a.Subject(">")},
-	}
+// identity is what a JWT says of its holder.
+type identity struct {
+	person wire.Person
+	node   bool
+	issuer string
 }
 
-// NodeRights returns a node's: to take orders, fetch what containers need and store their logs.
-func NodeRights() Rights {
-	rights := Rights{
-		Publish:   []string{string(wire.NodeHeartbeatRoute), wire.AnyApp.LogSubject("*", "*")},
-		Subscribe: []string{string(wire.OrdersTopic("*")), anyInbox + ">"},
+// identityOf checks nothing, and needs no library that every user's program would then compile.
+func identityOf(jwt string) identity {
+	var claims struct {
+		Name, Iss string
+		Nats      struct{ Tags []string }
 	}
-	for _, stream := range []string{objectStream, stagedStream} {
-		for _, call := range []string{"STREAM.INFO.%s", "STREAM.MSG.GET.%s", "DIRECT.GET.%s.>", "CONSUMER.CREATE.%s.>", "CONSUMER.MSG.NEXT.%s.*", "CONSUMER.DELETE.%s.*"} {
-			rights.Publish = append(rights.Publish, "$JS.API."+fmt.Sprintf(call, stream))
+	if parts := strings.Split(jwt, "."); len(parts) == 3 {
+		payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
+		_ = json.Unmarshal(payload, &claims) // NATS refuses a damaged one
+	}
+	id := identity{person: wire.ClusterOperator, node: slices.Contains(claims.Nats.Tags, NodeTag), issuer: claims.Iss}
+	for _, tag := range claims.Nats.Tags {
+		if role, ok := strings.CutPrefix(tag, RoleTag); ok {
+			id.person.Role = wire.Role(role)
+		} else if credential, ok := strings.CutPrefix(tag, CredentialTag); ok {
+			id.person.Name, id.person.Credential = claims.Name, wire.CredentialID(credential)
 		}
 	}
-	return rights
+	return id
+}
+
+// Person returns whom a client's connection acts as.
+func (c *Conn) Person() wire.Person { return c.identity.person }
+
+// ConnectAs makes another connection to the same cluster.
+func (c *Conn) ConnectAs(ctx context.Context, creds wire.Credentials) (*Conn, error) {
+	return Connect(ctx, c.url, c.nats.Opts.Name, creds)
 }
 
 // identify returns the options by which a connection shows its latest credentials, each time it connects.
 func (c *Conn) identify(creds wire.Credentials) (options []nats.Option) {
 	c.credentials.Store(&creds)
-	if creds.App != "" {
+	if c.identity = identityOf(creds.JWT); c.identity.node {
+		options = append(options, nats.CustomInboxPrefix(nodeInbox))
+	} else if creds.App != "" {
 		options = append(options, nats.CustomInboxPrefix(creds.App.Subject("inbox")))
 	}
 	if config := creds.TLS(); config != nil {
@@ -107,15 +126,21 @@ func (c *Conn) KeepRenewed(ctx context.Context, last wire.Credentials, renewed f
 var ErrUnauthorized = errors.New("it refused the credentials")
 
 func explainRefusal(creds wire.Credentials, err error) error {
-	switch {
+	switch who := identityOf(creds.JWT).person; {
 	case errors.Is(err, nats.ErrSecureConnWanted):
 		return errors.New("it does not offer TLS, and these credentials are for a cluster that does")
-	case !errors.Is(err, nats.ErrAuthorization) && !errors.Is(err, nats.ErrAuthExpired):
+	case !isRefusal(err):
 		return err
 	case creds.JWT == "":
 		return fmt.Errorf("%w: none were given; set WICK_CREDENTIALS to a .creds file of that cluster", ErrUnauthorized)
 	case creds.App != "":
 		return fmt.Errorf("%w of %s, which last until %s; check this machine's clock", ErrUnauthorized, creds.App, creds.Expires.Format(time.RFC3339))
+	case who.Credential != "":
+		return fmt.Errorf("%w of %s, which were revoked or are another cluster's; an operator issues new ones with `natsctl credentials issue`", ErrUnauthorized, who.Name)
 	}
-	return fmt.Errorf("%w, which are another cluster's; set WICK_CREDENTIALS to a .creds file of that one", ErrUnauthorized)
+	return fmt.Errorf("%w, which are another cluster's or were replaced by an upgrade; set WICK_CREDENTIALS to a current .creds file of that one", ErrUnauthorized)
+}
+
+func isRefusal(err error) bool {
+	return errors.Is(err, nats.ErrAuthorization) || errors.Is(err, nats.ErrAuthExpired) || errors.Is(err, nats.ErrAuthRevoked)
 }

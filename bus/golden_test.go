@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,11 +25,16 @@ func TestGoldenSubjects(t *testing.T) {
 		wire.ReportTopic(app), wire.RegisterMasterRoute(app), wire.AllocateRoute(app), wire.UnregisterMasterRoute(app), wire.WakeTopic(app),
 		wire.MasterStateTopic(app), wire.DriverStateTopic(app), wire.RegisterExecutorRoute(app, 1), in, out,
 		wire.QueuesRoute, wire.ReloadQueuesRoute, wire.DrainRoute,
+		wire.IssueRoute, wire.RevokeRoute, wire.PeopleRoute, wire.TokenRoute, wire.IdentifyRoute, wire.SignInRoute, wire.MayReadRoute,
+		wire.SecretsRoute, wire.ObjectRoute, wire.DriverRoute, wire.WorkerRoute, chunkSubject + "UPLOAD", wire.AuditSubject(wire.Killed, "APP"),
 		wire.ProfileRoute(app, 2), wire.ProgressTopic(app),
 		wire.CredentialsRoute(app), wire.StagedRoute(app), wire.LastEventRoute(app), wire.SpansRoute(app), app.StagedSubject("NAME"),
 		app.EventsSubject(), app.LogSubject("CONTAINER", wire.Stdout), app.LogSubject("CONTAINER", wire.Stderr), app.LogEndSubject("CONTAINER"),
 	} {
 		fmt.Fprintln(&text, subject)
+	}
+	for _, crossing := range slices.Concat(Exports(), AppCrossings(app, true), PersonCrossings("ID")) { // NATS stores them
+		fmt.Fprintf(&text, "crossing %+v\n", crossing)
 	}
 	for _, stream := range streamConfigs(1) {
 		fmt.Fprintln(&text, "stream", stream.Name, stream.Subjects)
@@ -82,6 +88,7 @@ func TestGoldenMessages(t *testing.T) {
 		&wire.QueuesReport{}, &wire.ClusterReport{}, &wire.Drain{},
 		&wire.ProfileRequest{}, &wire.ProfilePiece{}, &wire.ProfileOrder{}, &wire.ProfileResult{}, &wire.Progress{},
 		&wire.Credentials{}, &wire.StagedRef{}, &storedSecrets{}, &noteHead{}, &wire.LogSizes{},
+		&wire.AuditEntry{}, &wire.CredentialReport{}, &wire.Issued{}, &wire.TokenRequest{}, &wire.Token{}, &wire.Secrets{}, &wire.ObjectRequest{}, &wire.ExecutorProfile{},
 	} {
 		messages[reflect.TypeOf(m).Elem().Name()] = m
 	}

@@ -35,8 +35,8 @@ type LogChunk struct {
 // AppendLog returns once data is stored, in messages of up to 256 KiB. While NATS is away it tries
 // until ctx's deadline or, if it has none, for 30 s. It does not keep data. offset is where data starts in
 // its output, so that the same call within two minutes, from any process, stores nothing twice.
-func (c *Conn) AppendLog(ctx context.Context, app wire.AppID, container wire.ContainerID, out wire.Output, offset int64, data []byte) error {
-	if err := errors.Join(app.Validate(), container.Validate(), out.Validate()); err != nil {
+func (c *Conn) AppendLog(ctx context.Context, of wire.ContainerSpec, out wire.Output, offset int64, data []byte) error {
+	if err := errors.Join(of.App.Validate(), of.ID.Validate(), out.Validate()); err != nil {
 		return err
 	}
 	limit := failoverPatience
@@ -44,16 +44,22 @@ func (c *Conn) AppendLog(ctx context.Context, app wire.AppID, container wire.Con
 		limit = time.Until(deadline)
 	}
 	for chunk := range slices.Chunk(data, maxLogChunk) {
-		msg := &nats.Msg{Subject: app.LogSubject(container, out), Header: traceHeader(ctx), Data: chunk}
+		msg := &nats.Msg{Subject: of.App.LogSubject(of.ID, out), Header: traceHeader(ctx), Data: chunk}
 		patience, cancel := context.WithTimeout(ctx, limit)
-		err := c.store(patience, msg, fmt.Sprint(msg.Subject, "@", offset))
+		err := c.store(patience, msg, logID(of, out, offset))
 		cancel()
 		offset += int64(len(chunk))
 		if err != nil {
-			return fmt.Errorf("store the %s of %s: %w", out, container, err)
+			return fmt.Errorf("store the %s of %s: %w", out, of.ID, err)
 		}
 	}
 	return nil
+}
+
+// logID is known only within the application. JetStream drops a repeated id on any subject of the stream, so
+// another application could otherwise use it first.
+func logID(of wire.ContainerSpec, out wire.Output, offset int64) string {
+	return fmt.Sprint(identityOf(of.Credentials.JWT).issuer, of.App, ".", of.ID, ".", out, "@", offset)
 }
 
 // ReadLogs visits chunks in the order in which they were stored. With a nil until it reads what is
@@ -81,13 +87,13 @@ func (c *Conn) ReadLogs(ctx context.Context, q LogQuery, until <-chan struct{}, 
 }
 
 // EndLog records that no more of a container's output is to be stored. While NATS is away it tries until ctx ends.
-func (c *Conn) EndLog(ctx context.Context, app wire.AppID, container wire.ContainerID, sizes wire.LogSizes) error {
+func (c *Conn) EndLog(ctx context.Context, of wire.ContainerSpec, sizes wire.LogSizes) error {
 	data, err := json.Marshal(sizes)
-	if err := errors.Join(err, app.Validate(), container.Validate()); err != nil {
+	if err := errors.Join(err, of.App.Validate(), of.ID.Validate()); err != nil {
 		return err
 	}
-	msg := &nats.Msg{Subject: app.LogEndSubject(container), Header: traceHeader(ctx), Data: data}
-	return c.store(ctx, msg, fmt.Sprint(msg.Subject, "@", sizes.Stdout, sizes.Stderr))
+	msg := &nats.Msg{Subject: of.App.LogEndSubject(of.ID), Header: traceHeader(ctx), Data: data}
+	return c.store(ctx, msg, fmt.Sprint(logID(of, "end", sizes.Stdout), "+", sizes.Stderr))
 }
 
 // LogEnd returns what [Conn.EndLog] recorded, or [wire.CodeNotFound].

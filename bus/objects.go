@@ -2,7 +2,6 @@ package bus
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -43,7 +42,7 @@ func (c *Conn) objects(ctx context.Context) (jetstream.ObjectStore, error) {
 
 // PutProgram stores a binary under its SHA-256, unless it is there already and fresh.
 func (c *Conn) PutProgram(ctx context.Context, path string) (wire.File, error) {
-	return c.put(ctx, path, func(sum string) string { return programPrefix + sum })
+	return c.put(ctx, "", path)
 }
 
 // PutFile stages a file for one application, until [Conn.RemoveStaged]. Its Alias is its base name.
@@ -51,7 +50,7 @@ func (c *Conn) PutFile(ctx context.Context, app wire.AppID, path string) (wire.F
 	if err := app.Validate(); err != nil {
 		return wire.File{}, err
 	}
-	file, err := c.put(ctx, path, func(string) string { return stagedPrefix + string(app) + "/" + rand.Text() })
+	file, err := c.put(ctx, app, path)
 	if err != nil {
 		return wire.File{}, err
 	}
@@ -59,7 +58,15 @@ func (c *Conn) PutFile(ctx context.Context, app wire.AppID, path string) (wire.F
 	return file, nil
 }
 
-func (c *Conn) put(ctx context.Context, path string, nameFor func(sum string) string) (wire.File, error) {
+// objectName is that of an application's file, or with no application, of a program.
+func objectName(app wire.AppID, sum string) string {
+	if app == "" {
+		return programPrefix + sum
+	}
+	return stagedPrefix + string(app) + "/" + sum
+}
+
+func (c *Conn) put(ctx context.Context, app wire.AppID, path string) (wire.File, error) {
 	opened, err := os.Open(path)
 	if err != nil {
 		return wire.File{}, err
@@ -69,11 +76,14 @@ func (c *Conn) put(ctx context.Context, path string, nameFor func(sum string) st
 	if err != nil {
 		return wire.File{}, err
 	}
+	if c.mediated() {
+		return c.putThroughManager(ctx, app, source)
+	}
 	store, err := c.objects(ctx)
 	if err != nil {
 		return wire.File{}, err
 	}
-	file := wire.File{Object: nameFor(source.sum), SHA256: source.sum}
+	file := wire.File{Object: objectName(app, source.sum), SHA256: source.sum}
 	if err := c.ensureStored(ctx, store, file.Object, source); err != nil {
 		return wire.File{}, fmt.Errorf("upload %s (%d bytes) to the object store %s: %w", path, source.size, objectBucket, err)
 	}
@@ -86,7 +96,7 @@ func (c *Conn) ensureStored(ctx context.Context, store jetstream.ObjectStore, na
 		return err
 	}
 	if strings.HasPrefix(name, programPrefix) { // of many who submit one program at once, one uploads it
-		turn, cancel := context.WithTimeout(ctx, uploadPatience+time.Duration(source.size>>20)*uploadTimePerMiB)
+		turn, cancel := context.WithTimeout(ctx, source.patience())
 		defer cancel()
 		lease, err := c.acquire(turn, "upload."+source.sum, c.nats.Opts.Name)
 		if err != nil {
@@ -97,12 +107,7 @@ func (c *Conn) ensureStored(ctx context.Context, store jetstream.ObjectStore, na
 			return err
 		}
 	}
-	err = c.upload(ctx, name, source)
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == errCodeStoreFailed {
-		if err = c.evictPrograms(ctx, store); err == nil {
-			err = c.upload(ctx, name, source)
-		}
-	}
+	err = c.makingRoom(ctx, func() error { return c.upload(ctx, name, source) })
 	if err == nil && old != nil {
 		c.discardChunks(ctx, old.NUID)
 	}
@@ -138,8 +143,23 @@ func objectMetaSubject(name string) string {
 	return objectMeta + base64.URLEncoding.EncodeToString([]byte(name))
 }
 
-// evictPrograms makes room in a full store by removing the older half of the programs.
-func (c *Conn) evictPrograms(ctx context.Context, store jetstream.ObjectStore) error {
+// makingRoom tries a write once more if the store was full.
+func (c *Conn) makingRoom(ctx context.Context, write func() error) error {
+	err := write()
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == errCodeStoreFailed {
+		if err = c.evictPrograms(ctx); err == nil {
+			err = write()
+		}
+	}
+	return err
+}
+
+// evictPrograms removes the older half of the programs.
+func (c *Conn) evictPrograms(ctx context.Context) error {
+	store, err := c.objects(ctx)
+	if err != nil {
+		return err
+	}
 	programs, err := listObjects(ctx, store, programPrefix)
 	if err != nil {
 		return err
@@ -149,9 +169,10 @@ func (c *Conn) evictPrograms(ctx context.Context, store jetstream.ObjectStore) e
 	return c.purgeObjects(ctx, programs[:(len(programs)+1)/2])
 }
 
-// RemoveStaged removes the secrets, the notes and every file that was staged for the application.
+// RemoveStaged removes the secrets, the notes and every file that was staged for the application. A person may not,
+// and what they staged for a submission that was never made expires.
 func (c *Conn) RemoveStaged(ctx context.Context, app wire.AppID) error {
-	if err := app.Validate(); err != nil {
+	if err := app.Validate(); err != nil || c.mediated() {
 		return err
 	}
 	if err := c.removeStagedMessages(ctx, app); err != nil {

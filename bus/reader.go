@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/base/contexts"
 )
 
@@ -79,7 +80,7 @@ func (r *streamReader) catchUp(ctx context.Context) error {
 			return nil
 		}
 		if err != nil {
-			return fmt.Errorf("read %s: %w", r.subject, err)
+			return r.explain(err)
 		}
 		for arrived := true; arrived; {
 			if r.position >= last.Sequence {
@@ -102,7 +103,7 @@ func (r *streamReader) step(ctx, wait context.Context) (arrived bool, err error)
 			if err := r.open(wait); err != nil {
 				r.close()
 				if wait.Err() == nil && !unanswered(err) && !r.conn.isBeingRemade(wait, r.stream.CachedInfo().Config.Name, err) {
-					return false, fmt.Errorf("read %s: %w", r.subject, err)
+					return false, r.explain(err)
 				}
 				contexts.Delay(wait, retryWait)
 				continue
@@ -122,21 +123,32 @@ func (r *streamReader) step(ctx, wait context.Context) (arrived bool, err error)
 	return false, ctx.Err()
 }
 
+func (r *streamReader) explain(err error) error {
+	if errors.Is(err, wire.CodeForbidden) {
+		return err
+	}
+	return fmt.Errorf("read %s: %w", r.subject, err)
+}
+
 // open makes a consumer that starts after the last message visited.
 func (r *streamReader) open(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	r.consumer = rand.Text()
-	consumer, err := r.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
-		Name: r.consumer, FilterSubject: r.subject, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.position + 1,
-		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: readerLifetime,
-	})
+	consumer, err := r.stream.CreateConsumer(ctx, readerConfig(r.consumer, r.subject, r.position+1))
 	if err != nil {
-		return err
+		return unwrapForbidden(err)
 	}
 	r.delivered = 0
 	r.messages, err = consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(pullMessages, pullBytes), jetstream.PullHeartbeat(readerHeartbeat))
 	return err
+}
+
+func readerConfig(name, subject string, start uint64) jetstream.ConsumerConfig {
+	return jetstream.ConsumerConfig{
+		Name: name, FilterSubject: subject, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: start,
+		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: readerLifetime,
+	}
 }
 
 // close gives the consumer back, since a stream allows only so many. It waits for no answer, as NATS may be away.
@@ -146,7 +158,7 @@ func (r *streamReader) close() {
 		r.messages = nil
 	}
 	if r.consumer != "" {
-		_ = r.conn.nats.Publish("$JS.API.CONSUMER.DELETE."+r.stream.CachedInfo().Config.Name+"."+r.consumer, nil) // else it expires
+		_ = r.conn.nats.Publish(r.conn.api()+"CONSUMER.DELETE."+r.stream.CachedInfo().Config.Name+"."+r.consumer, nil) // else it expires
 		r.consumer = ""
 	}
 }

@@ -22,12 +22,12 @@ func storeSome(t *testing.T, conn *bus.Conn) (wantIntact func(*bus.Conn)) {
 	ctx := t.Context()
 	path, data := writeRandomFile(t, 300_000)
 	program, replay := must(conn.PutProgram(ctx, path)), must(conn.PutReplay(ctx, app, []byte("task")))
-	check(errors.Join(conn.AppendLog(ctx, app, "c1", wire.Stdout, 0, []byte("kept")), conn.Submit(ctx, wire.Submission{Name: "waiting"}),
+	check(errors.Join(conn.AppendLog(ctx, bustest.Container(app, "c1"), wire.Stdout, 0, []byte("kept")), conn.Submit(ctx, wire.Submission{Name: "waiting"}),
 		conn.Notes(app).Put(ctx, "key", []byte("note")), must(conn.OpenState(ctx)).Put(ctx, "app.1", []byte("record"))))
 	return func(conn *bus.Conn) {
 		t.Helper()
 		for range 2 { // the second is a repeat
-			check(conn.AppendLog(ctx, app, "c1", wire.Stdout, 4, []byte(", and more")))
+			check(conn.AppendLog(ctx, bustest.Container(app, "c1"), wire.Stdout, 4, []byte(", and more")))
 		}
 		names := make(chan string, 1)
 		defer consume(t, conn, func(_ context.Context, e bus.SubmissionEvent) error {
@@ -94,7 +94,7 @@ func awaitThreeReplicas(t *testing.T, js jetstream.JetStream) {
 				whole = append(whole, info.Config.Name)
 			}
 		}
-		if len(whole) == 8 {
+		if len(whole) == 9 {
 			return
 		}
 		if time.Now().After(deadline) {
@@ -170,7 +170,7 @@ func TestLogsAreWrittenAndFollowedWhileTheirStreamIsMadeToSync(t *testing.T) {
 	}()
 	write := func() {
 		next := byte('a' + len(written)%26)
-		check(c.AppendLog(ctx, app, "c1", wire.Stdout, int64(len(written)), []byte{next}))
+		check(c.AppendLog(ctx, bustest.Container(app, "c1"), wire.Stdout, int64(len(written)), []byte{next}))
 		written = append(written, next)
 	}
 	write()

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"slices"
-	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -51,6 +50,10 @@ type answer[Reply any] struct {
 // Call sends the request once, and waits until ctx's deadline or, if it has none, for 5 s. It fails
 // with [ErrNoAnswer], with the server's [*wire.Error], or with the error of a cancelled ctx.
 func Call[Req, Reply any](ctx context.Context, c *Conn, r wire.Route[Req, Reply], req Req) (Reply, error) {
+	return callBy(ctx, c, c.nats.RequestMsgWithContext, r, req)
+}
+
+func callBy[Req, Reply any](ctx context.Context, c *Conn, request func(context.Context, *nats.Msg) (*nats.Msg, error), r wire.Route[Req, Reply], req Req) (Reply, error) {
 	var none Reply
 	msg, err := encodeMessage(ctx, string(r), req, maxRequest)
 	if err != nil {
@@ -61,8 +64,10 @@ func Call[Req, Reply any](ctx context.Context, c *Conn, r wire.Route[Req, Reply]
 		ctx, cancel = context.WithTimeout(ctx, answerTimeout)
 		defer cancel()
 	}
-	msg, err = c.nats.RequestMsgWithContext(ctx, msg)
+	msg, err = request(ctx, msg)
 	switch {
+	case err != nil && c.refused.Load():
+		return none, wire.Errorf(wire.CodeUnauthorized, "the credential of %s was revoked, or has expired", c.Person().Name)
 	case unanswered(err):
 		return none, fmt.Errorf("%w on %s: %w", ErrNoAnswer, r, err)
 	case err != nil:
@@ -89,39 +94,31 @@ func callPatiently[Req, Reply any](ctx context.Context, c *Conn, r wire.Route[Re
 // malformed request is refused. An error that is not an [*wire.Error], or a panic, reaches the caller
 // as [wire.CodeInternal].
 func Serve[Req, Reply any](c *Conn, r wire.Route[Req, Reply], handle func(context.Context, Req) (Reply, error)) (*Subscription, error) {
-	return c.listen(string(r), func(ctx context.Context, msg *nats.Msg) {
-		if !mayReply(msg) {
-			slog.Warn("refused a request that asked for its answer on another's subject", "subject", msg.Subject)
-			return
-		}
-		var reply Reply
-		err := dispatch(ctx, msg, func(ctx context.Context, req Req) (err error) {
-			reply, err = handle(ctx, req)
-			return err
-		})
-		if msg.Reply == "" || errors.Is(err, ErrWithheld) {
-			return
-		}
-		var out *nats.Msg
-		if err == nil {
-			out, err = encodeMessage(ctx, msg.Reply, answer[Reply]{Reply: reply}, maxReply)
-		}
-		if err != nil {
-			out, err = encodeMessage(ctx, msg.Reply, answer[Reply]{Error: asError(err)}, maxReply)
-		}
-		if err == nil {
-			err = c.nats.PublishMsg(out)
-		}
-		if err != nil && !c.nats.IsClosed() {
-			slog.Warn("cannot answer a request", "subject", msg.Subject, "error", err)
-		}
-	})
+	return c.listen(string(r), func(ctx context.Context, msg *nats.Msg) { respond(ctx, c, msg, handle) })
 }
 
-// mayReply keeps an application from having a daemon publish where the application may not.
-func mayReply(msg *nats.Msg) bool {
-	app, ok := wire.AppOfSubject(msg.Subject)
-	return !ok || msg.Reply == "" || strings.HasPrefix(msg.Reply, anyInbox) || strings.HasPrefix(msg.Reply, app.Subject("inbox."))
+func respond[Req, Reply any](ctx context.Context, c *Conn, msg *nats.Msg, handle func(context.Context, Req) (Reply, error)) {
+	var reply Reply
+	err := dispatch(ctx, msg, func(ctx context.Context, req Req) (err error) {
+		reply, err = handle(ctx, req)
+		return err
+	})
+	if msg.Reply == "" || errors.Is(err, ErrWithheld) {
+		return
+	}
+	var out *nats.Msg
+	if err == nil {
+		out, err = encodeMessage(ctx, msg.Reply, answer[Reply]{Reply: reply}, maxReply)
+	}
+	if err != nil {
+		out, err = encodeMessage(ctx, msg.Reply, answer[Reply]{Error: asError(err)}, maxReply)
+	}
+	if err == nil {
+		err = c.nats.PublishMsg(out)
+	}
+	if err != nil && !c.nats.IsClosed() {
+		slog.Warn("cannot answer a request", "subject", msg.Subject, "error", err)
+	}
 }
 
 func asError(err error) *wire.Error {

@@ -94,6 +94,10 @@ func (c *Conn) PutSecrets(ctx context.Context, app wire.AppID, env map[string]st
 	if err != nil {
 		return err
 	}
+	if c.mediated() {
+		_, err := callManager(ctx, c, wire.SecretsRoute, wire.Secrets{App: app, Env: env})
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, failoverPatience)
 	defer cancel()
 	return c.putStaged(ctx, app, secretsName, data)

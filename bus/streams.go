@@ -20,6 +20,7 @@ const (
 	logStream    = "WICK_LOGS"
 	replayStream = "WICK_REPLAYS"
 	stagedStream = "WICK_STAGED"
+	auditStream  = "WICK_AUDIT"
 	objectBucket = "wick-objects"
 	objectStream = "OBJ_" + objectBucket
 	objectChunks = "$O." + objectBucket + ".C."
@@ -62,6 +63,9 @@ func streamConfigs(replicas int) []jetstream.StreamConfig {
 		Name: stagedStream, Replicas: replicas, Subjects: []string{wire.AnyApp.StagedSubject(">")},
 		MaxBytes: 1 << 30, MaxAge: 30 * day, Discard: jetstream.DiscardNew, MaxMsgsPerSubject: 1,
 	}, {
+		Name: auditStream, Replicas: replicas, Subjects: []string{wire.AuditSubject("*", "*")},
+		MaxBytes: 1 << 30, MaxAge: 400 * day,
+	}, {
 		// An ordinary object store, spelled out because ObjectStoreConfig cannot turn off direct reads.
 		Name: objectStream, Replicas: replicas, Subjects: []string{objectChunks + ">", objectMeta + ">"},
 		MaxBytes: 8 << 30, MaxAge: 30 * day, Discard: jetstream.DiscardNew,
@@ -86,9 +90,12 @@ func insist[T any](ctx context.Context, request func(try context.Context) (T, er
 		}
 		cancel()
 		if !unanswered(err) {
-			return reply, err
+			return reply, unwrapForbidden(err)
 		}
 		if !contexts.Delay(ctx, retryWait) {
+			if errors.Is(err, ErrNoAnswer) {
+				return reply, err
+			}
 			return reply, fmt.Errorf("%w from JetStream: %w", ErrNoAnswer, err)
 		}
 	}

@@ -65,7 +65,7 @@ func TestEveryStreamIsBoundedAndSurvivesARestart(t *testing.T) {
 	ctx := t.Context()
 	path, data := writeRandomFile(t, 300_000)
 	program := must(c.PutProgram(ctx, path))
-	check(c.AppendLog(ctx, app, "c1", wire.Stdout, 0, []byte("kept")))
+	check(c.AppendLog(ctx, bustest.Container(app, "c1"), wire.Stdout, 0, []byte("kept")))
 	check(c.Submit(ctx, wire.Submission{Name: "waiting"}))
 	state := must(c.OpenState(ctx))
 	check(errors.Join(state.Put(ctx, "app.1", []byte("old")), state.Put(ctx, "app.2", []byte("gone")),
@@ -98,7 +98,7 @@ func TestEveryStreamIsBoundedAndSurvivesARestart(t *testing.T) {
 			synced = append(synced, info.Config.Name)
 		}
 	}
-	if diff := cmp.Diff([]string{"KV_wick-lease", "KV_wick-state", "OBJ_wick-objects", "WICK_EVENTS", "WICK_LOGS", "WICK_REPLAYS", "WICK_STAGED", "WICK_SUBMISSIONS"}, synced); diff != "" {
+	if diff := cmp.Diff([]string{"KV_wick-lease", "KV_wick-state", "OBJ_wick-objects", "WICK_AUDIT", "WICK_EVENTS", "WICK_LOGS", "WICK_REPLAYS", "WICK_STAGED", "WICK_SUBMISSIONS"}, synced); diff != "" {
 		t.Errorf("synced streams: %s", diff)
 	}
 }
@@ -235,8 +235,8 @@ func TestReadLogsSelectsByContainerAndOutput(t *testing.T) {
 	c := startCluster(t)
 	ctx := t.Context()
 	long := strings.Repeat("c", 2<<20)
-	check(errors.Join(c.AppendLog(ctx, app, "c1", wire.Stdout, 0, []byte("a")), c.AppendLog(ctx, app, "c1", wire.Stderr, 0, []byte("b")),
-		c.AppendLog(ctx, app, "c2", wire.Stdout, 0, []byte(long)), c.AppendLog(ctx, "other", "c1", wire.Stdout, 0, []byte("x"))))
+	check(errors.Join(c.AppendLog(ctx, bustest.Container(app, "c1"), wire.Stdout, 0, []byte("a")), c.AppendLog(ctx, bustest.Container(app, "c1"), wire.Stderr, 0, []byte("b")),
+		c.AppendLog(ctx, bustest.Container(app, "c2"), wire.Stdout, 0, []byte(long)), c.AppendLog(ctx, bustest.Container("other", "c1"), wire.Stdout, 0, []byte("x"))))
 	must(c.plainClient(t).Request(app.LogSubject("c1", "junk"), []byte("x"), time.Minute))
 	for q, want := range map[bus.LogQuery]string{
 		{App: app}:                      "ab" + long,
@@ -261,7 +261,7 @@ func TestPollingLogsDoesNotUseUpTheStreamsConsumers(t *testing.T) {
 	cfg.MaxConsumers = 20
 	check(js.DeleteStream(t.Context(), cfg.Name))
 	must(js.CreateStream(t.Context(), cfg))
-	check(c.AppendLog(t.Context(), app, "c1", wire.Stdout, 0, []byte("a")))
+	check(c.AppendLog(t.Context(), bustest.Container(app, "c1"), wire.Stdout, 0, []byte("a")))
 	for range 3 * cfg.MaxConsumers {
 		if got := readLogs(t, c.Conn, bus.LogQuery{App: app}); got != "a" {
 			t.Fatalf("got %q", got)
@@ -281,7 +281,7 @@ func TestFollowingLogsOutlastsARestartAndReadsWhatIsLeft(t *testing.T) {
 	var offset int64
 	say := func(text string) {
 		for range 2 { // the second is a repeat, which is not stored
-			check(c.AppendLog(t.Context(), app, "c1", wire.Stdout, offset, []byte(text)))
+			check(c.AppendLog(t.Context(), bustest.Container(app, "c1"), wire.Stdout, offset, []byte(text)))
 		}
 		offset += int64(len(text))
 	}
@@ -340,7 +340,7 @@ func TestLeaseOfADeadHolderExpires(t *testing.T) {
 
 func TestFollowingCanBeCancelledWhileNATSIsAway(t *testing.T) {
 	c := startCluster(t)
-	check(c.AppendLog(t.Context(), app, "c1", wire.Stdout, 0, []byte("first")))
+	check(c.AppendLog(t.Context(), bustest.Container(app, "c1"), wire.Stdout, 0, []byte("first")))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	err := c.ReadLogs(ctx, bus.LogQuery{App: app}, make(chan struct{}), func(bus.LogChunk) error {
@@ -359,7 +359,7 @@ func BenchmarkAppendLog(b *testing.B) {
 	chunk := make([]byte, 256<<10)
 	b.SetBytes(int64(len(chunk)))
 	for b.Loop() {
-		check(c.AppendLog(b.Context(), app, "c1", wire.Stdout, offset, chunk))
+		check(c.AppendLog(b.Context(), bustest.Container(app, "c1"), wire.Stdout, offset, chunk))
 		offset += int64(len(chunk))
 	}
 }

@@ -41,6 +41,10 @@ func (c *Conn) Submit(ctx context.Context, s wire.Submission) error {
 	if err := checkSubmissionSize(payload); err != nil {
 		return err
 	}
+	if c.mediated() {
+		_, err := callManager(ctx, c, wire.SubmitRoute, s)
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, failoverPatience)
 	defer cancel()
 	if err := (streamPublisher{c}).Publish(wire.SubmitSubject, newMessage(ctx, rand.Text(), payload)); err != nil {

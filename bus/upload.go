@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -31,7 +33,14 @@ type hashedFile struct {
 func hashFile(file *os.File) (hashedFile, error) {
 	sha, crc := sha256.New(), crc32.NewIEEE()
 	size, err := io.Copy(io.MultiWriter(sha, crc), file)
-	return hashedFile{file, size, hex.EncodeToString(sha.Sum(nil)), jetstream.GetObjectDigestValue(sha), crc.Sum32()}, err
+	return hashedFile{file, size, hex.EncodeToString(sha.Sum(nil)), digestOf(sha.Sum(nil)), crc.Sum32()}, err
+}
+
+func digestOf(sum []byte) string { return "SHA-256=" + base64.URLEncoding.EncodeToString(sum) }
+
+// patience is how long to wait for another process that stores or checks the whole file.
+func (f hashedFile) patience() time.Duration {
+	return uploadPatience + time.Duration(f.size>>20)*uploadTimePerMiB
 }
 
 var errFileChanged = errors.New("the file changed meanwhile; submit it again")
@@ -40,22 +49,29 @@ var errFileChanged = errors.New("the file changed meanwhile; submit it again")
 // description. ObjectStore.Put is not used, because it never repeats a chunk that a failover has swallowed.
 // Here each is acknowledged before the next is sent, so a repeat cannot change their order.
 func (c *Conn) upload(ctx context.Context, name string, source hashedFile) error {
-	info := jetstream.ObjectInfo{
-		ObjectMeta: jetstream.ObjectMeta{Name: name, Headers: traceHeader(ctx), Opts: &jetstream.ObjectMetaOptions{ChunkSize: objectChunkBytes}},
-		Bucket:     objectBucket, NUID: rand.Text(), Size: uint64(source.size), Digest: source.digest,
+	info := newObject(ctx, name, rand.Text())
+	info.Size, info.Digest, info.Chunks = uint64(source.size), source.digest, uint32((source.size+objectChunkBytes-1)/objectChunkBytes)
+	if err := c.sendChunks(ctx, objectChunks+info.NUID, source); err != nil {
+		c.discardChunks(ctx, info.NUID)
+		return err
 	}
-	store := func(msg *nats.Msg) error {
-		patience, cancel := context.WithTimeout(ctx, failoverPatience)
-		defer cancel()
-		return c.store(patience, msg, fmt.Sprint(info.NUID, "@", info.Chunks))
-	}
-	described := false
-	defer func() {
-		if !described {
-			c.discardChunks(ctx, info.NUID)
-		}
-	}()
+	return c.describe(ctx, info)
+}
 
+func newObject(ctx context.Context, name, nuid string) jetstream.ObjectInfo {
+	return jetstream.ObjectInfo{
+		ObjectMeta: jetstream.ObjectMeta{Name: name, Headers: traceHeader(ctx), Opts: &jetstream.ObjectMetaOptions{ChunkSize: objectChunkBytes}},
+		Bucket:     objectBucket, NUID: nuid,
+	}
+}
+
+func (c *Conn) storePart(ctx context.Context, msg *nats.Msg, id string) error {
+	ctx, cancel := context.WithTimeout(ctx, failoverPatience)
+	defer cancel()
+	return c.store(ctx, msg, id)
+}
+
+func (c *Conn) sendChunks(ctx context.Context, subject string, source hashedFile) error {
 	buffer, crc := make([]byte, min(source.size, objectChunkBytes)), crc32.NewIEEE()
 	for offset := int64(0); offset < source.size; offset += objectChunkBytes {
 		chunk := buffer[:min(source.size-offset, objectChunkBytes)]
@@ -65,21 +81,27 @@ func (c *Conn) upload(ctx context.Context, name string, source hashedFile) error
 			return err
 		}
 		crc.Write(chunk)
-		if err := store(&nats.Msg{Subject: objectChunks + info.NUID, Data: chunk}); err != nil {
+		if err := c.storePart(ctx, &nats.Msg{Subject: subject, Data: chunk}, fmt.Sprint(subject, "@", offset)); err != nil {
 			return err
 		}
-		info.Chunks++
 	}
 	if crc.Sum32() != source.crc {
 		return errFileChanged
 	}
+	return nil
+}
+
+// describe makes an object of chunks that are stored.
+func (c *Conn) describe(ctx context.Context, info jetstream.ObjectInfo) error {
 	description, err := json.Marshal(info)
 	if err != nil {
 		return err
 	}
-	err = store(&nats.Msg{Subject: objectMetaSubject(name), Header: nats.Header{jetstream.MsgRollup: {jetstream.MsgRollupSubject}}, Data: description})
-	_, refused := errors.AsType[*jetstream.APIError](err)
-	described = !refused // without an answer it may be stored, and in use
+	msg := &nats.Msg{Subject: objectMetaSubject(info.Name), Header: nats.Header{jetstream.MsgRollup: {jetstream.MsgRollupSubject}}, Data: description}
+	err = c.storePart(ctx, msg, info.NUID)
+	if _, refused := errors.AsType[*jetstream.APIError](err); refused { // without an answer it may be stored, and in use
+		c.discardChunks(ctx, info.NUID)
+	}
 	return err
 }
 

@@ -35,3 +35,8 @@ func Connect(t testing.TB, url string) *bus.Conn {
 	t.Cleanup(conn.Close)
 	return conn
 }
+
+// Container returns as much of one as its logs need.
+func Container(app wire.AppID, id wire.ContainerID) wire.ContainerSpec {
+	return wire.ContainerSpec{RunningContainer: wire.RunningContainer{App: app, ID: id}}
+}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"os"
+	"path/filepath"
 	"sync"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -93,8 +95,13 @@ func Start(opts Options) (*Server, error) {
 
 func secure(config *server.Options, opts Options) (err error) {
 	if opts.Accounts != "" {
-		if err := config.ProcessConfigFile(opts.Accounts); err != nil {
+		accounts, err := os.ReadFile(opts.Accounts)
+		if err != nil {
 			return err
+		}
+		resolver := fmt.Sprintf("\nresolver: {type: full, dir: %q, interval: 5s}\n", filepath.Join(opts.Dir, "accounts"))
+		if err := config.ProcessConfigString(string(accounts) + resolver); err != nil {
+			return fmt.Errorf("%s: %w", opts.Accounts, err)
 		}
 	}
 	if opts.Certificate != "" {

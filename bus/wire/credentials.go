@@ -17,7 +17,7 @@ type Credentials struct {
 	Seed string `json:"seed,omitempty"`
 	// Authorities are the certificates, in PEM, that vouch for servers. With any, every link must be TLS.
 	Authorities string `json:"authorities,omitempty"`
-	// App is the application that they are confined to, if any. Only an application's expire.
+	// App is the application that they are confined to, if any. Those of a file do not expire.
 	App     AppID     `json:"app,omitempty"`
 	Expires time.Time `json:"expires,omitzero"`
 }

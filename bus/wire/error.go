@@ -11,6 +11,8 @@ const (
 	CodeNotFound      Code = "not-found"      // no such application or object
 	CodeRefused       Code = "refused"        // superseded, out of sequence or already taken: do not retry
 	CodeNotRegistered Code = "not-registered" // register, then call again
+	CodeUnauthorized  Code = "unauthorized"   // the token or the credential is unknown, expired or revoked
+	CodeForbidden     Code = "forbidden"      // the person may not do that
 	CodeInternal      Code = "internal"
 )
 

@@ -20,6 +20,8 @@ type NodeHeartbeat struct {
 	Unhealthy string `json:"unhealthy,omitempty"`
 	// Stalled says why some of the Running have not started, if the cause is outside Wick.
 	Stalled map[ContainerID]string `json:"stalled,omitempty"`
+	// SealKey is the public key to which the credentials in its orders are sealed, since other nodes can see those.
+	SealKey []byte `json:"sealKey,omitempty"`
 }
 
 // RunningContainer says enough of a live container for a restarted ResourceManager to adopt it.
@@ -59,8 +61,9 @@ type ContainerSpec struct {
 	Role       ContainerRole `json:"role"`
 	Executor   ExecutorID    `json:"executor,omitempty"`
 	Submission Submission    `json:"submission"`
-	// Credentials are the application's own.
+	// Credentials are the application's own. On the bus they are Sealed instead.
 	Credentials Credentials `json:"credentials,omitzero"`
+	Sealed      []byte      `json:"sealed,omitempty"`
 	// TraceParent is the W3C context of the span that caused the launch.
 	TraceParent string `json:"traceParent,omitempty"`
 }

@@ -36,6 +36,9 @@ type QueueReport struct {
 	Waiting         int       `json:"waiting"` // and those that wait for one
 	// MaxApplications bounds those two together. Zero leaves only the cluster's limit.
 	MaxApplications int `json:"maxApplications,omitempty"`
+	// Submitters and Administrators are users' names, with those that the queue inherits. "*" is everyone.
+	Submitters     []string `json:"submitters,omitempty"`
+	Administrators []string `json:"administrators,omitempty"`
 }
 
 // Drain asks for a node to be emptied and given no more containers, or with Undo to be used again.

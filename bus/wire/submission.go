@@ -17,6 +17,9 @@ type Submission struct {
 	Files      []File            `json:"files,omitempty"`
 	// WorkDir is the submitter's folder, against which the program resolves relative paths.
 	WorkDir string `json:"workDir,omitempty"`
+	// By is the person who submitted it. The ResourceManager sets it, and User with it, for all but
+	// [ClusterOperator], who may submit in any name.
+	By Person `json:"by,omitzero"`
 }
 
 // File is something that a node fetches before it starts a container. It has Object or Path.
@@ -72,6 +75,8 @@ type AppReport struct {
 	LogsPending bool `json:"logsPending,omitempty"`
 	// TraceURL leads to the trace, if the ResourceManager has been told where traces are shown.
 	TraceURL string `json:"traceUrl,omitempty"`
+	// Restricted says that the asker may not read the application, so its diagnostics and its trace are left out.
+	Restricted bool `json:"restricted,omitempty"`
 }
 
 // AttemptReport describes one run of an application's ApplicationMaster.

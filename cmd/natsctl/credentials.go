@@ -6,18 +6,20 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/client/credsfile"
 	"github.com/wick/wick/internal/client/home"
 	"github.com/wick/wick/internal/daemon/authority"
+	"github.com/wick/wick/internal/report/display"
 )
 
 func credentialsCommand() *cobra.Command {
 	var hosts []string
 	cmd := &cobra.Command{
 		Use:   "credentials [FOLDER]",
-		Short: "Make the credentials of a cluster",
+		Short: "Make a cluster's credentials, or issue, list and revoke its users'",
 		Long: "Write a cluster's credentials into FOLDER, or into WICK_HOME for `natsctl up`, which otherwise makes its own.\n" +
-			"What is there already is kept. --tls writes fresh certificates, and earlier credentials stay valid.",
+			"What is there already is kept, or upgraded if an earlier release wrote it.\n--tls writes fresh certificates, and earlier credentials stay valid.",
 		Example: "  natsctl credentials ./credentials --tls nats-1.example.com,nats-2.example.com,nats-3.example.com",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -33,7 +35,7 @@ func credentialsCommand() *cobra.Command {
 				return err
 			}
 			files := [][2]string{
-				{credsfile.OperatorFile, "for whoever submits, and for wick-web"},
+				{credsfile.OperatorFile, "for whoever runs the cluster, and for wick-web"},
 				{credsfile.ManagerFile, "for wick-rm"},
 				{credsfile.NodeFile, "for each wick-nm"},
 				{authority.AccountsFile, "for each NATS server"},
@@ -49,5 +51,6 @@ func credentialsCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringSliceVar(&hosts, "tls", nil, "turn TLS on, for NATS servers at this comma `list` of names and addresses")
+	cmd.AddCommand(issueCommand(), listCommand("list", "List the credentials that users were given", wire.PeopleRoute, display.Credentials), revokeCommand())
 	return cmd
 }

@@ -69,6 +69,6 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(upCommand(), downCommand(), submitCommand(), vetCommand(), inspectCommand(),
 		appsCommand(), nodesCommand(), queuesCommand(), statusCommand(), killCommand(), drainCommand(), logsCommand(), eventsCommand(), profileCommand(),
-		credentialsCommand())
+		credentialsCommand(), auditCommand())
 	return root
 }

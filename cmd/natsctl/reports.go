@@ -58,7 +58,10 @@ func (c client) status(ctx context.Context, app wire.AppID, asJSON bool) error {
 		return err
 	}
 	past, unread := history.Load(ctx, c.conn, app) // the report is worth showing without them
-	if unread != nil {
+	if errors.Is(unread, wire.CodeForbidden) {
+		c.warn("its diagnostics, findings and counts are left out: " + unread.Error())
+		unread = nil
+	} else if unread != nil {
 		unread = fmt.Errorf("some findings and counts may be missing, since the events could not be read: %w", unread)
 	}
 	if report.State.Ended() {

@@ -1,8 +1,10 @@
 package rm
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -27,38 +29,42 @@ type subscriber func() (*bus.Subscription, error)
 // routes lists what the ResourceManager serves. Heartbeats come last, so that a registered node is a
 // sign that everything else is served.
 func (s *server) routes() []subscriber {
-	return []subscriber{
-		serveStep(s, wire.NewAppRoute, func(time.Time, wire.AppID, wire.Empty) (wire.NewApp, error) {
-			return wire.NewApp{ID: s.sched.NewAppID(), Nodes: s.sched.Nodes()}, nil
+	return slices.Concat(
+		stepFor(s, wire.Submitter, wire.NewAppRoute, func(_ time.Time, who wire.Person, _ wire.Empty) (wire.NewApp, error) {
+			return wire.NewApp{ID: s.newAppID(who), Nodes: s.sched.Nodes()}, nil
 		}),
-		serveStep(s, wire.AppRoute, func(_ time.Time, _ wire.AppID, ref wire.AppRef) (wire.AppReport, error) {
-			return s.sched.App(ref.ID)
+		stepFor(s, wire.Viewer, wire.AppRoute, func(_ time.Time, who wire.Person, ref wire.AppRef) (wire.AppReport, error) {
+			report, err := s.sched.App(ref.ID)
+			return s.shownTo(who, report), err
 		}),
-		serveStep(s, wire.RegisterMasterRoute(wire.AnyApp), s.sched.RegisterMaster),
-		serveStep(s, wire.AllocateRoute(wire.AnyApp), s.sched.Allocate),
-		serve(s, wire.UnregisterMasterRoute(wire.AnyApp), s.unregister),
-		serve(s, wire.KillRoute, s.kill),
-		serve(s, wire.DrainRoute, s.drain),
-		serve(s, wire.ReloadQueuesRoute, s.reloadQueues),
-		serveStep(s, wire.QueuesRoute, func(time.Time, wire.AppID, wire.Empty) (wire.QueuesReport, error) {
+		stepFor(s, wire.Viewer, wire.AppsRoute, func(_ time.Time, who wire.Person, _ wire.Empty) ([]wire.AppReport, error) {
+			reports := s.sched.Apps(listedDiagnosticsBytes)
+			for i, report := range reports {
+				reports[i] = s.shownTo(who, report)
+			}
+			return reports, nil
+		}),
+		serveTo(s, wire.Submitter, wire.KillRoute, s.kill),
+		serveTo(s, wire.Operator, wire.DrainRoute, s.drain),
+		serveTo(s, wire.Operator, wire.ReloadQueuesRoute, s.reloadQueues),
+		stepFor(s, wire.Viewer, wire.QueuesRoute, func(time.Time, wire.Person, wire.Empty) (wire.QueuesReport, error) {
 			return s.queuesReport(), nil
 		}),
-		serveStep(s, wire.ClusterRoute, func(time.Time, wire.AppID, wire.Empty) (wire.ClusterReport, error) {
+		stepFor(s, wire.Viewer, wire.ClusterRoute, func(time.Time, wire.Person, wire.Empty) (wire.ClusterReport, error) {
 			report := s.sched.Overview()
 			report.Version = startup.Version()
 			return report, nil
 		}),
-		serveStep(s, wire.AppsRoute, func(time.Time, wire.AppID, wire.Empty) ([]wire.AppReport, error) {
-			return s.sched.Apps(listedDiagnosticsBytes), nil
-		}),
-		serveStep(s, wire.NodesRoute, func(time.Time, wire.AppID, wire.Empty) ([]wire.NodeReport, error) {
+		stepFor(s, wire.Viewer, wire.NodesRoute, func(time.Time, wire.Person, wire.Empty) ([]wire.NodeReport, error) {
 			return s.sched.Nodes(), nil
 		}),
-		serveStep(s, wire.NodeHeartbeatRoute, func(now time.Time, _ wire.AppID, hb wire.NodeHeartbeat) (wire.NodeOrders, error) {
-			orders, err := s.sched.NodeHeartbeat(now, hb)
-			return s.withCredentials(orders), err
-		}),
-	}
+		[]subscriber{
+			serveStep(s, wire.RegisterMasterRoute(wire.AnyApp), s.sched.RegisterMaster),
+			serveStep(s, wire.AllocateRoute(wire.AnyApp), s.sched.Allocate),
+			serve(s, wire.UnregisterMasterRoute(wire.AnyApp), s.unregister),
+			serveStep(s, wire.NodeHeartbeatRoute, s.heartbeat),
+		},
+	)
 }
 
 func serve[Req, Reply any](s *server, route wire.Route[Req, Reply], handle func(context.Context, Req) (Reply, error)) subscriber {
@@ -84,19 +90,24 @@ func (s *server) submit(ctx context.Context, event bus.SubmissionEvent) error {
 	if sc := span.SpanContext(); sc.IsSampled() {
 		ev.TraceID = sc.TraceID().String()
 	}
-	var id wire.AppID
+	var report wire.AppReport
 	err := s.step(func(now time.Time) error {
-		if id = s.sched.Submit(now, ev); span.IsRecording() {
-			report, _ := s.sched.App(id) // it has just been added
-			span.SetAttributes(describeApp(report)...)
-		}
+		report, _ = s.sched.App(s.sched.Submit(now, ev)) // it has just been added
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	slog.InfoContext(ctx, "application submitted", "id", id, "event", event.Seq)
-	return s.awaitDurable(ctx, id)
+	span.SetAttributes(describeApp(report)...)
+	slog.InfoContext(ctx, "application submitted", "id", report.ID, "event", event.Seq)
+	// If this fails the event comes again, so no submission goes unrecorded, and none waits for its record.
+	if err := s.awaitDurable(ctx, report.ID); err != nil {
+		return err
+	}
+	return s.conn.Audit(ctx, string(report.ID), wire.AuditEntry{
+		Time: report.Submitted, By: cmp.Or(event.By, wire.ClusterOperator), Action: wire.Submitted,
+		Target: string(report.ID), User: report.User, Queue: report.Queue,
+	})
 }
 
 func (s *server) unregister(ctx context.Context, req wire.UnregisterMaster) (_ wire.Empty, err error) {
@@ -108,8 +119,15 @@ func (s *server) unregister(ctx context.Context, req wire.UnregisterMaster) (_ w
 	return wire.Empty{}, err
 }
 
-func (s *server) kill(ctx context.Context, ref wire.AppRef) (report wire.AppReport, err error) {
-	err = s.step(func(now time.Time) error { return s.sched.Kill(now, ref.ID) })
+func (s *server) kill(ctx context.Context, who wire.Person, ref wire.AppRef) (report wire.AppReport, err error) {
+	err = s.step(func(now time.Time) error {
+		before, err := s.oversee(who, ref.ID)
+		if err != nil || s.sched.Decided(ref.ID) {
+			return err
+		}
+		s.audit(now, wire.AuditEntry{By: who, Action: wire.Killed, Target: string(ref.ID), User: before.User, Queue: before.Queue})
+		return s.sched.Kill(now, ref.ID)
+	})
 	if err == nil {
 		err = s.awaitDurable(ctx, ref.ID)
 	}
@@ -125,9 +143,15 @@ func (s *server) kill(ctx context.Context, ref wire.AppRef) (report wire.AppRepo
 	return report, err
 }
 
-func (s *server) drain(ctx context.Context, req wire.Drain) (report wire.NodeReport, err error) {
+func (s *server) drain(ctx context.Context, who wire.Person, req wire.Drain) (report wire.NodeReport, err error) {
 	err = s.step(func(now time.Time) (err error) {
-		report, err = s.sched.Drain(now, req)
+		entry := wire.AuditEntry{By: who, Action: wire.Drained, Target: string(req.Node)}
+		if req.Undo {
+			entry.Action = wire.Undrained
+		}
+		if report, err = s.sched.Drain(now, req); err == nil {
+			s.audit(now, entry)
+		}
 		return err
 	})
 	if err == nil {

@@ -32,7 +32,7 @@ func (s *server) queuesReport() wire.QueuesReport {
 	return report
 }
 
-func (s *server) reloadQueues(ctx context.Context, _ wire.Empty) (report wire.QueuesReport, err error) {
+func (s *server) reloadQueues(ctx context.Context, who wire.Person, _ wire.Empty) (report wire.QueuesReport, err error) {
 	plan, refusal := s.readQueues()
 	err = s.step(func(now time.Time) error {
 		switch {
@@ -41,6 +41,7 @@ func (s *server) reloadQueues(ctx context.Context, _ wire.Empty) (report wire.Qu
 		case refusal != nil:
 			return wire.Errorf(wire.CodeInvalid, "%v\nThe queues are unchanged.", refusal)
 		}
+		s.audit(now, wire.AuditEntry{By: who, Action: wire.ReloadedQueues})
 		s.sched.SetQueues(now, plan)
 		slog.Info("reloaded the queues", "file", s.queueFile)
 		report = s.queuesReport()

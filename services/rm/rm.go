@@ -8,12 +8,15 @@ package rm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/bus/wire"
@@ -25,6 +28,9 @@ import (
 // deafAfter is the gap, between ticks or between renewals of the lease, which shows that this process
 // was not running or could not reach NATS.
 const deafAfter = 2 * time.Second
+
+// refreshEvery keeps the record of people from expiring under a leader of long standing.
+const refreshEvery = 24 * time.Hour
 
 // errNotLeading leaves a request to the next leader.
 var errNotLeading = fmt.Errorf("this ResourceManager no longer leads: %w", bus.ErrWithheld)
@@ -46,13 +52,16 @@ type server struct {
 	sched        *scheduler.Scheduler
 	resigned     bool
 	queueRefusal string
+	people       peopleRecord
+	reserved     reservations
+	sealKeys     map[wire.NodeID][]byte
 	// progress is closed, and replaced, whenever a record has been stored or a report has changed.
 	progress chan struct{}
 }
 
 // serve answers requests and keeps time until ctx ends or the lease is lost.
 func (s *server) serve(ctx context.Context) error {
-	for _, subscribe := range append(s.accessRoutes(), s.routes()...) {
+	for _, subscribe := range slices.Concat(s.accessRoutes(), s.peopleRoutes(), s.gatewayRoutes(), s.routes()) {
 		sub, err := subscribe()
 		if err != nil {
 			return err
@@ -63,7 +72,7 @@ func (s *server) serve(ctx context.Context) error {
 	defer s.monitor.leader.Store(nil)
 	ticker := time.NewTicker(scheduler.TickInterval)
 	defer ticker.Stop()
-	for last := time.Now(); ; {
+	for last, refreshed := time.Now(), time.Now(); ; {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -74,7 +83,10 @@ func (s *server) serve(ctx context.Context) error {
 				if now.Sub(last) > deafAfter || now.Sub(s.lease.Renewed()) > deafAfter {
 					s.sched.Resume(now)
 				}
-				last = now
+				if last = now; now.Sub(refreshed) > refreshEvery {
+					refreshed = now
+					s.storePeople()
+				}
 				s.sched.Tick(now)
 				return nil
 			})
@@ -114,11 +126,18 @@ func (s *server) perform(action scheduler.Action) error {
 	switch a := action.(type) {
 	case scheduler.PublishReport:
 		s.signalProgress()
+		if owner := s.sched.Tenant(a.Report.ID).By; owner != "" {
+			_ = bus.PublishFor(ctx, s.conn, owner, wire.ReportTopic(a.Report.ID), a.Report) // it fails as the next does
+		}
 		return bus.Publish(ctx, s.conn, wire.ReportTopic(a.Report.ID), a.Report)
 	case scheduler.WakeMaster:
 		return bus.Publish(ctx, s.conn, wire.WakeTopic(a.App), wire.Empty{})
 	case scheduler.SendOrders:
-		return bus.Publish(ctx, s.conn, wire.OrdersTopic(a.Node), s.withCredentials(a.Orders))
+		orders, err := s.withCredentials(a.Node, a.Orders)
+		if err != nil {
+			return err
+		}
+		return bus.Publish(ctx, s.conn, wire.OrdersTopic(a.Node), orders)
 	case scheduler.StoreApp:
 		s.storeApp(a)
 	case scheduler.StoreCluster:
@@ -132,6 +151,7 @@ func (s *server) perform(action scheduler.Action) error {
 		s.writes.add(key, func(ctx context.Context) error { return put(ctx, s.state, key, a.Record) })
 	case scheduler.ForgetNode:
 		slog.Info("node left", "id", a.Node)
+		delete(s.sealKeys, a.Node)
 		s.forget(nodeKeyPrefix + string(a.Node))
 	case scheduler.RemoveStaged:
 		s.cleanups.add(string(a.App), func(ctx context.Context) error {
@@ -147,7 +167,11 @@ func (s *server) perform(action scheduler.Action) error {
 func (s *server) storeApp(a scheduler.StoreApp) {
 	key := appKeyPrefix + string(a.Record.ID)
 	s.writes.add(key, func(ctx context.Context) error {
-		if err := put(ctx, s.state, key, a.Record); err != nil {
+		var admitted errgroup.Group
+		if a.Record.End == nil && len(a.Record.Attempts) <= 1 { // its first container waits for this write
+			admitted.Go(func() error { return s.issuer.Admit(ctx, tenancy(a.Record.ID, a.Record.Tenant())) })
+		}
+		if err := errors.Join(put(ctx, s.state, key, a.Record), admitted.Wait()); err != nil {
 			return err
 		}
 		return s.step(func(now time.Time) error {

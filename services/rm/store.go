@@ -13,15 +13,16 @@ import (
 	"github.com/wick/wick/services/rm/scheduler"
 )
 
-// The keys of the state bucket. Each value is the JSON of one of the scheduler's records.
+// The keys of the state bucket. Each value is the JSON of a record.
 const (
 	clusterKey    = "cluster"
+	peopleKey     = "people"
 	nodeKeyPrefix = "node."
 	appKeyPrefix  = "app."
 )
 
 type record interface {
-	scheduler.ClusterRecord | scheduler.NodeRecord | scheduler.AppRecord
+	scheduler.ClusterRecord | scheduler.NodeRecord | scheduler.AppRecord | peopleRecord
 }
 
 func put[R record](ctx context.Context, state *bus.State, key string, r R) error {
@@ -54,10 +55,28 @@ func decodeSnapshot(records map[string][]byte) (snapshot scheduler.Snapshot, err
 			snapshot.Apps = append(snapshot.Apps, r)
 		}
 		if err != nil {
-			return snapshot, fmt.Errorf("cannot recover the record %q of the ResourceManager's JetStream bucket: %w", key, err)
+			return snapshot, unrecoverable(key, err)
 		}
 	}
 	return snapshot, nil
+}
+
+func decodePeople(records map[string][]byte) (people peopleRecord, err error) {
+	data, stored := records[peopleKey]
+	if !stored {
+		return newPeopleRecord(), nil
+	}
+	if err = decode(data, &people); err == nil && len(people.TokenKey) == 0 {
+		err = errDamaged
+	}
+	if err != nil {
+		return people, unrecoverable(peopleKey, err)
+	}
+	return people, nil
+}
+
+func unrecoverable(key string, err error) error {
+	return fmt.Errorf("cannot recover the record %q of the ResourceManager's JetStream bucket: %w", key, err)
 }
 
 var errDamaged = errors.New("it is damaged; restore it, or delete that key to go on without it")

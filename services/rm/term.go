@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/base/contexts"
 	"github.com/wick/wick/internal/base/telemetry"
 	"github.com/wick/wick/internal/daemon/authority"
@@ -60,6 +61,7 @@ func Run(ctx context.Context, conn *bus.Conn, tracer trace.Tracer, cfg Config) e
 		s := &server{
 			conn: conn, tracer: tracer, spans: cfg.Spans, monitor: monitor, queueFile: cfg.QueueFile, issuer: cfg.Issuer,
 			writes: newBacklog(), cleanups: newBacklog(), progress: make(chan struct{}),
+			reserved: reservations{holders: map[wire.AppID]wire.CredentialID{}}, sealKeys: map[wire.NodeID][]byte{},
 		}
 		cfg.Scheduler.Trace, cfg.Scheduler.Ended, cfg.Scheduler.Link = s.granted, s.ended, cfg.TraceURL.of
 		err := s.lead(ctx, cfg.Scheduler)
@@ -137,6 +139,9 @@ func (s *server) recover(ctx context.Context, cfg scheduler.Config) (err error) 
 		return fmt.Errorf("read the stored state: %w", err)
 	}
 	snapshot, err := decodeSnapshot(records)
+	if err == nil {
+		s.people, err = decodePeople(records)
+	}
 	if err != nil {
 		return needsOperator{err}
 	}
@@ -153,6 +158,10 @@ func (s *server) recover(ctx context.Context, cfg scheduler.Config) (err error) 
 	if err := put(ctx, s.state, clusterKey, s.sched.Cluster()); err != nil {
 		return err
 	}
+	if err := put(ctx, s.state, peopleKey, s.people); err != nil { // before a token is signed with its key
+		return err
+	}
+	s.restoreAccounts()
 	s.sched.Resume(time.Now())
 	slog.Info("leading the cluster", "restarts", s.sched.Cluster().Restarts, "applications", len(snapshot.Apps), "nodes", len(snapshot.Nodes))
 	return nil

@@ -62,6 +62,26 @@ func Connect(ctx context.Context, masterURL string) (*bus.Conn, error) {
 	return conn, nil
 }
 
+// AsDriver returns a new connection on which a person's client-mode driver is its application, or nil if conn has
+// the cluster's own credentials, which reach that.
+func AsDriver(ctx context.Context, conn *bus.Conn, app wire.AppID) (*bus.Conn, error) {
+	if conn.Person().Credential == "" {
+		return nil, nil
+	}
+	if _, err := FirstReport(ctx, conn, app); err != nil {
+		return nil, err
+	}
+	for {
+		creds, err := Ask(ctx, conn, wire.DriverRoute, wire.AppRef{ID: app})
+		if err == nil {
+			return conn.ConnectAs(ctx, creds)
+		}
+		if !errors.Is(err, wire.CodeNotFound) || !contexts.Delay(ctx, askPause) {
+			return nil, err
+		}
+	}
+}
+
 // WhileClusterRuns returns a context that also ends if masterURL means the cluster in WICK_HOME and
 // that is stopped. Any other cluster that falls silent may yet come back.
 func WhileClusterRuns(ctx context.Context, masterURL string) (_ context.Context, release func()) {

@@ -25,10 +25,10 @@ func TestOutputThatIsNotKnownToBeWholeIsAnError(t *testing.T) {
 		"unfinished": {nil, wire.StatusSucceeded, "node a was lost"},
 		"killed":     {nil, wire.StatusKilled, ""},
 	} {
-		err := errors.Join(conn.AppendLog(ctx, app, container, wire.Stdout, 0, []byte("answer")),
-			conn.AppendLog(ctx, app, container, wire.Stderr, 0, []byte("log")))
+		err := errors.Join(conn.AppendLog(ctx, bustest.Container(app, container), wire.Stdout, 0, []byte("answer")),
+			conn.AppendLog(ctx, bustest.Container(app, container), wire.Stderr, 0, []byte("log")))
 		if c.end != nil {
-			err = errors.Join(err, conn.EndLog(ctx, app, container, *c.end))
+			err = errors.Join(err, conn.EndLog(ctx, bustest.Container(app, container), *c.end))
 		}
 		var stdout strings.Builder
 		output, attempt := NewDriverOutput(conn, app, &stdout, io.Discard), wire.AttemptReport{Number: 1, Container: container, Node: "a"}
@@ -48,7 +48,7 @@ func TestOutputThatIsStoredAfterTheOutcomeIsAwaited(t *testing.T) {
 	final := wire.AppReport{FinalStatus: wire.StatusSucceeded, Attempts: []wire.AttemptReport{{Number: 1, Container: "lost"}, {Number: 2, Container: "late"}}}
 	stored := make(chan error, 1)
 	time.AfterFunc(endRecheck, func() {
-		stored <- errors.Join(conn.AppendLog(ctx, app, "late", wire.Stdout, 0, []byte("answer")), conn.EndLog(ctx, app, "late", wire.LogSizes{Stdout: 6}))
+		stored <- errors.Join(conn.AppendLog(ctx, bustest.Container(app, "late"), wire.Stdout, 0, []byte("answer")), conn.EndLog(ctx, bustest.Container(app, "late"), wire.LogSizes{Stdout: 6}))
 	})
 	var stdout strings.Builder
 	output := NewDriverOutput(conn, app, &stdout, io.Discard)

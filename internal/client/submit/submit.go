@@ -113,7 +113,7 @@ func publish(ctx context.Context, conn *bus.Conn, event wire.Submission) (wire.A
 	defer giveUp()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(acknowledgementGrace, giveUp) })()
 	switch err := conn.Submit(storing, event); {
-	case errors.Is(err, wire.CodeInvalid):
+	case errors.Is(err, wire.CodeInvalid), errors.Is(err, wire.CodeForbidden), errors.Is(err, wire.CodeUnauthorized):
 		return "", fmt.Errorf("submit %s: %w", event.ID, err)
 	case err != nil:
 		return event.ID, fmt.Errorf("%s may or may not have been submitted, which `natsctl apps` will show: %w", event.ID, err)

@@ -60,6 +60,8 @@ func Watch(ctx context.Context, conn *bus.Conn, app wire.AppID, changed func(wir
 		switch {
 		case err == nil:
 			heard, answered = time.Now(), time.Now()
+		case errors.Is(err, wire.CodeUnauthorized):
+			return last, err
 		case errors.Is(err, wire.CodeNotFound):
 			if answered = time.Now(); time.Since(heard) > unknownPatience {
 				return last, err

@@ -9,15 +9,20 @@ import (
 	"math"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/wick/wick/bus/wire"
 )
 
 const (
 	// Root names the queue that stands for the whole cluster.
 	Root = "root"
+	// Everyone, in a list of users, stands for all of them.
+	Everyone = "*"
 
 	maxFileBytes         = 128 << 10
 	maxQueues            = 1000
@@ -43,7 +48,10 @@ type Queue struct {
 	MasterPercent     float64 // of the maximum memory, for ApplicationMasters together
 	MaxApplications   int     // live ones, here and below; 0 for no limit
 	Stopped           bool
-	Children          []Queue
+	// Submitters are those that the nearest queue above names, unless this one names its own.
+	// Administrators include those of every queue above.
+	Submitters, Administrators []string
+	Children                   []Queue
 }
 
 // Default returns the plan of a cluster with no file: one queue, called default.
@@ -86,7 +94,7 @@ func Parse(text string) (Plan, error) {
 		return Plan{}, cmp.Or(err, at(&second, "a second document begins; remove its ---"))
 	}
 	p := parser{
-		plan:  Plan{Text: text, Root: Queue{Name: Root, Capacity: 100, Maximum: 100, MasterPercent: defaultMasterPercent}},
+		plan:  Plan{Text: text, Root: Queue{Name: Root, Capacity: 100, Maximum: 100, MasterPercent: defaultMasterPercent, Submitters: []string{Everyone}}},
 		lines: map[string]int{},
 	}
 	if err := p.queue(document.Content[0], &p.plan.Root); err != nil {
@@ -142,7 +150,7 @@ func (p *parser) children(list *yaml.Node, parent *Queue) error {
 	var total float64
 	var terms []string
 	for _, n := range list.Content {
-		q := Queue{Maximum: 100, MasterPercent: parent.MasterPercent, Stopped: parent.Stopped}
+		q := Queue{Maximum: 100, MasterPercent: parent.MasterPercent, Stopped: parent.Stopped, Submitters: parent.Submitters, Administrators: parent.Administrators}
 		if err := p.queue(n, &q); err != nil {
 			return err
 		}
@@ -183,10 +191,16 @@ func (p *parser) set(q *Queue, key string, value *yaml.Node) (err error) {
 			err = fmt.Errorf("%.80q is neither RUNNING nor STOPPED", value.Value)
 		}
 		q.Stopped = q.Stopped || value.Value == "STOPPED"
+	case key == "submitters":
+		q.Submitters, err = users(value)
+	case key == "administrators":
+		var own []string
+		own, err = users(value)
+		q.Administrators = slices.Compact(slices.Sorted(slices.Values(append(own, q.Administrators...))))
 	case isRoot:
-		err = errors.New("unknown key; the top level takes queues, preemption, maximum-am-percent, maximum-applications and state")
+		err = errors.New("unknown key; the top level takes queues, preemption, maximum-am-percent, maximum-applications, state, submitters and administrators")
 	default:
-		err = errors.New("unknown key; a queue takes name, capacity, maximum-capacity, maximum-am-percent, maximum-applications, state and queues")
+		err = errors.New("unknown key; a queue takes name, capacity, maximum-capacity, maximum-am-percent, maximum-applications, state, submitters, administrators and queues")
 	}
 	return err
 }
@@ -202,6 +216,22 @@ func (p *parser) claim(name *yaml.Node) error {
 	}
 	p.lines[name.Value] = name.Line
 	return nil
+}
+
+func users(list *yaml.Node) (names []string, err error) {
+	if list.Kind != yaml.SequenceNode {
+		return nil, errors.New(`expected a list of users, such as [ana, bo], or ["*"] for everyone or [] for nobody`)
+	}
+	for _, name := range list.Content {
+		if name.Kind != yaml.ScalarNode {
+			return nil, errors.New("write each name out")
+		}
+		if err := wire.ValidateUserName(name.Value); err != nil && name.Value != Everyone {
+			return nil, err
+		}
+		names = append(names, name.Value)
+	}
+	return names, nil
 }
 
 func percent(text string) (float64, error) {

@@ -10,20 +10,22 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-func TestChildrenInheritShareAndState(t *testing.T) {
+func TestChildrenInheritShareStateAndUsers(t *testing.T) {
 	plan, err := Parse(`
 preemption: true
 queues:
   - queues:
-      - {name: a, capacity: 33.33, state: RUNNING}
+      - {name: a, capacity: 33.33, state: RUNNING, submitters: [ana, 007], administrators: [bo, cy]}
       - {name: b, capacity: 66.66, maximum-am-percent: 5}
     name: batch
     capacity: 100%
     state: STOPPED
+administrators: [cy]
 maximum-am-percent: 20`)
-	want := []Queue{{Name: "batch", Capacity: 100, Maximum: 100, MasterPercent: 20, Stopped: true, Children: []Queue{
-		{Name: "a", Capacity: 33.33, Maximum: 100, MasterPercent: 20, Stopped: true},
-		{Name: "b", Capacity: 66.66, Maximum: 100, MasterPercent: 5, Stopped: true},
+	all, cy := []string{Everyone}, []string{"cy"}
+	want := []Queue{{Name: "batch", Capacity: 100, Maximum: 100, MasterPercent: 20, Stopped: true, Submitters: all, Administrators: cy, Children: []Queue{
+		{Name: "a", Capacity: 33.33, Maximum: 100, MasterPercent: 20, Stopped: true, Submitters: []string{"ana", "007"}, Administrators: []string{"bo", "cy"}},
+		{Name: "b", Capacity: 66.66, Maximum: 100, MasterPercent: 5, Stopped: true, Submitters: all, Administrators: cy},
 	}}}
 	if diff := cmp.Diff(want, plan.Root.Children); err != nil || diff != "" || !plan.Preemption {
 		t.Errorf("%v %s", err, diff)
@@ -49,6 +51,8 @@ func TestBadFileIsRefused(t *testing.T) {
 		one + "  maximum-capacity: 50":     "line 4: maximum-capacity: it must be above 0, and at least the capacity of 100",
 		one + "  maximum-applications: 0":  `line 4: maximum-applications: "0" is not a whole number`,
 		one + "  max: 50":                  "line 4: max: unknown key; a queue takes",
+		one + "  submitters: ana":          "line 4: submitters: expected a list of users",
+		one + "  submitters: [ana bo]":     `line 4: submitters: "ana bo" is not a user's name`,
 		one + "  state: off":               `line 4: state: "off" is neither`,
 		one + "preemption: maybe":          `line 4: preemption: "maybe" is neither`,
 		one + "---\n" + one:                "line 4: a second document",

@@ -1,6 +1,7 @@
 package authority
 
 import (
+	"bytes"
 	"encoding/json"
 	"encoding/pem"
 	"errors"
@@ -8,12 +9,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
+	"slices"
 
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nkeys"
 
 	"github.com/wick/wick/bus"
+	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/base/safeio"
 	"github.com/wick/wick/internal/client/credsfile"
 )
@@ -30,14 +32,16 @@ const (
 	ServerKeyFile         = "nats-key.pem"
 )
 
-const rootVersion = 1
+// rootVersion 1 had one account for everyone, and let nodes read every secret.
+const rootVersion = 2
 
 // root is the JSON of RootFile.
 type root struct {
-	Version int `json:"version"`
-	// Accounts is AccountsFile. The operator's key that signed it is not kept, since nothing more is signed.
-	Accounts    string `json:"accounts"`
+	Version     int    `json:"version"`
+	Accounts    string `json:"accounts"` // the text of AccountsFile
 	AccountSeed string `json:"accountSeed"`
+	// Revoked has the public keys of users of the cluster's account whom NATS refuses.
+	Revoked []string `json:"revoked,omitempty"`
 	// Authority is nil until TLS is asked for.
 	Authority *keyPair `json:"authority,omitempty"`
 	Hosts     []string `json:"hosts,omitempty"`
@@ -55,13 +59,17 @@ func (f Folder) HasTLS() bool {
 	return err == nil
 }
 
-// Make writes whatever the folder lacks, and keeps what it has. Given hosts, the names and addresses of the
+// Make writes whatever the folder lacks or has from an earlier version, and keeps the rest. Given hosts, the names and addresses of the
 // NATS servers, it turns TLS on and writes fresh certificates. Earlier credentials stay valid.
 func (f Folder) Make(hosts []string) error {
 	if err := os.MkdirAll(string(f), 0o700); err != nil {
 		return err
 	}
 	r, made, err := f.openRoot()
+	changed := made || len(hosts) > 0 || r.Version < rootVersion
+	if err == nil && r.Version < rootVersion {
+		err = r.upgrade(f.userIn(credsfile.NodeFile))
+	}
 	if err == nil && len(hosts) > 0 {
 		if r.Hosts = hosts; r.Authority == nil {
 			r.Authority, err = newAuthority()
@@ -74,8 +82,7 @@ func (f Folder) Make(hosts []string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.Path(RootFile), err)
 	}
-	renew := made || len(hosts) > 0
-	if renew {
+	if changed {
 		data, err := json.MarshalIndent(r, "", "  ")
 		if err == nil {
 			err = f.write(RootFile, append(data, '\n'))
@@ -85,7 +92,7 @@ func (f Folder) Make(hosts []string) error {
 		}
 	}
 	for name, data := range files {
-		if _, err := os.Stat(f.Path(name)); err == nil && !renew {
+		if _, err := os.Stat(f.Path(name)); err == nil && !made && len(hosts) == 0 && !f.isOutdated(name, r) {
 			continue
 		}
 		if err := f.write(name, data); err != nil {
@@ -109,8 +116,8 @@ func (f Folder) openRoot() (r root, made bool, err error) {
 	if err == nil {
 		err = json.Unmarshal(data, &r)
 	}
-	if err == nil && r.Version != rootVersion {
-		err = fmt.Errorf("it has version %d, and this natsctl reads version %d; use the natsctl that wrote it", r.Version, rootVersion)
+	if err == nil && (r.Version < 1 || r.Version > rootVersion) {
+		err = fmt.Errorf("it has version %d, and this natsctl reads up to version %d; use the natsctl that wrote it", r.Version, rootVersion)
 	}
 	if err != nil {
 		return r, false, fmt.Errorf("%s: %w", f.Path(RootFile), err)
@@ -129,45 +136,58 @@ func (f Folder) write(name string, data []byte) error {
 	})
 }
 
-func newRoot() (root, error) {
-	operator, operatorErr := nkeys.CreateOperator()
-	system, systemErr := nkeys.CreateAccount()
-	account, accountErr := nkeys.CreateAccount()
-	if err := errors.Join(operatorErr, systemErr, accountErr); err != nil {
-		return root{}, err
+func newRoot() (r root, err error) {
+	account, err := nkeys.CreateAccount()
+	if err != nil {
+		return r, err
 	}
-	public := func(pair nkeys.KeyPair) string {
-		key, _ := pair.PublicKey() // a pair that was just made has one
-		return key
-	}
-	operatorClaims := jwt.NewOperatorClaims(public(operator))
-	systemClaims, accountClaims := jwt.NewAccountClaims(public(system)), jwt.NewAccountClaims(public(account))
-	operatorClaims.Name, systemClaims.Name, accountClaims.Name = "wick", "SYS", "WICK"
-	operatorClaims.SystemAccount = public(system)
-	// Each stream has its own bound.
-	accountClaims.Limits.JetStreamLimits = jwt.JetStreamLimits{
-		MemoryStorage: jwt.NoLimit, DiskStorage: jwt.NoLimit, Streams: jwt.NoLimit, Consumer: jwt.NoLimit,
-	}
-	operatorJWT, operatorErr := operatorClaims.Encode(operator)
-	systemJWT, systemErr := systemClaims.Encode(operator)
-	accountJWT, accountErr := accountClaims.Encode(operator)
-	seed, seedErr := account.Seed()
-	accounts := fmt.Sprintf(`# Who may use this Wick cluster. It holds no secret. Include it in each NATS server's configuration.
-operator: %q
-resolver: MEMORY
-resolver_preload: {
-  %s: %q
-  %s: %q
+	seed, err := account.Seed()
+	r.AccountSeed = string(seed)
+	return r, errors.Join(err, r.upgrade(""))
 }
-# A node's credentials list its subjects, which makes them longer than NATS expects.
-max_control_line: 8192
-`, operatorJWT, public(system), systemJWT, public(account), accountJWT)
-	return root{Version: rootVersion, Accounts: accounts, AccountSeed: string(seed)}, errors.Join(operatorErr, systemErr, accountErr, seedErr)
+
+// upgrade keeps the key of the cluster's account, under which JetStream files its data and by which the operator's
+// and the ResourceManager's credentials stay valid. It revokes those of the nodes, if they are known.
+func (r *root) upgrade(node string) error {
+	keys, err := openKeyring([]byte(r.AccountSeed))
+	if err != nil {
+		return fmt.Errorf("%s: %w", RootFile, err)
+	}
+	if r.Version = rootVersion; node != "" {
+		r.Revoked = append(r.Revoked, node)
+	}
+	r.Accounts, err = keys.accountsFile(r.Revoked)
+	return err
+}
+
+// userIn returns the public key of the user in one of the folder's files, or nothing.
+func (f Folder) userIn(name string) string {
+	file, _ := credsfile.Read(f.Path(name)) // with none, there is no JWT
+	claims, err := jwt.DecodeUserClaims(file.JWT)
+	if err != nil {
+		return ""
+	}
+	return claims.Subject
+}
+
+// isOutdated goes by the file itself, so that an upgrade which was cut short is finished.
+func (f Folder) isOutdated(name string, r root) bool {
+	if name == AccountsFile {
+		text, _ := os.ReadFile(f.Path(name)) // one that cannot be read is left alone
+		return bytes.Contains(text, []byte("resolver: MEMORY"))
+	}
+	return name == credsfile.NodeFile && slices.Contains(r.Revoked, f.userIn(name))
+}
+
+// CredentialsFile returns the text of a file that [credsfile.Read] and NATS's own tools read.
+func CredentialsFile(creds wire.Credentials) ([]byte, error) {
+	text, err := jwt.FormatUserConfig(creds.JWT, []byte(creds.Seed))
+	return append(append(text, '\n'), creds.Authorities...), err
 }
 
 // derive returns the content of every other file.
 func (r root) derive() (map[string][]byte, error) {
-	account, err := nkeys.FromSeed([]byte(r.AccountSeed))
+	keys, err := openKeyring([]byte(r.AccountSeed))
 	if err != nil {
 		return nil, err
 	}
@@ -184,23 +204,21 @@ func (r root) derive() (map[string][]byte, error) {
 		files[ServerCertificateFile], files[ServerKeyFile] = block("CERTIFICATE", server.Certificate), block("PRIVATE KEY", server.Key)
 		extras[credsfile.NodeFile] = append(block(credsfile.NodeCertificateBlock, node.Certificate), block(credsfile.NodeKeyBlock, node.Key)...)
 	}
-	for name, role := range map[string]struct {
-		name   string
-		rights bus.Rights
-	}{
-		credsfile.OperatorFile: {name: "operator"},
+	for name, role := range map[string]user{
+		credsfile.OperatorFile: {name: wire.ClusterOperator.Name},
 		credsfile.ManagerFile:  {name: "wick-rm"},
-		credsfile.NodeFile:     {"wick-nm", bus.NodeRights()},
+		credsfile.NodeFile:     {name: "wick-nm", rights: bus.NodeRights(), tags: []string{bus.NodeTag}},
 	} {
-		user, err := newUser(account, role.name, role.rights, time.Time{})
+		creds, err := role.signedBy(keys.cluster)
 		if err != nil {
 			return nil, err
 		}
-		text, err := jwt.FormatUserConfig(user.JWT, []byte(user.Seed))
+		creds.Authorities = string(files[AuthorityFile])
+		text, err := CredentialsFile(creds)
 		if err != nil {
 			return nil, err
 		}
-		files[name] = append(append(append(text, '\n'), files[AuthorityFile]...), extras[name]...)
+		files[name] = append(text, extras[name]...)
 	}
 	return files, nil
 }

@@ -35,7 +35,6 @@ type cluster struct {
 	t      *testing.T
 	keys   authority.Folder
 	url    string
-	issuer *authority.Issuer
 }
 
 func start(t *testing.T, hosts ...string) cluster {
@@ -47,8 +46,23 @@ func start(t *testing.T, hosts ...string) cluster {
 	}
 	server := must(natsserver.Start(options))
 	t.Cleanup(server.Stop)
-	c.url, c.issuer = server.URL(), must(authority.NewIssuer(c.file(credsfile.ManagerFile), time.Hour))
+	c.url = server.URL()
 	return c
+}
+
+func (c cluster) issuer(lifetime time.Duration) *authority.Issuer {
+	manager := c.file(credsfile.ManagerFile)
+	issuer := must(authority.NewIssuer(c.t.Context(), c.connect(manager.Credentials), manager, lifetime))
+	c.t.Cleanup(issuer.Close)
+	return issuer
+}
+
+var accounts = map[wire.AppID]int{ours: 1, theirs: 2}
+
+func (c cluster) issue(app wire.AppID, lifetime time.Duration) wire.Credentials {
+	issuer, tenancy := c.issuer(lifetime), authority.Tenancy{App: app, Account: accounts[app]}
+	check(issuer.Admit(c.t.Context(), tenancy))
+	return must(issuer.Issue(tenancy))
 }
 
 func (c cluster) file(name string) credsfile.File { return must(credsfile.Read(c.keys.Path(name))) }
@@ -70,7 +84,7 @@ func TestNATSTakesOnlyItsOwnLiveCredentialsAndOnlyOverTLS(t *testing.T) {
 	c, other, plain := start(t, "127.0.0.1"), start(t, "127.0.0.1"), start(t)
 	operator := c.file(credsfile.OperatorFile).Credentials
 	foreign := other.file(credsfile.OperatorFile).Credentials
-	expired := must(must(authority.NewIssuer(c.file(credsfile.ManagerFile), -time.Minute)).Issue(ours))
+	expired := c.issue(ours, -time.Minute)
 	refused := func(url string, creds wire.Credentials, phrase string) {
 		t.Helper()
 		_, err := bus.Connect(t.Context(), url, "test", creds)
@@ -83,7 +97,7 @@ func TestNATSTakesOnlyItsOwnLiveCredentialsAndOnlyOverTLS(t *testing.T) {
 	foreign.Authorities = operator.Authorities
 	refused(c.url, foreign, "another cluster's")
 	refused(c.url, expired, "which last until")
-	stolen := must(c.issuer.Issue(ours)).ForBlocks()
+	stolen := c.issue(ours, time.Hour).ForBlocks()
 	stolen.Seed = foreign.Seed
 	refused(c.url, stolen, "refused the credentials")
 	if !c.connect(operator).Guarded() {
@@ -115,7 +129,7 @@ func (w warnings) await(phrase string) {
 
 func TestAnApplicationReachesOnlyItsOwnSubjects(t *testing.T) {
 	c, log, ctx := start(t), listenForWarnings(t), t.Context()
-	manager, app := c.connect(c.file(credsfile.ManagerFile).Credentials), c.connect(must(c.issuer.Issue(ours)))
+	manager, app := c.connect(c.file(credsfile.ManagerFile).Credentials), c.connect(c.issue(ours, time.Hour))
 	check(manager.Provision(ctx))
 
 	forbidden := []string{
@@ -124,7 +138,7 @@ func TestAnApplicationReachesOnlyItsOwnSubjects(t *testing.T) {
 		string(wire.NodeHeartbeatRoute), string(wire.OrdersTopic("n")), "$KV.wick-state.cluster", "$O.wick-objects.M.x",
 		"$JS.API.STREAM.MSG.GET.WICK_LOGS", "$JS.API.DIRECT.GET.OBJ_wick-objects", "$JS.API.CONSUMER.CREATE.WICK_EVENTS.x",
 	}
-	for _, subject := range append(forbidden, string(wire.ReportTopic(ours))) {
+	for _, subject := range append(forbidden, "_INBOX.a.b") {
 		check(bus.Publish(ctx, app, wire.Topic[wire.Empty](subject), wire.Empty{}))
 		log.await("Permissions Violation for Publish to " + subject)
 	}
@@ -133,7 +147,7 @@ func TestAnApplicationReachesOnlyItsOwnSubjects(t *testing.T) {
 		log.await("Permissions Violation for Subscription to " + subject)
 	}
 
-	// What it may do: ask the ResourceManager, answer an operator, and keep notes of any size.
+	// What it may do: ask the ResourceManager, and keep notes of any size.
 	must(bus.Serve(manager, wire.StagedRoute(wire.AnyApp), func(ctx context.Context, ref wire.StagedRef) ([]byte, error) {
 		return manager.Staged(ctx, bus.AppOf(ctx), ref)
 	}))
@@ -145,10 +159,6 @@ func TestAnApplicationReachesOnlyItsOwnSubjects(t *testing.T) {
 	}
 	_, err := bus.Call(ctx, app, wire.StagedRoute(ours), wire.StagedRef{Name: ">"})
 	wantError(t, err, "cannot hold a staged message")
-	must(bus.Serve(app, wire.LastEventRoute(ours), func(context.Context, wire.Empty) (uint64, error) { return 7, nil }))
-	if got := must(bus.Call(ctx, manager, wire.LastEventRoute(ours), wire.Empty{})); got != 7 {
-		t.Errorf("it answered %d", got)
-	}
 	check(manager.RemoveStaged(ctx, ours))
 	if must(app.Notes(ours).Get(ctx, "key")) != nil || must(manager.Notes(theirs).Get(ctx, "other")) == nil {
 		t.Error("the wrong application's notes were removed")
@@ -158,11 +168,12 @@ func TestAnApplicationReachesOnlyItsOwnSubjects(t *testing.T) {
 func TestANodeCannotActAsAnOperator(t *testing.T) {
 	c, log := start(t), listenForWarnings(t)
 	node := c.connect(c.file(credsfile.NodeFile).Credentials)
-	for _, subject := range []string{wire.SubmitSubject, string(wire.KillRoute), "$KV.wick-state.cluster", "$JS.API.STREAM.DELETE.WICK_LOGS"} {
+	for _, subject := range []string{wire.SubmitSubject, string(wire.KillRoute), "$KV.wick-state.cluster", "$JS.API.STREAM.DELETE.WICK_LOGS",
+		"$JS.API.STREAM.MSG.GET.WICK_STAGED", string(wire.StagedRoute(ours))} {
 		check(bus.Publish(t.Context(), node, wire.Topic[wire.Empty](subject), wire.Empty{}))
 		log.await("Permissions Violation for Publish to " + subject)
 	}
-	_, err := authority.NewIssuer(c.file(credsfile.NodeFile), time.Hour)
+	_, err := authority.NewIssuer(t.Context(), node, c.file(credsfile.NodeFile), time.Hour)
 	wantError(t, err, "give the ResourceManager rm.creds")
 }
 
@@ -175,7 +186,7 @@ func TestBlocksGoOnlyToTheirOwnApplication(t *testing.T) {
 	server := must(blocks.Listen("127.0.0.1:0", root, must(authority.GuardOf(c.file(credsfile.NodeFile)))))
 	defer server.Close()
 
-	own := must(c.issuer.Issue(ours))
+	own := c.issue(ours, time.Hour)
 	fetch := func(client *blocks.Client, token string) error {
 		defer client.Close()
 		response, err := client.Fetch(t.Context(), server.Address(), blocks.Request{App: string(ours), Token: token, Shuffle: 1, Tasks: []int64{1}})
@@ -189,14 +200,14 @@ func TestBlocksGoOnlyToTheirOwnApplication(t *testing.T) {
 	check(fetch(&blocks.Client{TLS: own.TLS()}, own.JWT))
 	for _, refusal := range []struct{ token, phrase string }{
 		{"", "no application's token"},
-		{must(other.issuer.Issue(ours)).JWT, "no application's token"},
+		{other.issue(ours, time.Hour).JWT, "no application's token"},
 		{c.file(credsfile.NodeFile).JWT, "no application's token"},
-		{must(c.issuer.Issue(theirs)).JWT, string(theirs) + " may not read"},
-		{must(must(authority.NewIssuer(c.file(credsfile.ManagerFile), -time.Minute)).Issue(ours)).JWT, "expired"},
+		{c.issue(theirs, time.Hour).JWT, string(theirs) + " may not read"},
+		{c.issue(ours, -time.Minute).JWT, "expired"},
 	} {
 		wantError(t, fetch(&blocks.Client{TLS: own.TLS()}, refusal.token), refusal.phrase)
 	}
-	wantError(t, fetch(&blocks.Client{TLS: must(other.issuer.Issue(ours)).TLS()}, own.JWT), "unknown authority")
+	wantError(t, fetch(&blocks.Client{TLS: other.issue(ours, time.Hour).TLS()}, own.JWT), "unknown authority")
 	if fetch(&blocks.Client{}, own.JWT) == nil {
 		t.Error("a block was sent in the clear")
 	}
@@ -223,8 +234,8 @@ func TestMakingCredentialsAgainKeepsThemValid(t *testing.T) {
 	if info := must(os.Stat(c.keys.Path(authority.RootFile))); info.Mode().Perm() != 0o600 {
 		t.Errorf("the root has the mode %v", info.Mode())
 	}
-	check(os.WriteFile(c.keys.Path(authority.RootFile), []byte(`{"version":2}`), 0o600))
-	wantError(t, c.keys.Make(nil), "has version 2")
+	check(os.WriteFile(c.keys.Path(authority.RootFile), []byte(`{"version":3}`), 0o600))
+	wantError(t, c.keys.Make(nil), "has version 3")
 	check(os.Remove(c.keys.Path(authority.RootFile)))
 	wantError(t, c.keys.Make(nil), "put that back")
 	_, err := credsfile.Read(c.keys.Path(authority.AccountsFile))
@@ -234,12 +245,3 @@ func TestMakingCredentialsAgainKeepsThemValid(t *testing.T) {
 	}
 }
 
-// The sample's keys guard nothing.
-func TestARootOfVersion1StillOpensItsCluster(t *testing.T) {
-	keys := authority.Folder(t.TempDir())
-	check(os.WriteFile(keys.Path(authority.RootFile), must(os.ReadFile("testdata/root-v1.json")), 0o600))
-	check(keys.Make(nil))
-	server := must(natsserver.Start(natsserver.Options{Dir: t.TempDir(), Accounts: keys.Path(authority.AccountsFile)}))
-	defer server.Stop()
-	must(bus.Connect(t.Context(), server.URL(), "test", must(credsfile.Read(keys.Path(credsfile.OperatorFile))).Credentials)).Close()
-}

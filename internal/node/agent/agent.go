@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/bus/wire"
+	"github.com/wick/wick/internal/daemon/authority"
 	"github.com/wick/wick/internal/daemon/monitoring"
 	"github.com/wick/wick/internal/node/host"
 )
@@ -60,6 +62,7 @@ type Adopted struct {
 // Only SetHealth, Healthy and Stall may be called while another method runs.
 type Agent struct {
 	conn     *bus.Conn
+	key      authority.NodeKey
 	ledger   *ledger
 	monitor  *monitor
 	runner   Runner
@@ -79,6 +82,7 @@ type Agent struct {
 func NewAgent(conn *bus.Conn, info wire.NodeInfo, runner Runner, unhealthy string, operator *monitoring.Server, prefix string) *Agent {
 	n := &Agent{
 		conn:    conn,
+		key:     authority.NewNodeKey(),
 		ledger:  newLedger(info, rand.Text),
 		monitor: newMonitor(conn, prefix, info.Capacity, operator),
 		runner:  runner,
@@ -129,7 +133,9 @@ type answer struct {
 // Serve returns when ctx ends, and leaves the containers running.
 func (n *Agent) Serve(ctx context.Context) error {
 	sub, err := bus.Subscribe(n.conn, wire.OrdersTopic(n.ledger.node.ID), func(_ context.Context, orders wire.NodeOrders) {
-		n.tell(func() { n.act(n.ledger.obey(orders)) })
+		if n.open(orders) == nil { // else they were sealed for a predecessor, and will answer the next heartbeat
+			n.tell(func() { n.act(n.ledger.obey(orders)) })
+		}
 	})
 	if err != nil {
 		return err
@@ -190,8 +196,16 @@ func (n *Agent) setHealth(why string) {
 func (n *Agent) call(ctx context.Context, beat wire.NodeHeartbeat) answer {
 	ctx, cancel := context.WithTimeout(ctx, heartbeatTimeout)
 	defer cancel()
+	beat.SealKey = n.key.Public()
 	orders, err := bus.Call(ctx, n.conn, wire.NodeHeartbeatRoute, beat)
-	return answer{orders, err}
+	return answer{orders, cmp.Or(err, n.open(orders))}
+}
+
+func (n *Agent) open(orders wire.NodeOrders) (err error) {
+	for i := range orders.Start {
+		err = cmp.Or(err, n.key.Open(&orders.Start[i]))
+	}
+	return err
 }
 
 func (n *Agent) spawn(id wire.ContainerID, run func(context.Context) wire.ContainerExit) {

@@ -58,7 +58,12 @@ func Provision(ctx context.Context, conn *bus.Conn, c *wire.Container, programs,
 	if len(secret.Names(c.Submission.Env)) == 0 {
 		return release, nil
 	}
-	secrets, err := conn.Secrets(ctx, c.App)
+	app, err := conn.ConnectAs(ctx, c.Credentials) // a node may read no secrets of its own accord
+	if err != nil {
+		return release, err
+	}
+	defer app.Close()
+	secrets, err := app.Secrets(ctx, c.App)
 	return release, errors.Join(err, secret.Restore(&c.Submission, secrets))
 }
 

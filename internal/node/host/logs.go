@@ -35,7 +35,7 @@ func ShipLogs(conn *bus.Conn, c wire.ContainerSpec, folder string, path func(wir
 		return output.Ship(output.Config{
 			Path: path(out), ProgressPath: filepath.Join(folder, string(out)+".shipped"), Patience: logPatience,
 			Store: func(ctx context.Context, offset int64, data []byte) error {
-				return conn.AppendLog(ctx, c.App, c.ID, out, offset, data)
+				return conn.AppendLog(ctx, c, out, offset, data)
 			},
 		})
 	}
@@ -102,7 +102,7 @@ func (l *Logs) markEnd(hope context.Context, dropped string) {
 	defer cancel()
 	defer context.AfterFunc(hope, func() { time.AfterFunc(logPatience, cancel) })()
 	sizes := wire.LogSizes{Stdout: l.stdout.Shipped(), Stderr: l.stderr.Shipped(), Dropped: dropped}
-	if err := l.conn.EndLog(ctx, l.container.App, l.container.ID, sizes); err != nil {
+	if err := l.conn.EndLog(ctx, l.container, sizes); err != nil {
 		slog.Warn("cannot record that the driver's output is complete", "container", l.container.ID, "error", err)
 	}
 }

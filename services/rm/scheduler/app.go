@@ -153,6 +153,12 @@ func (s *Scheduler) Durable(id wire.AppID) bool {
 	return a == nil || a.stored == a.revision
 }
 
+// Decided reports whether an application's outcome is, though its report may not show that yet.
+func (s *Scheduler) Decided(id wire.AppID) bool {
+	a := s.live[id]
+	return a == nil || a.End != nil
+}
+
 // Kill ends an application, unless its outcome is already decided.
 func (s *Scheduler) Kill(now time.Time, id wire.AppID) error {
 	s.now = now

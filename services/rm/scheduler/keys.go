@@ -52,6 +52,9 @@ func (s *Scheduler) holderOf(key string) *app {
 // deferTo ends a submission in favour of the application that holds its key. It refuses one that asks for
 // other work, since the holder's outcome would say nothing of that.
 func (s *Scheduler) deferTo(a, holder *app) error {
+	if by := a.Submission.By; by.Credential != "" && !s.Oversees(by, holder.User, holder.Queue) {
+		return fmt.Errorf("%s, which is another user's, holds the key %q; use another key", holder.ID, holder.Key)
+	}
 	if other := differences(a.Submission, holder.Submission); other != "" {
 		return fmt.Errorf("%s holds the key %q, and has %s; wait for it, kill it, or use another key", holder.ID, holder.Key, other)
 	}

@@ -265,6 +265,7 @@ func (s *Scheduler) Queues() wire.QueuesReport {
 	report := wire.QueuesReport{Preemption: s.preemption}
 	for _, q := range s.queueList[1:] {
 		r := wire.QueueReport{
+			Submitters: q.Submitters, Administrators: q.Administrators,
 			Name: q.Name, Path: q.path(), Leaf: q.isLeaf(), State: wire.QueueRunning,
 			Capacity: percent(q.guarantee), MaximumCapacity: percent(q.maximum), Maximum: s.limit(q), Used: q.used,
 			MaxApplications: q.MaxApplications,

@@ -46,11 +46,15 @@ type NodeRecord struct {
 
 // AppRecord is what must outlast the ResourceManager of one application.
 type AppRecord struct {
-	Version    int             `json:"version"`
-	ID         wire.AppID      `json:"id"`
-	Event      uint64          `json:"event"` // the submit event's place in its stream
-	Name       string          `json:"name"`
-	User       string          `json:"user"`
+	Version int        `json:"version"`
+	ID      wire.AppID `json:"id"`
+	Event   uint64     `json:"event"` // the submit event's place in its stream
+	Name    string     `json:"name"`
+	User    string     `json:"user"`
+	// Credential is that of the person who submitted it, unless that was the cluster's operator.
+	Credential wire.CredentialID `json:"credential,omitempty"`
+	// Account numbers the NATS account that it has while it lives.
+	Account    int             `json:"account,omitempty"`
 	Queue      string          `json:"queue"`
 	Priority   int             `json:"priority,omitempty"`
 	DeployMode wire.DeployMode `json:"deployMode"`
@@ -134,12 +138,19 @@ func (s *Scheduler) restore(stored Snapshot) {
 	for _, r := range records {
 		a := s.addApp(r)
 		a.accepted = true
+		s.holdAccount(a)
 		if r.End != nil {
 			s.retire(a)
 		} else {
 			s.restoreLive(a)
 		}
 		a.published = s.report(a)
+	}
+	for _, a := range sortedApps(s.live) {
+		if a.Account == 0 { // its record is from before there were accounts
+			s.takeAccount(a)
+			s.store(a)
+		}
 	}
 	slices.SortStableFunc(s.ended, func(a, b *app) int { return a.End.Time.Compare(b.End.Time) })
 	s.forgetOldest()

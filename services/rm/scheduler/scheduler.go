@@ -92,6 +92,8 @@ type Scheduler struct {
 	// byEvent finds the application of a submit event that is delivered again.
 	byEvent map[uint64]*app
 
+	accounts []*app // the last tenant of each, from number 1
+
 	keys       map[string]keyUse
 	keyWaiters []*app // not in their queues until their keys are free
 

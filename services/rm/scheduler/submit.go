@@ -50,7 +50,7 @@ func (s *Scheduler) Submit(now time.Time, ev SubmitEvent) wire.AppID {
 	key := settings.AppKey.Get(sub.Settings)
 	holder := s.holderOf(key)
 	a := s.addApp(AppRecord{
-		Version: RecordVersion, ID: sub.ID, Event: ev.Seq, Name: sub.Name, User: sub.User,
+		Version: RecordVersion, ID: sub.ID, Event: ev.Seq, Name: sub.Name, User: sub.User, Credential: sub.By.Credential,
 		Queue: clip(settings.Queue.Get(sub.Settings), maxNameBytes), DeployMode: sub.DeployMode, Submitted: now, Submission: &sub,
 		Key: key, Tags: clip(strings.ToLower(settings.Tags.Get(sub.Settings)), maxNameBytes), Timeout: settings.AppTimeout.Get(sub.Settings),
 		TraceParent: ev.TraceParent, TraceID: ev.TraceID,
@@ -68,6 +68,7 @@ func (s *Scheduler) Submit(now time.Time, ev SubmitEvent) wire.AppID {
 		s.end(a, wire.AppFailed, wire.Outcome{Status: wire.StatusFailed, Diagnostics: "the submission was refused: " + err.Error()})
 		return a.ID
 	}
+	s.takeAccount(a)
 	s.enqueue(a)
 	s.schedule()
 	return a.ID

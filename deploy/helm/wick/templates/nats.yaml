@@ -11,6 +11,8 @@ data:
     port: 4222
     http: 127.0.0.1:8222
     include accounts.conf
+    # The ResourceManager gives each application and person an account, which the server keeps here.
+    resolver: {type: full, dir: "/data/accounts", interval: 5s}
     {{- if $tls }}
     tls {
       cert_file: /etc/nats/nats.pem

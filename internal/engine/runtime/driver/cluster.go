@@ -43,12 +43,11 @@ type cluster struct {
 }
 
 func newCluster(conn *bus.Conn) *cluster {
-	return &cluster{
-		conn: conn, closers: []func(){conn.Close},
-		openLink: func(ctx context.Context, cfg bus.LinkConfig) (io.ReadWriteCloser, error) {
-			return conn.OpenLink(ctx, cfg)
-		},
+	b := &cluster{conn: conn, closers: []func(){conn.Close}}
+	b.openLink = func(ctx context.Context, cfg bus.LinkConfig) (io.ReadWriteCloser, error) {
+		return b.conn.OpenLink(ctx, cfg)
 	}
+	return b
 }
 
 // StartUnderMaster starts a cluster-mode driver. It returns once the ApplicationMaster has asked for
@@ -87,10 +86,16 @@ func StartAsClient(ctx context.Context, cfg Config, masterURL string, req submit
 	id, err := submitAsClient(ctx, conn, masterURL, req)
 	if err == nil {
 		announce(string(id))
+		var own *bus.Conn
+		if own, err = submit.AsDriver(ctx, conn, id); own != nil {
+			b.conn, b.closers = own, append(b.closers, own.Close)
+		}
+	}
+	if err == nil {
 		err = b.attach(ctx, cfg, rules, id, 0)
 	}
 	if err == nil {
-		b.watch(masterURL, id)
+		b.watch(conn, masterURL, id)
 		err = b.awaitAllocator(ctx)
 	}
 	if err != nil && id != "" && ctx.Err() != nil {
@@ -111,7 +116,7 @@ func (b *cluster) started(span trace.Span, err error) (*Session, error) {
 	case b.session != nil:
 		b.session.Close(nil, 0)
 	default:
-		b.conn.Close()
+		b.release()
 	}
 	return nil, err
 }
@@ -212,14 +217,14 @@ func (b *cluster) admit(ctx context.Context, req wire.RegisterExecutor) error {
 }
 
 // watch ends the session if the application ends under it, as when it is killed.
-func (b *cluster) watch(masterURL string, id wire.AppID) {
+func (b *cluster) watch(submitter *bus.Conn, masterURL string, id wire.AppID) {
 	b.ended = make(chan struct{})
 	b.closers = append(b.closers, contexts.Go(context.Background(), func(ctx context.Context) {
 		defer close(b.ended)
 		ctx, release := submit.WhileClusterRuns(ctx, masterURL)
 		defer release()
 		linked := settings.Quiet.Get(b.session.app.Settings)
-		report, err := submit.Watch(ctx, b.conn, id, func(r wire.AppReport) {
+		report, err := submit.Watch(ctx, submitter, id, func(r wire.AppReport) {
 			if !linked && r.TraceURL != "" {
 				linked = true
 				announce(display.TraceLink(r))
@@ -257,6 +262,10 @@ func (b *cluster) close(outcome *wire.Outcome) {
 			warn("the cluster has not confirmed that the application ended")
 		}
 	}
+	b.release()
+}
+
+func (b *cluster) release() {
 	for _, closeIt := range slices.Backward(b.closers) {
 		closeIt()
 	}

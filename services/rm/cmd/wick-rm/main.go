@@ -40,10 +40,11 @@ func run(ctx context.Context, cfg config, tel *telemetry.Provider) error {
 		return err
 	}
 	defer conn.Close()
-	issuer, err := authority.NewIssuer(own, cfg.CredentialLifetime)
+	issuer, err := authority.NewIssuer(ctx, conn, own, cfg.CredentialLifetime)
 	if err != nil {
 		return fmt.Errorf("WICK_CREDENTIALS: %w", err)
 	}
+	defer issuer.Close()
 	return rm.Run(ctx, conn, tel.Tracer(), rm.Config{
 		Scheduler: scheduler.DefaultConfig(), QueueFile: cfg.Queues, Issuer: issuer, TraceURL: cfg.TraceURL, Spans: tel.Forwarder(), Admin: operator,
 	})
