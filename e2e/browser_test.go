@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -76,8 +77,17 @@ func TestBrowser(t *testing.T) {
 	s.Up("--nodes=1")
 	b := openBrowser(t)
 
+	// The form and the link each sign the browser in, and leave the token where no script can read it.
+	b.visit(s.Web() + "/nodes")
+	b.await(`document.activeElement.name == "token"`)
+	b.press(s.Token() + kb.Enter)
+	b.shows("main", "node-1")
+	b.choose("Sign out")
+	b.shows("h1", "Sign in")
+	b.visit(strings.TrimSpace(s.Natsctl("web").Succeeds().Stdout))
+	b.await(`location.search + document.cookie + document.referrer == ""`)
+
 	// The front page gains a row by itself, and keeps what is being typed.
-	b.visit(s.Web())
 	b.shows("main", "Nothing has run yet")
 	harness.Eventually(t, "a slash has focused the search box", func() bool {
 		b.press("/")

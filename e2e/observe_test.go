@@ -92,7 +92,8 @@ func TestDaemonsShowTheirHealthMetricsAndLogs(t *testing.T) {
 		asker := s.In(t)
 		asker.Env = append(asker.Env, "WICK_ADMIN_ADDRESS="+address)
 		asker.Start(filepath.Join(s.Bin, binary), "--check").Wait().Succeeds()
-		scrape(t, address+"/debug/pprof/heap")
+		ask(t, "GET", "http://"+address+"/debug/pprof/heap", 401)
+		scrape(t, "me:"+s.Token()+"@"+address+"/debug/pprof/heap")
 		pages = append(pages, scrape(t, address+"/metrics"))
 		if log, want := string(read(t, s.Home, "logs", name+".log")), `"trace_id":"`+s.Status(app).TraceID; !strings.Contains(log, want) {
 			t.Errorf("%s's log lacks %s:\n%s", name, want, log)

@@ -77,7 +77,8 @@ func TestRealSparkSubmit(t *testing.T) {
 	s, bin := withSpark(t)
 	s.Up("--nodes=1", "--rest-port=0")
 	server, seen, program := restOf(t, s), &recorder{}, s.Program(probe)
-	recorded := seen.serve(t, server.root)
+	token := "/" + s.Token()
+	recorded := seen.serve(t, strings.Replace(s.REST(), "spark", "http", 1)) + token
 	sparkSubmit := func(master string, args ...string) harness.Result {
 		t.Helper()
 		return s.Start(filepath.Join(bin, "spark-submit"), append([]string{"--master", master, "--deploy-mode", "cluster",
@@ -102,7 +103,7 @@ func TestRealSparkSubmit(t *testing.T) {
 	wantGoldenReplies(t, replies...)
 
 	s.Write("words.txt", "wick wax wick\n")
-	id = string(sparkSubmit(s.REST(), "--class", "Any", s.Program(harness.Wordcount), filepath.Join(s.Work, "words.txt")).Succeeds().App())
+	id = string(sparkSubmit(s.REST()+token, "--class", "Any", s.Program(harness.Wordcount), filepath.Join(s.Work, "words.txt")).Succeeds().App())
 	server.await(id, "FINISHED")
 	s.Natsctl("logs", id).Succeeds().Prints("2 wick")
 }

@@ -106,7 +106,7 @@ func runOneOfTheMix(t *testing.T, s *harness.Sandbox, n int, wordcount, answer s
 		app := string(s.Natsctl("submit", patient, wordcount, "-top=1000", "input").Succeeds().App())
 		s.Natsctl("logs", app).Succeeds()
 		s.Natsctl("events", app).Succeeds()
-		scrape(t, strings.TrimPrefix(s.Web(), "http://")+"/apps/"+app)
+		scrape(t, strings.TrimPrefix(s.WebWithToken(), "http://")+"/apps/"+app)
 	default:
 		s.Natsctl("submit", patient, wordcount, "-top=1000", "input").Succeeds().PrintsOnly(answer)
 	}
@@ -114,13 +114,13 @@ func runOneOfTheMix(t *testing.T, s *harness.Sandbox, n int, wordcount, answer s
 
 // weigh measures an idle cluster.
 func weigh(t *testing.T, s *harness.Sandbox) map[string]float64 {
-	figures := map[string]float64{}
+	figures, token := map[string]float64{}, s.Token()
 	for _, name := range []string{"wick-rm", "node-1", "node-2", "wick-web"} {
 		var groups []struct{ Targets []string }
 		check(t, json.Unmarshal(read(t, s.Home, "targets", name+".json"), &groups))
 		address := groups[0].Targets[0]
 		for range 2 { // the second collection empties the pools
-			scrape(t, address+"/debug/pprof/heap?gc=1")
+			scrape(t, "me:"+token+"@"+address+"/debug/pprof/heap?gc=1")
 		}
 		page := scrape(t, address+"/metrics")
 		metric := func(name string) float64 {

@@ -71,7 +71,7 @@ type restServer struct {
 }
 
 func restOf(t *testing.T, s *harness.Sandbox) restServer {
-	return restServer{t, strings.Replace(s.REST(), "spark", "http", 1)}
+	return restServer{t, strings.Replace(s.REST(), "spark://", "http://test:"+s.Token()+"@", 1)}
 }
 
 // call checks what Spark's client needs of every reply: JSON, an action and a version.
@@ -147,7 +147,7 @@ func TestRESTServer(t *testing.T) {
 
 	run("no web page can use it", func(t *testing.T, r restServer) {
 		good := creation(program, "", "")
-		for _, header := range [][]string{{"Origin", "http://elsewhere.test"}, {"Origin", "null"}, {"Origin", r.root}, {"Sec-Fetch-Site", "cross-site"}, {"Host", "rebound.test"}} {
+		for _, header := range [][]string{{"Origin", "http://elsewhere.test"}, {"Origin", "null"}, {"Origin", r.root}, {"Sec-Fetch-Site", "cross-site"}} {
 			r.call("POST", "create", good, header...).has(403, `action="ErrorResponse"`)
 			r.call("POST", "kill/a", "", header...).has(403, "")
 		}
@@ -209,27 +209,26 @@ func wantGoldenReplies(t *testing.T, replies ...string) {
 	}
 }
 
-func TestRESTIsOffUnlessAskedForAndNeedsATokenBeyondLoopback(t *testing.T) {
+func TestRESTIsOffUnlessAskedForAndNeedsAToken(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)
 	url := s.Up("--nodes=1")
 	if s.REST() != "" {
 		t.Errorf("REST is served at %s", s.REST())
 	}
-	ask(t, "GET", s.Web()+"/v1/submissions/status/a", 404)
+	ask(t, "GET", s.WebWithToken()+"/v1/submissions/status/a", 404)
 
 	web := filepath.Join(s.Bin, "wick-web")
 	daemon := s.In(t)
 	daemon.Env = append(daemon.Env, "WICK_NATS_URL="+url, "WICK_CREDENTIALS="+s.Keys().Path("operator.creds"),
-		"WICK_WEB_ADDRESS=127.0.0.1:0", "WICK_REST_ADDRESS=0.0.0.0:0")
-	daemon.Start(web).Wait().Exits(1, "not loopback", "WICK_REST_TOKEN_FILE")
-
+		"WICK_WEB_ADDRESS=127.0.0.1:0")
 	token := "WICK_REST_TOKEN_FILE=" + s.Write("token", "0123456789abcdef\n")
 	daemon.Env = append(daemon.Env, "WICK_REST_ADDRESS=127.0.0.1:0", token)
 	server := daemon.Start(web)
 	address := regexp.MustCompile(`protocol" address=(\S+)`).FindStringSubmatch(server.Await(`protocol" address=`).Stderr)[1]
 	line := []string{"submit", patient, byREST, "--master=spark://" + address, s.Program(probe)}
 	s.Natsctl(line...).Exits(1, "WICK_REST_TOKEN_FILE").Says(0, "trying NATS")
+	s.Natsctl("submit", patient, byREST, "--master=spark://"+address+"/"+s.Token(), s.Program(probe)).Succeeds()
 	s.Env = append(s.Env, token)
 	app := s.Natsctl(line...).Succeeds().App()
 

@@ -136,7 +136,7 @@ func TestSecretsStaySecret(t *testing.T) {
 			showsNone(command, shown.Stdout+shown.Stderr)
 		}
 		for _, page := range []string{"/apps/%s", "/apps/%s/settings", "/api/v1/apps/%s", "/api/v1/apps/%s/settings"} {
-			showsNone(page, textOf(t, ask(t, "GET", s.Web()+fmt.Sprintf(page, app), 200)))
+			showsNone(page, textOf(t, ask(t, "GET", s.WebWithToken()+fmt.Sprintf(page, app), 200)))
 		}
 		collector.Await(t, "task 0", "wick.app.id", string(app))
 		for _, value := range []string{dsn, password, setting, exporterToken} {

@@ -45,7 +45,7 @@ func TestTheWebAPIFollowsProfilesAndKills(t *testing.T) {
 	s.Up("--nodes=1")
 	job := start(t, s, "chatter")
 	app := job.awaitTask()
-	api := s.Web() + "/api/v1/apps/" + string(app)
+	api := s.WebWithToken() + "/api/v1/apps/" + string(app)
 
 	check(t, syscall.Kill(s.Daemons("wick-web")[0].PID, syscall.SIGKILL)) // it comes back at the same address
 	harness.Eventually(t, "the API shows the running task", func() bool {

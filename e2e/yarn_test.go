@@ -16,7 +16,7 @@ func TestYARNsClusterAPI(t *testing.T) {
 	s.Up("--queues=" + s.Write("queues.yaml", `queues:
 - {name: batch, capacity: 50, queues: [{name: etl, capacity: 50, maximum-applications: 7}, {name: ml, capacity: 50}]}
 - {name: web, capacity: 50}`))
-	root := s.Web() + "/ws/v1/cluster"
+	root := s.WebWithToken() + "/ws/v1/cluster"
 	get := func(path string) answer { t.Helper(); return exchange(t, "GET", root+path, "") }
 
 	for _, path := range []string{"", "/", "/info"} {
@@ -58,10 +58,10 @@ func TestYARNsClusterAPI(t *testing.T) {
 	if ended.number("elapsedTime") != finished-began || ended.number("memorySeconds") < 1 {
 		t.Errorf("times and usage: %s", ended.body)
 	}
-	if page := textOf(t, ask(t, "GET", ended.text("trackingUrl"), 200)); !strings.Contains(page, "first") {
+	if page := textOf(t, ask(t, "GET", ended.text("trackingUrl"), 200, "Authorization", "Bearer "+s.Token())); !strings.Contains(page, "first") {
 		t.Errorf("the application's page is %s", page)
 	}
-	if log := textOf(t, ask(t, "GET", ended.text("amContainerLogs"), 200)); !strings.Contains(log, "its last words") {
+	if log := textOf(t, ask(t, "GET", ended.text("amContainerLogs"), 200, "Authorization", "Bearer "+s.Token())); !strings.Contains(log, "its last words") {
 		t.Errorf("the driver's log is %q", log)
 	}
 	attempt := get("/apps/"+string(failed)+"/appattempts").in("appAttempts.appAttempt").has(200, "#=1").in("0").

@@ -67,7 +67,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.SetVersionTemplate("natsctl {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(upCommand(), downCommand(), submitCommand(), vetCommand(), inspectCommand(),
+	root.AddCommand(upCommand(), downCommand(), webCommand(), tokenCommand(), submitCommand(), vetCommand(), inspectCommand(),
 		appsCommand(), nodesCommand(), queuesCommand(), statusCommand(), killCommand(), drainCommand(), logsCommand(), eventsCommand(), profileCommand(),
 		credentialsCommand(), auditCommand())
 	return root

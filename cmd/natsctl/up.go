@@ -8,8 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/cli/localcluster"
 	"github.com/wick/wick/internal/client/home"
+	"github.com/wick/wick/internal/client/submit"
 	"github.com/wick/wick/internal/config/settings"
 )
 
@@ -33,7 +35,7 @@ func upCommand() *cobra.Command {
 	flags.StringVar(&memory, "memory", "", "`size` of each node's memory, such as 4g (default: three quarters of this machine's or of the cgroup's limit, shared out)")
 	flags.IntVar(&cfg.Port, "port", 4222, "NATS port on 127.0.0.1; 0 picks a free one")
 	flags.IntVar(&cfg.WebPort, "web-port", 8088, "port of the web pages on 127.0.0.1; 0 picks a free one, as --port 0 does too")
-	restPort := flags.Int("rest-port", 0, "serve Spark's REST submission protocol on this `port` of 127.0.0.1, to every user of\nthis machine; 0 picks a free one (default: off)")
+	restPort := flags.Int("rest-port", 0, "serve Spark's REST submission protocol on this `port` of 127.0.0.1;\n0 picks a free one (default: off)")
 	flags.StringVar(&cfg.QueueFile, "queues", "", "`file` that divides the cluster into queues (default: one queue)")
 	flags.BoolVarP(&detach, "detach", "d", false, "run in the background, and return once every node has registered")
 
@@ -65,15 +67,23 @@ func upCommand() *cobra.Command {
 		if err := cfg.Validate(); err != nil {
 			return err
 		}
+		detached := localcluster.IsDetached()
 		ready := func(at home.Addresses) {
+			if !detached { // whose output is a log
+				if token, err := submit.OwnersToken(cmd.Context(), dir, at.URL, wire.DefaultTokenLifetime); err == nil {
+					at.Web = signInLink(at.Web, token)
+				} else {
+					fmt.Fprintf(cmd.ErrOrStderr(), "natsctl: warning: no link to sign in with, so run `natsctl web`: %v\n", err)
+				}
+			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Cluster running at %s\n  web:     %s\n  nodes:   %d\n  cores:   %d each\n  memory:  %d MiB each\n  home:    %s\n"+
 				"Run a program with `natsctl submit`, and stop the cluster with `natsctl down`.\n",
 				at.URL, at.Web, cfg.Nodes, cfg.Node.Cores, cfg.Node.MemoryMiB, dir)
 			if at.REST != "" {
-				fmt.Fprintf(cmd.OutOrStdout(), "spark-submit can use --master %s --deploy-mode cluster.\n", at.REST)
+				fmt.Fprintf(cmd.OutOrStdout(), "spark-submit can use --deploy-mode cluster with MASTER=%s/$(natsctl token).\n", at.REST)
 			}
 		}
-		if detach && !localcluster.IsDetached() {
+		if detach && !detached {
 			return localcluster.Detach(cmd.Context(), dir, ready)
 		}
 		return localcluster.Up(cmd.Context(), cfg, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)), ready)

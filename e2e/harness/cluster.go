@@ -26,6 +26,18 @@ func (s *Sandbox) URL() string {
 	return must(home.Dir(s.Home).URL())(s.t)
 }
 
+// Token returns a new one from `natsctl token`.
+func (s *Sandbox) Token() string {
+	s.t.Helper()
+	return strings.TrimSpace(s.Natsctl("token").Succeeds().Stdout)
+}
+
+// WebWithToken is [Sandbox.Web] with a token as the password, which Go's client sends.
+func (s *Sandbox) WebWithToken() string {
+	s.t.Helper()
+	return strings.Replace(s.Web(), "://", "://test:"+s.Token()+"@", 1)
+}
+
 // Web is the address of the running cluster's web pages.
 func (s *Sandbox) Web() string {
 	s.t.Helper()

@@ -201,7 +201,7 @@ func shuffleWithADeletedPod(j *job) {
 		}
 		return len(missing) == 0
 	})
-	page, err := j.client.Get("http://" + j.webAddress + "/")
+	page, err := j.client.Get("http://test:" + j.s.Token() + "@" + j.webAddress + "/")
 	check(err)
 	defer page.Body.Close()
 	if body := must(io.ReadAll(page.Body)); !strings.Contains(string(body), string(j.app)) {

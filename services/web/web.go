@@ -15,6 +15,7 @@ import (
 	"github.com/wick/wick/internal/daemon/httpserver"
 	"github.com/wick/wick/internal/daemon/monitoring"
 	"github.com/wick/wick/internal/daemon/startup"
+	"github.com/wick/wick/services/web/access"
 	"github.com/wick/wick/services/web/standalone"
 	"github.com/wick/wick/services/web/ui"
 	"github.com/wick/wick/services/web/yarn"
@@ -24,10 +25,10 @@ import (
 type Config struct {
 	startup.Bus
 	WebAddress    string `split_words:"true" default:"127.0.0.1:8088" desc:"host:port to listen on, or fd:N for an inherited socket"`
-	WebTokenFile  string `split_words:"true" desc:"file with the token that every request must then give; needed beyond loopback"`
+	WebTokenFile  string `split_words:"true" desc:"file with a token that acts as wick-web itself, besides those of natsctl token"`
 	WebTLSFile    string `split_words:"true" desc:"PEM file with a certificate and its key, to serve HTTPS"`
-	RESTAddress   string `split_words:"true" desc:"host:port or fd:N for Spark's REST submission protocol, which runs code for whoever reaches it (default: off)"`
-	RESTTokenFile string `split_words:"true" desc:"file with the token that those requests must then give; needed beyond loopback"`
+	RESTAddress   string `split_words:"true" desc:"host:port or fd:N for Spark's REST submission protocol (default: off)"`
+	RESTTokenFile string `split_words:"true" desc:"file with such a token for that protocol"`
 	RESTTLSFile   string `envconfig:"REST_TLS_FILE" desc:"PEM file with a certificate and its key, to serve that protocol over HTTPS"`
 	monitoring.Options
 }
@@ -39,14 +40,14 @@ func Run(ctx context.Context, cfg Config, _ *telemetry.Provider) error {
 		return err
 	}
 	defer monitor.Close()
-	listener, err := httpserver.Endpoint{Prefix: "WICK_WEB", Address: cfg.WebAddress, TokenFile: cfg.WebTokenFile, TLSFile: cfg.WebTLSFile}.Listen()
+	listener, err := httpserver.Endpoint{Prefix: "WICK_WEB", Address: cfg.WebAddress, TokenFile: cfg.WebTokenFile, TLSFile: cfg.WebTLSFile, Guarded: true}.Listen()
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
 	var rest *httpserver.Listener
 	if cfg.RESTAddress != "" {
-		endpoint := httpserver.Endpoint{Prefix: "WICK_REST", Address: cfg.RESTAddress, TokenFile: cfg.RESTTokenFile, TLSFile: cfg.RESTTLSFile}
+		endpoint := httpserver.Endpoint{Prefix: "WICK_REST", Address: cfg.RESTAddress, TokenFile: cfg.RESTTokenFile, TLSFile: cfg.RESTTLSFile, Guarded: true}
 		if rest, err = endpoint.Listen(); err != nil {
 			return err
 		}
@@ -60,17 +61,22 @@ func Run(ctx context.Context, cfg Config, _ *telemetry.Provider) error {
 	monitor.Watch(conn)
 	monitor.ReadyWhen(func() error { return connected(conn) })
 
-	pages := ui.New(conn)
+	visitors := bus.NewVisitors(conn)
+	defer visitors.Close()
+	gate := access.NewGate(conn, visitors, listener)
+	pages := ui.New(conn, gate)
 	defer pages.Close()
 	routes := http.NewServeMux()
 	routes.Handle("/", pages)
-	routes.Handle(yarn.Prefix, yarn.New(conn))
+	routes.Handle(yarn.Prefix, yarn.New(gate))
 	slog.Info("serving the web pages", "address", listener.Addr())
 	servers, ctx := errgroup.WithContext(ctx)
-	servers.Go(func() error { return serve(ctx, listener, listener.Guard(routes)) })
+	servers.Go(func() error { return serve(ctx, listener, http.NewCrossOriginProtection().Handler(routes)) })
 	if rest != nil {
 		slog.Info("serving Spark's REST submission protocol", "address", rest.Addr())
-		servers.Go(func() error { return serve(ctx, rest, standalone.New(conn, rest)) })
+		servers.Go(func() error {
+			return serve(ctx, rest, standalone.New(access.NewGate(conn, visitors, rest), rest.Addr()))
+		})
 	}
 	return servers.Wait()
 }

@@ -72,6 +72,9 @@ func (o Options) Resolve(dir home.Dir) (Plan, error) {
 	if plan.Master, err = settings.ParseMaster(master); err != nil {
 		return plan, err
 	}
+	if plan.Master.Token != "" { // which is for the REST server alone
+		plan.Settings[settings.Master.Name()] = settings.WithoutUser(master)
+	}
 	if server := plan.Master.APIServer; server != "" {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s is not contacted: the application goes to the configured Wick cluster, "+
 			"and runs in %v that is offered to it; write --master k8s://NAMESPACE", server, sizing.ScopeOf(plan.Settings)))

@@ -8,10 +8,12 @@ import (
 	"io"
 	"maps"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/base/contexts"
 	"github.com/wick/wick/internal/client/program"
 	"github.com/wick/wick/internal/client/submit"
@@ -39,12 +41,37 @@ func (p Plan) FindREST(ctx context.Context, warnings io.Writer) (_ REST, found b
 	if !p.Master.Standalone || !settings.RESTSubmission.Get(p.Settings) {
 		return REST{}, false, nil
 	}
-	client, err := sparkrest.Find(ctx, p.Master.Addresses())
+	client, err := sparkrest.Find(ctx, p.Master.Addresses(), func(address string) (string, error) { return p.restToken(ctx, address) })
 	if errors.Is(err, sparkrest.ErrNoServer) {
 		fmt.Fprintf(warnings, "natsctl: warning: %v; trying NATS there\n", err)
 		return REST{}, false, nil
 	}
 	return REST{client}, err == nil, err
+}
+
+// restToken returns the master's token, or else that of a file, or else a new one if the server is the home's own.
+func (p Plan) restToken(ctx context.Context, address string) (string, error) {
+	if p.Master.Token != "" {
+		return p.Master.Token, nil
+	}
+	if path := os.Getenv(sparkrest.TokenFileEnv); path != "" {
+		token, err := os.ReadFile(path)
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", sparkrest.TokenFileEnv, err)
+		}
+		return strings.TrimSpace(string(token)), nil
+	}
+	at, err := p.home.Addresses()
+	if err != nil || at.REST != "spark://"+address {
+		return "", nil // the server says what it needs
+	}
+	conn, err := submit.Connect(ctx, at.URL)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	token, err := submit.Ask(ctx, conn, wire.TokenRoute, wire.TokenRequest{Lifetime: wire.DefaultTokenLifetime})
+	return token.Text, err
 }
 
 // Status writes a submission's state.

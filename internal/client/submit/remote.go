@@ -37,8 +37,8 @@ func AdoptRemote(masterURL string) error {
 			continue
 		}
 		name, value, found := strings.Cut(line, "=")
-		if !found || name != URLEnv && name != credsfile.Env && !strings.HasPrefix(name, "OTEL_") {
-			return fmt.Errorf("%s:%d: write NAME=VALUE, where NAME is %s, %s or starts with OTEL_", dir.Path(remoteFile), i+1, URLEnv, credsfile.Env)
+		if !found || name != URLEnv && name != credsfile.Env && name != WebURLEnv && !strings.HasPrefix(name, "OTEL_") {
+			return fmt.Errorf("%s:%d: write NAME=VALUE, where NAME is %s, %s, %s or starts with OTEL_", dir.Path(remoteFile), i+1, URLEnv, credsfile.Env, WebURLEnv)
 		}
 		if os.Getenv(name) == "" {
 			err = errors.Join(err, os.Setenv(name, value))

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -34,6 +35,7 @@ type MasterURL struct {
 	URL string // Cluster: its NATS servers, or "" for the configured cluster
 	// Standalone says that they were written as spark://, so that a REST server may be there instead.
 	Standalone bool
+	Token      string // with Standalone: for that server, from spark://host:port/TOKEN
 
 	Pods      bool   // Cluster: every container must be a pod
 	Namespace string // with Pods: where, or "" to leave that to KubernetesNamespace
@@ -42,6 +44,9 @@ type MasterURL struct {
 
 // maxLocal bounds the slots and nodes of one machine, each of which costs memory up front.
 const maxLocal = 4096
+
+// leastToken is the length of the shortest token that a REST server takes.
+const leastToken = 16
 
 // Nine digits always fit an int.
 var (
@@ -53,10 +58,10 @@ const masterForms = "local, local[N], local[*], local[N,F], local-cluster[nodes,
 
 // ParseMaster reads a master: local, local[N], local[*], local[N,F], local-cluster[nodes,cores,MiB],
 // yarn (the configured cluster), k8s://namespace (its pods), a comma list of nats://host:port, or
-// spark://host:port[,host:port].
+// spark://host:port[/token][,host:port].
 func ParseMaster(text string) (MasterURL, error) {
 	master, err := parseMaster(text)
-	if err != nil && strings.Contains(text, "@") {
+	if err != nil && WithoutUser(text) != text {
 		err = fmt.Errorf("the master is not valid, and is not shown since it may hold a password: use %s", masterForms)
 	}
 	return master, err
@@ -103,14 +108,16 @@ func parseServers(list string) (MasterURL, error) {
 
 func parseStandalone(list string) (MasterURL, error) {
 	var servers []string
+	var token string
 	for address := range strings.SplitSeq(list, ",") {
-		address = strings.TrimPrefix(strings.TrimSpace(address), "spark://")
-		if u, err := url.Parse("nats://" + address); err != nil || u.Host != address || u.Hostname() == "" || u.Port() == "" {
+		address, given, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(address), "spark://"), "/")
+		token = cmp.Or(token, given)
+		if u, err := url.Parse("nats://" + address); err != nil || u.Host != address || u.Hostname() == "" || u.Port() == "" || given != "" && len(given) < leastToken {
 			return MasterURL{}, fmt.Errorf("master %q: write it as spark://host:port, with ,host:port for each further server", list)
 		}
 		servers = append(servers, "nats://"+address)
 	}
-	return MasterURL{Kind: Cluster, URL: strings.Join(servers, ","), Standalone: true}, nil
+	return MasterURL{Kind: Cluster, URL: strings.Join(servers, ","), Standalone: true, Token: token}, nil
 }
 
 // Addresses returns each host:port of a standalone master.

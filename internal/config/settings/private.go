@@ -16,6 +16,7 @@ const Hidden = "*********(redacted)"
 var (
 	// passwordForm matches scheme://user:password@, whose password may hold a slash, and not a port and a path with an @.
 	passwordForm = regexp.MustCompile(`://[^/:@]*:(\d*[^\d/].*|\d+)@`)
+	tokenForm    = regexp.MustCompile(`([^/:,])/[^,]+`) // after a standalone master's address
 	userForm     = regexp.MustCompile(`[^/,]*@`)
 )
 
@@ -30,7 +31,13 @@ func LocationKey(name, doc string) Key[string] {
 }
 
 // WithoutUser returns a master without the user, password or token of its servers.
-func WithoutUser(master string) string { return userForm.ReplaceAllString(master, "") }
+func WithoutUser(master string) string {
+	master = userForm.ReplaceAllString(master, "")
+	if strings.HasPrefix(strings.TrimSpace(master), "spark://") {
+		master = tokenForm.ReplaceAllString(master, "$1")
+	}
+	return master
+}
 
 // Split returns the settings that may be recorded, and those that must travel as secrets.
 func (s Settings) Split() (declared, others Settings) {
@@ -62,7 +69,7 @@ func (s Settings) Redacted() Settings {
 func isPublic(key, value string) bool {
 	declared, known := registry[key]
 	if key == Master.Name() {
-		return !strings.Contains(value, "@")
+		return WithoutUser(value) == value
 	}
 	return known && (!passwordForm.MatchString(value) || declared.check(value) == nil)
 }

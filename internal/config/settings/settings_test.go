@@ -118,24 +118,25 @@ func TestContradictionsAreRefused(t *testing.T) {
 // Each form of master is understood, and anything else is an error.
 func TestMastersAreParsedOrRefused(t *testing.T) {
 	for text, want := range map[string]MasterURL{
-		"local":                    {Kind: Local, Slots: 1, MaxFailures: 1},
-		"local[3]":                 {Kind: Local, Slots: 3, MaxFailures: 1},
-		"local[*]":                 {Kind: Local, Slots: machine.Cores(), MaxFailures: 1},
-		"local[2, 5]":              {Kind: Local, Slots: 2, MaxFailures: 5},
-		"local-cluster[2,1,1024]":  {Kind: LocalCluster, Nodes: 2, Cores: 1, MemoryMiB: 1024},
-		"spark://a:1,[::1]:2":      {Kind: Cluster, URL: "nats://a:1,nats://[::1]:2", Standalone: true},
-		"yarn":                     {Kind: Cluster},
-		"nats://a:4222,nats://b:1": {Kind: Cluster, URL: "nats://a:4222,nats://b:1"},
+		"local":                        {Kind: Local, Slots: 1, MaxFailures: 1},
+		"local[3]":                     {Kind: Local, Slots: 3, MaxFailures: 1},
+		"local[*]":                     {Kind: Local, Slots: machine.Cores(), MaxFailures: 1},
+		"local[2, 5]":                  {Kind: Local, Slots: 2, MaxFailures: 5},
+		"local-cluster[2,1,1024]":      {Kind: LocalCluster, Nodes: 2, Cores: 1, MemoryMiB: 1024},
+		"spark://a:1/0123456789abcdef": {Kind: Cluster, URL: "nats://a:1", Standalone: true, Token: "0123456789abcdef"},
+		"spark://a:1,[::1]:2":          {Kind: Cluster, URL: "nats://a:1,nats://[::1]:2", Standalone: true},
+		"yarn":                         {Kind: Cluster},
+		"nats://a:4222,nats://b:1":     {Kind: Cluster, URL: "nats://a:4222,nats://b:1"},
 	} {
 		if got, err := ParseMaster(text); got != want || err != nil {
 			t.Errorf("%s = %+v, %v; want %+v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "local[0]", "local[2,0]", "local[-1]", "local[99999]", "local[]", "local-cluster[0,1,512]", "nats://", "nats://a:b", "spark://a", "spark://a:1/b", "Yarn"} {
+	for _, text := range []string{"", "local[0]", "local[2,0]", "local[-1]", "local[99999]", "local[]", "local-cluster[0,1,512]", "nats://", "nats://a:b", "spark://a", "Yarn"} {
 		_, err := ParseMaster(text)
 		mustMention(t, err, `"`+text+`"`)
 	}
-	for _, text := range []string{"spark://me:hunter2@a:1", "nats://me:hunter2@a:b", "tls://hunter2@a:1"} {
+	for _, text := range []string{"spark://me:hunter2@a:1", "spark://a:1/hunter2", "nats://me:hunter2@a:b", "tls://hunter2@a:1"} {
 		if _, err := ParseMaster(text); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gave %v", text, err)
 		}

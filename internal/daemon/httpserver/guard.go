@@ -2,7 +2,6 @@ package httpserver
 
 import (
 	"crypto/subtle"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -28,46 +27,36 @@ func readToken(path string) (string, error) {
 	return token, nil
 }
 
-// Guard refuses a change that another site asks for, and what [Listener.Admit] does.
-func (l *Listener) Guard(next http.Handler) http.Handler {
-	next = http.NewCrossOriginProtection().Handler(next)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if refusal, refused := errors.AsType[*Refusal](l.Admit(w, r)); refused {
-			http.Error(w, refusal.Message, refusal.Status)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
-}
-
-// Refusal is an error with its HTTP status.
-type Refusal struct {
-	Status  int
-	Message string
-}
-
-func (r *Refusal) Error() string { return r.Message }
-
-// Admit returns a [Refusal] for a request without the token. It takes that as a bearer token, or as any
-// user's password, which is all that a browser or `go tool pprof` can send.
-func (l *Listener) Admit(w http.ResponseWriter, r *http.Request) error {
-	_, given, basic := r.BasicAuth()
-	if !basic {
-		given = strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+// TokenOf returns a request's bearer token, or any user's password, which is all that `go tool pprof` can send.
+func TokenOf(r *http.Request) string {
+	if _, password, basic := r.BasicAuth(); basic {
+		return password
 	}
-	switch {
-	case l.token == "" && !isLoopbackName(r.Host):
-		// A site can point its own name at 127.0.0.1, and the browser then lets it read the answer.
-		return &Refusal{http.StatusForbidden, fmt.Sprintf("ask for localhost or 127.0.0.1; any other name needs %s_TOKEN_FILE", l.prefix)}
-	case l.token != "" && subtle.ConstantTimeCompare([]byte(given), []byte(l.token)) != 1:
-		w.Header().Set("WWW-Authenticate", `Basic realm="wick"`)
-		return &Refusal{http.StatusUnauthorized, fmt.Sprintf("give the content of %s_TOKEN_FILE, as a bearer token or a password", l.prefix)}
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
 	}
-	return nil
+	return ""
 }
 
-func isLoopbackName(host string) bool {
-	name := (&url.URL{Host: host}).Hostname()
+// IsOwnToken reports whether a token is that of the listener's file.
+func (l *Listener) IsOwnToken(token string) bool {
+	return l.token != "" && subtle.ConstantTimeCompare([]byte(token), []byte(l.token)) == 1
+}
+
+// Challenge goes with status 401. Some clients send a password only when asked. A browser is not asked for one, since its
+// dialogue would cover the page that says what to do.
+func Challenge(w http.ResponseWriter, r *http.Request) {
+	scheme := "Basic"
+	if strings.HasPrefix(r.UserAgent(), "Mozilla/") {
+		scheme = "Bearer"
+	}
+	w.Header().Set("WWW-Authenticate", scheme+` realm="wick"`)
+}
+
+// IsLocal reports whether a request may have what a listener without a token shows to the users of its machine. It
+// must name loopback: a site can point its own name at 127.0.0.1, and the browser then lets it read the answer.
+func (l *Listener) IsLocal(r *http.Request) bool {
+	name := (&url.URL{Host: r.Host}).Hostname()
 	address, _ := netip.ParseAddr(name)
-	return address.IsLoopback() || strings.EqualFold(name, "localhost")
+	return l.token == "" && !l.guarded && (address.IsLoopback() || strings.EqualFold(name, "localhost"))
 }

@@ -1,5 +1,5 @@
-// Package httpserver opens a daemon's HTTP listener by the rules that all share: beyond loopback it needs a
-// token, and no other site can use it through a browser.
+// Package httpserver opens a daemon's HTTP listener by the rules that all share: beyond loopback all but
+// health needs a token, and no other site can use it through a browser.
 package httpserver
 
 import (
@@ -27,12 +27,15 @@ const (
 type Endpoint struct {
 	Prefix                      string // such as WICK_WEB, for errors
 	Address, TokenFile, TLSFile string
+	// Guarded says that every route asks for a token of the cluster, so that it needs no file to be safe beyond loopback.
+	Guarded bool
 }
 
 // Listener is an open [Endpoint].
 type Listener struct {
 	net.Listener
-	prefix, token string
+	token   string
+	guarded bool
 }
 
 // Listen opens the endpoint.
@@ -50,7 +53,7 @@ func (e Endpoint) Listen() (*Listener, error) {
 		secure = &tls.Config{Certificates: []tls.Certificate{pair}}
 	}
 	listener, err := open(e.Address, func(address *net.TCPAddr) error {
-		if token == "" && !address.IP.IsLoopback() {
+		if token == "" && !e.Guarded && !address.IP.IsLoopback() {
 			return fmt.Errorf("%s is not loopback, so anyone could use it; set %s_TOKEN_FILE too", e.Address, e.Prefix)
 		}
 		return nil
@@ -61,7 +64,7 @@ func (e Endpoint) Listen() (*Listener, error) {
 	if secure != nil {
 		listener = tls.NewListener(listener, secure)
 	}
-	return &Listener{listener, e.Prefix, token}, nil
+	return &Listener{listener, token, e.Guarded}, nil
 }
 
 func open(address string, allow func(*net.TCPAddr) error) (net.Listener, error) {

@@ -7,28 +7,23 @@ import (
 	"testing"
 )
 
-func TestWhoIsLetIn(t *testing.T) {
+func TestOnlyTheFilesTokenIsTheListenersOwn(t *testing.T) {
 	const token = "0123456789abcdef"
-	for _, c := range []struct {
-		name, token, method, host string
-		header                    http.Header
-		want                      int
-	}{
-		{"localhost", "", "GET", "LocalHost:8088", nil, 200},
-		{"a loopback address", "", "POST", "[::1]:8088", nil, 200},
-		{"a site whose name leads to loopback", "", "GET", "localhost.example.com:8088", nil, 403},
-		{"another site's form", "", "POST", "localhost", http.Header{"Sec-Fetch-Site": {"cross-site"}}, 403},
-		{"another port's form", "", "POST", "localhost:8088", http.Header{"Origin": {"http://localhost:3000"}}, 403},
-		{"no token", token, "GET", "localhost", nil, 401},
-		{"a wrong token", token, "GET", "wick.example.com", http.Header{"Authorization": {"Bearer x"}}, 401},
-		{"the token", token, "GET", "wick.example.com", http.Header{"Authorization": {"Bearer " + token}}, 200},
-		{"another site's form, with a remembered token", token, "POST", "wick.example.com",
-			http.Header{"Authorization": {"Bearer " + token}, "Sec-Fetch-Site": {"cross-site"}}, 403},
+	for header, want := range map[string]bool{
+		"Bearer " + token: true, "bearer " + token: true, "Basic bWU6MDEyMzQ1Njc4OWFiY2RlZg==": true, "": false, "Bearer x": false, "Bearer ": false,
 	} {
-		request, got := &http.Request{Method: c.method, Host: c.host, Header: c.header}, httptest.NewRecorder()
-		(&Listener{token: c.token}).Guard(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})).ServeHTTP(got, request)
-		if got.Code != c.want {
-			t.Errorf("%s: got %d, want %d", c.name, got.Code, c.want)
+		given := TokenOf(&http.Request{Header: http.Header{"Authorization": {header}}})
+		if (&Listener{token: token}).IsOwnToken(given) != want || (&Listener{}).IsOwnToken(given) {
+			t.Errorf("%q: want %v", header, want)
+		}
+	}
+}
+
+func TestASiteWhoseNameLeadsToLoopbackIsNotLocal(t *testing.T) {
+	for host, want := range map[string]bool{"LocalHost:8088": true, "[::1]:8088": true, "localhost.example.com:8088": false} {
+		r := &http.Request{Host: host}
+		if (&Listener{}).IsLocal(r) != want || (&Listener{token: "x"}).IsLocal(r) || (&Listener{guarded: true}).IsLocal(r) {
+			t.Errorf("%s: want %v", host, want)
 		}
 	}
 }

@@ -29,8 +29,11 @@ func Flag(holds bool) float64 {
 	return 0
 }
 
-// Watch adds the metrics of the daemon's connection to NATS.
+// Watch adds the metrics of the daemon's connection to NATS, through which it then checks operators' tokens.
 func (s *Server) Watch(conn *bus.Conn) {
+	if s != nil {
+		s.identify.Store(new(identifier(conn.Identify)))
+	}
 	s.Register(
 		Gauge("wick_nats_connected", "1 while the daemon is connected to NATS.", func() float64 { return Flag(conn.Connected()) }),
 		prometheus.NewCounterFunc(prometheus.CounterOpts{Name: "wick_nats_reconnects_total", Help: "Times that it has connected again."},

@@ -27,7 +27,7 @@ const (
 // Options is the part of a daemon's configuration that this package reads. Embedding it gives the daemon --check.
 type Options struct {
 	AdminAddress    string              `split_words:"true" desc:"host:port for /healthz, /readyz, /metrics and /debug/pprof/ (default: none)"`
-	AdminTokenFile  string              `split_words:"true" desc:"file with the token that /metrics and /debug/pprof/ then ask for; needed beyond loopback"`
+	AdminTokenFile  string              `split_words:"true" desc:"file with a token for /debug/pprof/, and for /metrics, which then asks for one; needed beyond loopback"`
 	AdminTLSFile    string              `split_words:"true" desc:"PEM file with a certificate and its key, to serve those routes over HTTPS"`
 	AdminTargetFile string              `split_words:"true" desc:"file to write the address to, in the form of Prometheus's file_sd_configs"`
 	LogFormat       telemetry.LogFormat `split_words:"true" default:"text" desc:"text or json"`
@@ -41,6 +41,8 @@ type Server struct {
 	targetFile string
 	metrics    *prometheus.Registry
 	ready      atomic.Pointer[func() error]
+	identify   atomic.Pointer[identifier]
+	asking     chan struct{}
 }
 
 // Start sets the process's log up, and listens if there is an address. The daemon is not ready until
@@ -54,7 +56,7 @@ func (o Options) Start(daemon string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{address: listener.Addr().String(), targetFile: o.AdminTargetFile, metrics: prometheus.NewRegistry()}
+	s := &Server{address: listener.Addr().String(), targetFile: o.AdminTargetFile, metrics: prometheus.NewRegistry(), asking: make(chan struct{}, 1)}
 	s.Register(collectors.NewGoCollector(), collectors.NewBuildInfoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		Gauge("wick_ready", "1 while /readyz succeeds.", func() float64 { return Flag(s.readiness() == nil) }))
 	s.http = httpserver.NewServer(s.routes(listener))
@@ -68,11 +70,11 @@ func (o Options) Start(daemon string) (*Server, error) {
 }
 
 func (s *Server) routes(listener *httpserver.Listener) http.Handler {
-	private := http.NewServeMux()
-	private.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{
+	metrics := promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{
 		MaxRequestsInFlight: maxScrapes,
 		DisableCompression:  true, // a compressor would hold more memory than the page is large
-	}))
+	})
+	private := http.NewServeMux()
 	private.HandleFunc("/debug/pprof/", pprof.Index)
 	private.HandleFunc("/debug/pprof/profile", pprof.Profile)
 	private.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
@@ -80,7 +82,14 @@ func (s *Server) routes(listener *httpserver.Listener) http.Handler {
 	private.HandleFunc("/debug/pprof/cmdline", pprof.Cmdline)
 
 	all := http.NewServeMux()
-	all.Handle("/", listener.Guard(private))
+	all.Handle("/debug/pprof/", http.NewCrossOriginProtection().Handler(s.forOperators(listener, private)))
+	all.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		if listener.IsLocal(r) { // they hold no secret
+			metrics.ServeHTTP(w, r)
+		} else {
+			s.forOperators(listener, metrics)(w, r)
+		}
+	})
 	all.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	all.HandleFunc("GET "+readyPath, func(w http.ResponseWriter, _ *http.Request) {
 		if err := s.readiness(); err != nil {

@@ -1,6 +1,7 @@
 package monitoring
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/daemon/authority"
 )
 
@@ -86,6 +88,7 @@ func TestReadinessShowsInCheckAndMetrics(t *testing.T) {
 func TestATokenGuardsAllButHealth(t *testing.T) {
 	s, _ := start(t, Options{AdminTokenFile: write(t, token+"\n")})
 	s.ReadyWhen(func() error { return nil })
+	s.identify.Store(new(identifier(byRole)))
 	for _, path := range []string{"/healthz", "/readyz"} {
 		wantAnswer(t, "http://"+s.address+path, "", 200, "ok")
 	}
@@ -95,6 +98,25 @@ func TestATokenGuardsAllButHealth(t *testing.T) {
 		wantAnswer(t, "http://"+s.address+path, "Bearer "+token, 200, "goroutine")
 		wantAnswer(t, "http://anyone:"+token+"@"+s.address+path, "", 200, "goroutine")
 	}
+}
+
+// byRole takes a role's name for a token of that role.
+func byRole(_ context.Context, token string) (wire.Person, error) {
+	if wire.Role(token).Validate() != nil {
+		return wire.Person{}, wire.CodeUnauthorized
+	}
+	return wire.Person{Name: "ada", Role: wire.Role(token)}, nil
+}
+
+func TestProfilesNeedAnOperatorOnLoopbackToo(t *testing.T) {
+	s, _ := start(t, Options{})
+	url := "http://" + s.address + "/debug/pprof/"
+	wantAnswer(t, url, "Bearer operator", 503, "not connected")
+	s.identify.Store(new(identifier(byRole)))
+	wantAnswer(t, url+"cmdline", "", 401, "natsctl token")
+	wantAnswer(t, url, "Bearer wrong", 401, "natsctl token")
+	wantAnswer(t, url, "Bearer submitter", 403, "ada is a submitter")
+	wantAnswer(t, url, "Bearer operator", 200, "goroutine")
 }
 
 func TestBadOptionsAreRefused(t *testing.T) {

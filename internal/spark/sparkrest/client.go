@@ -9,12 +9,11 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 )
 
-// TokenFileEnv names the variable with the path of the token that a server beyond loopback asks for.
+// TokenFileEnv names the variable with the path of a token for the server.
 const TokenFileEnv = "WICK_REST_TOKEN_FILE"
 
 const (
@@ -32,8 +31,9 @@ type Client struct {
 }
 
 // Find returns a client of the first host:port that speaks the protocol. It sends nothing but a harmless
-// question, so after [ErrNoServer] no submission can be under way, and no token has been shown.
-func Find(ctx context.Context, addresses []string) (*Client, error) {
+// question, so after [ErrNoServer] no submission can be under way, and no token has been shown. tokenFor gives
+// the token for the address that has answered.
+func Find(ctx context.Context, addresses []string, tokenFor func(address string) (string, error)) (*Client, error) {
 	for _, address := range addresses {
 		c := &Client{address: address}
 		probing, cancel := context.WithTimeout(ctx, probeTimeout)
@@ -45,14 +45,8 @@ func Find(ctx context.Context, addresses []string) (*Client, error) {
 		if errors.Is(err, ErrNoServer) {
 			continue
 		}
-		if path := os.Getenv(TokenFileEnv); path != "" {
-			token, err := os.ReadFile(path)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", TokenFileEnv, err)
-			}
-			c.token = strings.TrimSpace(string(token))
-		}
-		return c, nil
+		c.token, err = tokenFor(address)
+		return c, err
 	}
 	return nil, fmt.Errorf("%w at %s", ErrNoServer, strings.Join(addresses, " or "))
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/wick/wick/internal/client/submit"
 	"github.com/wick/wick/internal/config/settings"
 	"github.com/wick/wick/internal/spark/sparkrest"
+	"github.com/wick/wick/services/web/access"
 )
 
 const maxBodyBytes = 256 << 10
@@ -30,13 +31,13 @@ func (s *server) create(ctx context.Context, body io.Reader) (sparkrest.Reply, e
 	if err != nil {
 		return sparkrest.Reply{}, err
 	}
-	id, err := submit.InPlace(ctx, s.conn, event)
+	id, err := submit.InPlace(ctx, access.Conn(ctx), event)
 	if err != nil {
 		return sparkrest.Reply{}, err
 	}
 	// Spark's client asks for the status at once, and takes an unknown id for a failure. The event is
 	// stored, so a ResourceManager that is slow to read it changes nothing here.
-	if report, _ := submit.FirstReport(ctx, s.conn, id); report.AttachedTo != "" {
+	if report, _ := submit.FirstReport(ctx, access.Conn(ctx), id); report.AttachedTo != "" {
 		id, warnings = report.AttachedTo, append(warnings, report.Diagnostics)
 	}
 	return sparkrest.Reply{
@@ -104,7 +105,7 @@ func (s *server) submission(req sparkrest.CreateRequest) (event wire.Submission,
 	for _, ofTheClient := range []string{"SPARK_LOCAL_IP", "SPARK_LOCAL_HOSTNAME", submit.WorkDirEnv} {
 		delete(env, ofTheClient)
 	}
-	for key, value := range map[string]string{"master": "spark://" + s.listener.Addr().String(), "submit.deployMode": string(wire.ClusterMode)} {
+	for key, value := range map[string]string{"master": "spark://" + s.address.String(), "submit.deployMode": string(wire.ClusterMode)} {
 		req.Properties["spark."+key], req.Properties["wick."+key] = value, value
 	}
 	given, warnings, err := settings.Normalize(req.Properties)

@@ -9,11 +9,12 @@ import (
 	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/client/submit"
 	"github.com/wick/wick/internal/spark/sparkrest"
+	"github.com/wick/wick/services/web/access"
 )
 
 func (s *server) status(ctx context.Context, id wire.AppID) (sparkrest.Reply, error) {
 	reply := sparkrest.Reply{Action: sparkrest.StatusAction, ID: string(id)}
-	switch report, err := submit.Ask(ctx, s.conn, wire.AppRoute, wire.AppRef{ID: id}); {
+	switch report, err := submit.Ask(ctx, access.Conn(ctx), wire.AppRoute, wire.AppRef{ID: id}); {
 	case errors.Is(err, wire.CodeNotFound):
 		reply.Message = err.Error()
 	case errors.Is(err, bus.ErrNoAnswer):
@@ -55,9 +56,9 @@ func stateOf(report wire.AppReport) sparkrest.DriverState {
 
 func (s *server) kill(ctx context.Context, id wire.AppID) (sparkrest.Reply, error) {
 	reply := sparkrest.Reply{Action: sparkrest.KillAction, ID: string(id)}
-	report, err := submit.Ask(ctx, s.conn, wire.AppRoute, wire.AppRef{ID: id})
+	report, err := submit.Ask(ctx, access.Conn(ctx), wire.AppRoute, wire.AppRef{ID: id})
 	if err == nil && !report.State.Ended() {
-		report, err = submit.Ask(ctx, s.conn, wire.KillRoute, wire.AppRef{ID: id})
+		report, err = submit.Ask(ctx, access.Conn(ctx), wire.KillRoute, wire.AppRef{ID: id})
 		reply.Success = err == nil && (!report.State.Ended() || report.State == wire.AppKilled)
 	}
 	switch {

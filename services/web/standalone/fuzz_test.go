@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"net"
 	"path"
 	"reflect"
 	"testing"
 
 	"github.com/wick/wick/bus/wire"
-	"github.com/wick/wick/internal/daemon/httpserver"
 	"github.com/wick/wick/internal/testutil"
 )
 
@@ -17,12 +17,7 @@ func FuzzARequestIsASubmissionInClusterModeOrInvalid(f *testing.F) {
 	f.Add([]byte(`{"action":"CreateSubmissionRequest","clientSparkVersion":"4.1.2","appResource":"file:/bin/job","appArgs":["a"],"other":1,
 		"environmentVariables":{"SPARK_USER":"ada"},
 		"sparkProperties":{"spark.app.name":"job","spark.executor.memory":"1g","spark.executorEnv.A":"b","spark.submit.deployMode":"client"}}`))
-	listener, err := httpserver.Endpoint{Address: "127.0.0.1:0"}.Listen()
-	if err != nil {
-		f.Fatal(err)
-	}
-	defer listener.Close()
-	s := &server{listener: listener}
+	s := &server{address: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 6066}}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		testutil.Frugal(t, len(body), 512, func() {
 			var event wire.Submission

@@ -7,17 +7,19 @@ import (
 	"errors"
 	"fmt"
 	"mime"
+	"net"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/wick/wick/bus"
 	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/daemon/httpserver"
 	"github.com/wick/wick/internal/spark/sparklog"
 	"github.com/wick/wick/internal/spark/sparkrest"
+	"github.com/wick/wick/services/web/access"
 )
 
 const (
@@ -26,18 +28,30 @@ const (
 	// answerTimeout is within the 10 s that Spark's client waits.
 	answerTimeout = 9 * time.Second
 	maxRequests   = 16 // at a time
+	otherWays     = "spark-submit and natsctl take it in the master, as spark://host:port/TOKEN, and natsctl also from " + sparkrest.TokenFileEnv
 	routes        = "use POST " + sparkrest.Prefix + "create, GET " + sparkrest.Prefix + "status/ID or POST " + sparkrest.Prefix + "kill/ID"
 )
 
+// tokenInPath matches what Spark's client, which can send no header, asks of the master spark://host:port/TOKEN.
+var tokenInPath = regexp.MustCompile(`^/(.{16,})(/v\d+/submissions/.*)$`)
+
 type server struct {
-	conn     *bus.Conn
-	listener *httpserver.Listener
+	gate     *access.Gate
+	address  net.Addr
 	requests *semaphore.Weighted
 }
 
-// New returns the handler for a listener that serves nothing else. It asks for that listener's token itself.
-func New(conn *bus.Conn, listener *httpserver.Listener) http.Handler {
-	return &server{conn, listener, semaphore.NewWeighted(maxRequests)}
+// refusal is an error with its HTTP status.
+type refusal struct {
+	status  int
+	message string
+}
+
+func (r *refusal) Error() string { return r.message }
+
+// New returns the handler for a listener, at that address, that serves nothing else.
+func New(gate *access.Gate, address net.Addr) http.Handler {
+	return &server{gate, address, semaphore.NewWeighted(maxRequests)}
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -45,10 +59,15 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status := http.StatusOK
 	if err != nil {
 		reply, status = sparkrest.Reply{Action: sparkrest.ErrorAction, Message: err.Error()}, http.StatusInternalServerError
-		if refusal, refused := errors.AsType[*httpserver.Refusal](err); refused {
-			status = refusal.Status
-		} else if errors.Is(err, wire.CodeInvalid) {
+		switch refused, ours := errors.AsType[*refusal](err); {
+		case ours:
+			status = refused.status
+		case errors.Is(err, wire.CodeInvalid):
 			status = http.StatusBadRequest
+		case errors.Is(err, wire.CodeUnauthorized):
+			status, reply.Message = http.StatusUnauthorized, reply.Message+"; "+otherWays
+		case errors.Is(err, wire.CodeForbidden):
+			status = http.StatusForbidden
 		}
 	}
 	if status == statusUnknownProtocol {
@@ -65,20 +84,24 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request) (none sparkrest.
 	if err := refuseBrowsers(r); err != nil {
 		return none, err
 	}
-	if err := s.listener.Admit(w, r); err != nil {
+	token, path := httpserver.TokenOf(r), r.URL.Path
+	if parts := tokenInPath.FindStringSubmatch(path); parts != nil {
+		token, path = parts[1], parts[2]
+	}
+	if r, err = s.gate.Admit(w, r, token); err != nil {
 		return none, err
 	}
-	if version, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/"); version != "" && version != "v1" {
-		return none, &httpserver.Refusal{Status: statusUnknownProtocol, Message: fmt.Sprintf("%.40q is not a version of the protocol; %s", version, routes)}
+	if version, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/"); version != "" && version != "v1" {
+		return none, &refusal{status: statusUnknownProtocol, message: fmt.Sprintf("%.40q is not a version of the protocol; %s", version, routes)}
 	}
-	verb, id, _ := strings.Cut(strings.TrimSuffix(strings.TrimPrefix(r.URL.Path, sparkrest.Prefix), "/"), "/")
+	verb, id, _ := strings.Cut(strings.TrimSuffix(strings.TrimPrefix(path, sparkrest.Prefix), "/"), "/")
 	method := map[string]string{"create": http.MethodPost, "status": http.MethodGet, "kill": http.MethodPost}[verb]
 	switch {
 	case method == "" || verb == "create" && id != "":
-		return none, invalid("there is no route %.200q; %s", r.URL.Path, routes)
+		return none, invalid("there is no route %.200q; %s", path, routes)
 	case r.Method != method:
 		w.Header().Set("Allow", method)
-		return none, &httpserver.Refusal{Status: http.StatusMethodNotAllowed, Message: fmt.Sprintf("%s takes %s, not %.20s", verb, method, r.Method)}
+		return none, &refusal{status: http.StatusMethodNotAllowed, message: fmt.Sprintf("%s takes %s, not %.20s", verb, method, r.Method)}
 	case verb != "create" && id == "":
 		return none, invalid("the submission's id is missing; %s", routes)
 	}
@@ -103,7 +126,7 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request) (none sparkrest.
 func refuseBrowsers(r *http.Request) error {
 	site := r.Header.Get("Sec-Fetch-Site")
 	if _, named := r.Header["Origin"]; named || site != "" && site != "none" {
-		return &httpserver.Refusal{Status: http.StatusForbidden, Message: "this server takes no request from a web page"}
+		return &refusal{status: http.StatusForbidden, message: "this server takes no request from a web page"}
 	}
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); r.ContentLength != 0 && kind != "application/json" {
 		return invalid("a body needs the header Content-Type: application/json")

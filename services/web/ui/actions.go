@@ -12,6 +12,7 @@ import (
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/client/submit"
+	"github.com/wick/wick/services/web/access"
 )
 
 const defaultProfileTime = "10s"
@@ -21,7 +22,7 @@ func (s *Site) kill(w http.ResponseWriter, r *http.Request) error {
 	if err := id.Validate(); err != nil {
 		return err
 	}
-	report, err := submit.Ask(r.Context(), s.conn, wire.KillRoute, wire.AppRef{ID: id})
+	report, err := submit.Ask(r.Context(), access.Conn(r.Context()), wire.KillRoute, wire.AppRef{ID: id})
 	if err != nil {
 		return err
 	}
@@ -90,7 +91,7 @@ func (s *Site) profile(header http.Header, out io.Writer, r *http.Request) error
 		header.Set("Content-Type", "application/octet-stream")
 		header.Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s-executor-%d-%s.pprof"`, app, executor, kind))
 	}
-	return s.conn.Profile(r.Context(), app, wire.ExecutorID(executor), kind, lasting, out)
+	return access.Conn(r.Context()).Profile(r.Context(), app, wire.ExecutorID(executor), kind, lasting, out)
 }
 
 // logPiece is a line of the answer. Its bytes may end within a character, so they are in base64.
@@ -120,9 +121,9 @@ func (s *Site) logs(header http.Header, out io.Writer, r *http.Request) error {
 	default:
 		return wire.Errorf(wire.CodeInvalid, "format must be json or text")
 	}
-	follow := r.FormValue("follow") == "true"
-	return submit.ReadStored(r.Context(), s.conn, query.App, follow, func(ctx context.Context, until <-chan struct{}) (found bool, err error) {
-		err = s.conn.ReadLogs(ctx, query, until, func(chunk bus.LogChunk) error {
+	conn, follow := access.Conn(r.Context()), r.FormValue("follow") == "true"
+	return submit.ReadStored(r.Context(), conn, query.App, follow, func(ctx context.Context, until <-chan struct{}) (found bool, err error) {
+		err = conn.ReadLogs(ctx, query, until, func(chunk bus.LogChunk) error {
 			found = true
 			return visit(chunk)
 		})

@@ -15,6 +15,7 @@ import (
 	"github.com/wick/wick/internal/client/submit"
 	"github.com/wick/wick/internal/report/diagnose"
 	"github.com/wick/wick/internal/report/history"
+	"github.com/wick/wick/services/web/access"
 )
 
 // application is what every view of one starts from. It is valid only during the request's call.
@@ -23,6 +24,8 @@ type application struct {
 	History *history.App
 	// Attempt is the one that the query names, or else the latest.
 	Attempt *history.Attempt
+	// Refusal is why the visitor may see only the report, if that is so. History is then empty.
+	Refusal error
 }
 
 func (s *Site) withApplication(r *http.Request, use func(*application) error) error {
@@ -31,13 +34,21 @@ func (s *Site) withApplication(r *http.Request, use func(*application) error) er
 	if err = cmp.Or(id.Validate(), err); err != nil {
 		return err
 	}
-	report, err := submit.Ask(r.Context(), s.conn, wire.AppRoute, wire.AppRef{ID: id})
+	conn := access.Conn(r.Context())
+	report, err := submit.Ask(r.Context(), conn, wire.AppRoute, wire.AppRef{ID: id})
 	forgotten := errors.Is(err, wire.CodeNotFound)
 	if err != nil && !forgotten {
 		return err
 	}
+	switch err := conn.MayRead(r.Context(), id); { // since all visitors share the histories
+	case errors.Is(err, wire.CodeForbidden) && !forgotten:
+		none := &history.App{}
+		return use(&application{report, none, none.Latest(), err})
+	case err != nil:
+		return err
+	}
 	return s.histories.read(r.Context(), id, forgotten || report.State.Ended(), func(events *history.App) error {
-		app := &application{report, events, events.Latest()}
+		app := &application{Report: report, History: events, Attempt: events.Latest()}
 		if forgotten && len(events.Attempts) == 0 {
 			return wire.Errorf(wire.CodeNotFound, "the cluster knows no application %s", id)
 		}

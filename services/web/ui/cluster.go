@@ -8,6 +8,7 @@ import (
 
 	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/client/submit"
+	"github.com/wick/wick/services/web/access"
 )
 
 // appStatuses are what the pages make of a state and a final status together.
@@ -38,7 +39,7 @@ func (s *Site) apps(r *http.Request) (view appsView, err error) {
 	if status != "" && !slices.Contains(appStatuses, status) {
 		return view, wire.Errorf(wire.CodeInvalid, "status %.40q is not one of %s", status, strings.Join(appStatuses, ", "))
 	}
-	apps, err := submit.Ask(r.Context(), s.conn, wire.AppsRoute, wire.Empty{})
+	apps, err := submit.Ask(r.Context(), access.Conn(r.Context()), wire.AppsRoute, wire.Empty{})
 	if err != nil {
 		return view, err
 	}
@@ -74,7 +75,7 @@ type nodesView struct {
 }
 
 func (s *Site) nodes(r *http.Request) (view nodesView, err error) {
-	nodes, err := submit.Ask(r.Context(), s.conn, wire.NodesRoute, wire.Empty{})
+	nodes, err := submit.Ask(r.Context(), access.Conn(r.Context()), wire.NodesRoute, wire.Empty{})
 	if err != nil {
 		return view, err
 	}
@@ -93,5 +94,5 @@ func (s *Site) nodes(r *http.Request) (view nodesView, err error) {
 }
 
 func (s *Site) queues(r *http.Request) (wire.QueuesReport, error) {
-	return submit.Ask(r.Context(), s.conn, wire.QueuesRoute, wire.Empty{})
+	return submit.Ask(r.Context(), access.Conn(r.Context()), wire.QueuesRoute, wire.Empty{})
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/bus/wire"
+	"github.com/wick/wick/services/web/access"
 )
 
 const (
@@ -36,20 +37,22 @@ var files embed.FS
 
 // Site serves the pages and the API.
 type Site struct {
-	conn             *bus.Conn
+	gate             *access.Gate
 	histories        *histories
 	routes           *http.ServeMux
 	views, transfers *semaphore.Weighted
 }
 
-// New returns a site that must be closed.
-func New(conn *bus.Conn) *Site {
+// New returns a site that must be closed. own is only for following events, which its visitors share.
+func New(own *bus.Conn, gate *access.Gate) *Site {
 	s := &Site{
-		conn: conn, histories: newHistories(conn), routes: http.NewServeMux(),
+		gate: gate, histories: newHistories(own), routes: http.NewServeMux(),
 		views: semaphore.NewWeighted(maxViews), transfers: semaphore.NewWeighted(maxTransfers),
 	}
 	static, _ := fs.Sub(files, "static")
 	s.routes.Handle("GET /static/", http.StripPrefix("/static/", http.FileServerFS(static)))
+	s.handleOpenly("POST /sign-in", s.signInByForm)
+	s.handleOpenly("POST /sign-out", signOut)
 
 	clusterView(s, "/{$}", "/apps", "apps", s.apps)
 	clusterView(s, "/nodes", "/nodes", "nodes", s.nodes)
@@ -83,14 +86,16 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Cross-Origin-Resource-Policy", "same-origin")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "same-origin")
-	header.Set("Cache-Control", "no-cache")
+	header.Set("Cache-Control", "private, no-cache")
 	s.routes.ServeHTTP(w, r)
 }
 
 // handler returns an error only if it has written nothing.
 type handler func(http.ResponseWriter, *http.Request) error
 
-func (s *Site) handle(pattern string, h handler) {
+func (s *Site) handle(pattern string, h handler) { s.handleOpenly(pattern, s.admitted(h)) }
+
+func (s *Site) handleOpenly(pattern string, h handler) {
 	s.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		if err := h(w, r); err != nil {
 			fail(w, r, err)
@@ -107,6 +112,8 @@ type page[T any] struct {
 	Query url.Values
 	App   *application // nil on the cluster's pages
 	View  T
+	// Visitor has no name until someone has signed in.
+	Visitor wire.Person
 }
 
 // renderer encodes a view for a request.
@@ -124,7 +131,11 @@ func rendererOf[T any](name string) renderer[T] {
 			return append(body, '\n'), err
 		}
 		var body bytes.Buffer
-		err := parsed().Execute(&body, page[T]{name, r.URL, r.URL.Query(), app, view})
+		p := page[T]{Name: name, URL: r.URL, Query: r.URL.Query(), App: app, View: view}
+		if conn := access.Conn(r.Context()); conn != nil {
+			p.Visitor = conn.Person()
+		}
+		err := parsed().Execute(&body, p)
 		return body.Bytes(), err
 	}
 }
@@ -165,6 +176,9 @@ func appView[T any](s *Site, path, name string, load func(*http.Request, *applic
 	render := rendererOf[T](name)
 	s.view("/apps/{app}"+path, "/apps/{app}"+path, func(r *http.Request) (body []byte, err error) {
 		err = s.withApplication(r, func(app *application) error {
+			if app.Refusal != nil && path != "" { // the overview still has the report
+				return app.Refusal
+			}
 			view, err := load(r, app)
 			if err == nil {
 				body, err = render(r, app, view)
@@ -191,6 +205,9 @@ var errBusy = errors.New("wick-web is serving as much as it can; try again")
 type problem struct {
 	Status int    `json:"status"`
 	Error  string `json:"error"`
+
+	Next  string `json:"-"` // the page to show after signing in
+	Tried bool   `json:"-"` // with a token that was refused
 }
 
 var renderProblem = rendererOf[problem]("problem")
@@ -200,11 +217,15 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 	switch {
 	case errors.Is(err, wire.CodeInvalid):
 		status = http.StatusBadRequest
+	case errors.Is(err, wire.CodeUnauthorized):
+		status = http.StatusUnauthorized
+	case errors.Is(err, wire.CodeForbidden):
+		status = http.StatusForbidden
 	case errors.Is(err, wire.CodeNotFound):
 		status = http.StatusNotFound
 	case errors.Is(err, wire.CodeRefused):
 		status = http.StatusConflict
 	}
-	body, _ := renderProblem(r, nil, problem{status, err.Error()})
+	body, _ := renderProblem(r, nil, problem{status, err.Error(), returnTo(r), !errors.Is(err, access.ErrNoToken)})
 	send(w, r, status, body)
 }

@@ -15,21 +15,25 @@ import (
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/bus/bustest"
 	"github.com/wick/wick/bus/wire"
+	"github.com/wick/wick/internal/daemon/httpserver"
 	"github.com/wick/wick/internal/report/history"
+	"github.com/wick/wick/services/web/access"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const (
-	markup  = `"'><img src=x onerror=alert(1)>`
-	testApp = "application_1_0001"
-	appPath = "/apps/" + testApp
+	markup    = `"'><img src=x onerror=alert(1)>`
+	testToken = "a-token-of-the-test"
+	testApp   = "application_1_0001"
+	appPath   = "/apps/" + testApp
 )
 
 // rig is a site on a real NATS server, whose ResourceManager knows only testApp.
 type rig struct {
 	testing.TB
 	*Site
+	conn *bus.Conn
 }
 
 func (r rig) must(err error) {
@@ -46,7 +50,14 @@ func answer[Req, Reply any](r rig, route wire.Route[Req, Reply], reply func(Req)
 }
 
 func newRig(t testing.TB) rig {
-	r := rig{t, New(bustest.Connect(t, bustest.Start(t)))}
+	conn := bustest.Connect(t, bustest.Start(t))
+	r := rig{t, New(conn, access.NewGate(conn, bus.NewVisitors(conn), &httpserver.Listener{})), conn}
+	answer(r, wire.SignInRoute, func(token wire.Token) (wire.Issued, error) {
+		if token.Text != testToken {
+			return wire.Issued{}, wire.Errorf(wire.CodeUnauthorized, "unknown")
+		}
+		return wire.Issued{Person: wire.ClusterOperator, Credentials: wire.Credentials{Expires: time.Now().Add(time.Hour)}}, nil
+	})
 	t.Cleanup(r.Close)
 	report := wire.AppReport{
 		ID: testApp, Name: markup, User: markup, Queue: markup, Key: markup, State: wire.AppRunning, Waiting: markup,
@@ -108,7 +119,9 @@ func (r rig) run(app wire.AppID, tasks int) {
 func (r rig) get(path string, status int) string {
 	r.Helper()
 	got := httptest.NewRecorder()
-	r.ServeHTTP(got, httptest.NewRequestWithContext(r.Context(), http.MethodGet, path, nil))
+	request := httptest.NewRequestWithContext(r.Context(), http.MethodGet, path, nil)
+	request.SetBasicAuth("", testToken)
+	r.ServeHTTP(got, request)
 	if got.Code != status {
 		r.Fatalf("%s gave %d, want %d: %s", path, got.Code, status, got.Body)
 	}
@@ -276,7 +289,7 @@ func BenchmarkOpenAStageOf100000Tasks(b *testing.B) {
 				if cold {
 					r.histories.close()
 				}
-				b.ReportMetric(float64(len(rig{b, r.Site}.get(appPath+"/stages/1", http.StatusOK))), "page-bytes")
+				b.ReportMetric(float64(len(rig{b, r.Site, r.conn}.get(appPath+"/stages/1", http.StatusOK))), "page-bytes")
 			}
 		})
 	}
@@ -337,7 +350,9 @@ func TestPastTheirLimitsLogsAreRefusedAndViewsWait(t *testing.T) {
 	defer cancel()
 	for _, path := range []string{apiPrefix + appPath + "/logs", apiPrefix + appPath} {
 		got := httptest.NewRecorder()
-		r.ServeHTTP(got, httptest.NewRequestWithContext(impatient, http.MethodGet, path, nil))
+		request := httptest.NewRequestWithContext(impatient, http.MethodGet, path, nil)
+		request.SetBasicAuth("", testToken)
+		r.ServeHTTP(got, request)
 		if got.Code != http.StatusServiceUnavailable || !strings.Contains(got.Body.String(), "as much as it can") {
 			t.Errorf("%s gave %d: %s", path, got.Code, got.Body)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/client/submit"
+	"github.com/wick/wick/services/web/access"
 )
 
 const maxBodyBytes = 4 << 10
@@ -107,7 +108,7 @@ func (a *api) report(r *http.Request, route wire.Route[wire.AppRef, wire.AppRepo
 	if !appIDForm.MatchString(id) {
 		return wire.AppReport{}, wire.Errorf(wire.CodeInvalid, "%.200q is not an application's id, which is like application_1700000000000_0001", id)
 	}
-	return submit.Ask(r.Context(), a.conn, route, wire.AppRef{ID: wire.AppID(id)})
+	return submit.Ask(r.Context(), access.Conn(r.Context()), route, wire.AppRef{ID: wire.AppID(id)})
 }
 
 func (a *api) app(r *http.Request) (appInfo, error) {

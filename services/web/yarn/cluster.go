@@ -19,7 +19,7 @@ type clusterInfo struct {
 
 // info needs no more than an answer, since only a ResourceManager that leads gives one.
 func (a *api) info(r *http.Request) (clusterInfo, error) {
-	cluster, err := ask(r.Context(), a, wire.ClusterRoute)
+	cluster, err := ask(r.Context(), wire.ClusterRoute)
 	started := cluster.Started.UnixMilli()
 	return clusterInfo{started, started, "STARTED", "ACTIVE", cluster.Version, hadoopVersion}, err
 }
@@ -93,7 +93,7 @@ type sharing struct {
 }
 
 func (a *api) sharing(ctx context.Context) (s sharing, err error) {
-	if s.nodes, err = ask(ctx, a, wire.NodesRoute); err != nil {
+	if s.nodes, err = ask(ctx, wire.NodesRoute); err != nil {
 		return s, err
 	}
 	for _, node := range s.nodes {
@@ -102,7 +102,7 @@ func (a *api) sharing(ctx context.Context) (s sharing, err error) {
 			s.capacity.Cores += node.Capacity.Cores
 		}
 	}
-	queues, err := ask(ctx, a, wire.QueuesRoute)
+	queues, err := ask(ctx, wire.QueuesRoute)
 	s.queues = queues.Queues
 	return s, err
 }
@@ -131,9 +131,9 @@ func (a *api) survey(ctx context.Context) (v survey, err error) {
 	if v.sharing, err = a.sharing(ctx); err != nil {
 		return v, err
 	}
-	if v.cluster, err = ask(ctx, a, wire.ClusterRoute); err != nil {
+	if v.cluster, err = ask(ctx, wire.ClusterRoute); err != nil {
 		return v, err
 	}
-	v.apps, err = ask(ctx, a, wire.AppsRoute)
+	v.apps, err = ask(ctx, wire.AppsRoute)
 	return v, err
 }

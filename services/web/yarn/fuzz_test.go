@@ -45,7 +45,7 @@ func FuzzAFilterIsSpeltAgainAlikeOrRefused(f *testing.F) {
 
 func TestABodyOverTheLimitIsRefused(t *testing.T) {
 	body, got := strings.Repeat(" ", 4<<10)+`{"state":"KILLED"}`, httptest.NewRecorder()
-	New(nil).ServeHTTP(got, httptest.NewRequestWithContext(t.Context(), http.MethodPut, root+"/apps/application_1_0001/state", strings.NewReader(body)))
+	newRoutes().ServeHTTP(got, httptest.NewRequestWithContext(t.Context(), http.MethodPut, root+"/apps/application_1_0001/state", strings.NewReader(body)))
 	if got.Code != http.StatusBadRequest || !strings.Contains(got.Body.String(), "4 KiB") {
 		t.Errorf("got %d %s", got.Code, got.Body)
 	}

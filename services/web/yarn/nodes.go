@@ -56,7 +56,7 @@ func (a *api) nodes(r *http.Request) (map[string][]nodeInfo, error) {
 	if q.err != nil {
 		return nil, q.err
 	}
-	nodes, err := ask(r.Context(), a, wire.NodesRoute)
+	nodes, err := ask(r.Context(), wire.NodesRoute)
 	list := []nodeInfo{}
 	for _, node := range nodes {
 		if states.allows(string(node.State)) {
@@ -72,7 +72,7 @@ func (a *api) node(r *http.Request) (none nodeInfo, err error) {
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil || host == "" {
 		return none, wire.Errorf(wire.CodeInvalid, "%.200q is not a node's id, which is like node-1:0", id)
 	}
-	nodes, err := ask(r.Context(), a, wire.NodesRoute)
+	nodes, err := ask(r.Context(), wire.NodesRoute)
 	if err != nil {
 		return none, err
 	}

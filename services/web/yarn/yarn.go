@@ -14,6 +14,7 @@ import (
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/client/submit"
+	"github.com/wick/wick/services/web/access"
 )
 
 // Prefix starts the path of every route.
@@ -29,14 +30,24 @@ const (
 var errMethod = errors.New("not allowed here")
 
 type api struct {
-	conn     *bus.Conn
 	routes   *http.ServeMux
 	requests *semaphore.Weighted
 }
 
 // New returns the handler for all paths under [Prefix].
-func New(conn *bus.Conn) http.Handler {
-	a := &api{conn, http.NewServeMux(), semaphore.NewWeighted(maxRequests)}
+func New(gate *access.Gate) http.Handler {
+	routes := newRoutes()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r, err := gate.Admit(w, r, gate.TokenOf(r)); err != nil {
+			writeError(w, err)
+		} else {
+			routes.ServeHTTP(w, r)
+		}
+	})
+}
+
+func newRoutes() http.Handler {
+	a := &api{http.NewServeMux(), semaphore.NewWeighted(maxRequests)}
 	get(a, "", "clusterInfo", a.info)
 	get(a, "/info", "clusterInfo", a.info)
 	get(a, "/metrics", "clusterMetrics", a.metrics)
@@ -99,6 +110,10 @@ func writeError(w http.ResponseWriter, err error) {
 		status, name = http.StatusNotFound, "NotFoundException"
 	case errors.Is(err, wire.CodeInvalid):
 		status, name = http.StatusBadRequest, "BadRequestException"
+	case errors.Is(err, wire.CodeUnauthorized):
+		status = http.StatusUnauthorized
+	case errors.Is(err, wire.CodeForbidden):
+		status, name = http.StatusForbidden, "ForbiddenException"
 	case errors.Is(err, errMethod):
 		status = http.StatusMethodNotAllowed
 	case errors.Is(err, bus.ErrNoAnswer):
@@ -109,8 +124,8 @@ func writeError(w http.ResponseWriter, err error) {
 	})
 }
 
-func ask[Reply any](ctx context.Context, a *api, route wire.Route[wire.Empty, Reply]) (Reply, error) {
-	return submit.Ask(ctx, a.conn, route, wire.Empty{})
+func ask[Reply any](ctx context.Context, route wire.Route[wire.Empty, Reply]) (Reply, error) {
+	return submit.Ask(ctx, access.Conn(ctx), route, wire.Empty{})
 }
 
 // site is the address of these pages, as the client has reached them.
