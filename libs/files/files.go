@@ -4,7 +4,7 @@
 // between. A relative one starts at the folder from which the program was run or submitted. Names that
 // start with _ or . are skipped. Files are listed when an action first needs them, and read in the order
 // of their paths. Large files are split and small ones share a partition; the records are the same either
-// way. Every reader takes [SplitSize], [rdd.Partitions], [Recursive] and [MaxRecordSize].
+// way. Every reader takes [SplitSize], [rdd.Partitions], [Recursive], [AllowMissing] and [MaxRecordSize].
 //
 // A file that several patterns match is read once. Each choice in braces must match something, unless they
 // list endings, as in *.{csv,tsv}. A file is read as it was when listed: what is appended later is left out,
@@ -38,7 +38,8 @@ type Part struct {
 // Lines share blocks of memory, so use [strings.Clone] on a small piece that you keep for long.
 func Text(p *rdd.Plan, pattern string, opts ...rdd.Option) rdd.RDD[string] {
 	n := declareReader(p, "Text", opts)
-	return read[string](n, pattern, text.ConfigOf(n).Reader())
+	config := text.ConfigOf(n)
+	return read[string](n, pattern, config.Verified(n, config.Reader()))
 }
 
 // WriteText writes each record and an LF. Each partition makes a file: part-00000, part-00001 and so on.

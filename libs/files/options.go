@@ -16,6 +16,12 @@ func SplitSize(bytes int64) rdd.Option { return rdd.Option(fileio.SplitSizeOptio
 // key=value.
 func Recursive() rdd.Option { return rdd.Option(fileio.RecursiveOption.With(true)) }
 
+// AllowMissing takes a path that is not there, or a glob that matches nothing, as empty. The job's summary counts
+// them. The folder of an unfinished write is still an error, and so is a bucket that does not exist.
+//
+// A write refuses to replace data if a missing input has left it with no record, or with no input at all.
+func AllowMissing() rdd.Option { return rdd.Option(fileio.AllowMissingOption.With(true)) }
+
 // MaxRecordSize sets the size past which a line, a row or a whole file fails the job. By default that is
 // 64 MiB, or a third of a task's memory if that is less. It can be raised to two thirds, and to 1 GiB at most.
 func MaxRecordSize(bytes int64) rdd.Option { return rdd.Option(text.MaxRecordSizeOption.With(bytes)) }
@@ -25,10 +31,10 @@ func MaxRecordSize(bytes int64) rdd.Option { return rdd.Option(text.MaxRecordSiz
 // [Rejects] can set aside.
 func Encoding(name string) rdd.Option { return rdd.Option(text.EncodingOption.With(name)) }
 
-// Gzip compresses what is written with gzip. Readers need no option: they go by the suffix .gz.
+// Gzip compresses what is written with gzip. Readers need no option.
 func Gzip() rdd.Option { return rdd.Option(fileio.CompressOption.With(fileio.Gzip)) }
 
-// Zstd compresses what is written with Zstandard. Readers need no option: they go by the suffix .zst.
+// Zstd compresses what is written with Zstandard. Readers need no option.
 func Zstd() rdd.Option { return rdd.Option(fileio.CompressOption.With(fileio.Zstd)) }
 
 // PartitionBy writes each record into folders named after its values in these columns, such as
@@ -43,7 +49,7 @@ func PartitionBy(columns ...string) rdd.Option {
 // ones have committed, so a write that fails or is killed leaves them, and a pipeline may read the folder
 // that it replaces. The names of the parts get a random tag, as in part-00000-k3v7q2mzx4ab.csv.
 //
-// On a reader, it applies to the folder of [Rejects].
+// On a reader, it applies to the folder of [Rejects] or [RejectFiles].
 func Replace() rdd.Option { return rdd.Option(fileio.ReplaceOption.With(true)) }
 
 // ReplaceFolders is [Replace] for only those key=value folders of [PartitionBy] that get a record. The

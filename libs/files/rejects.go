@@ -17,15 +17,23 @@ import (
 // is ambiguous, or a record past [MaxRecordSize], fails it too.
 func Rejects(dir string) rdd.Option { return rdd.Option(rejects.Option.With(dir)) }
 
-// MaxRejectShare sets the share of its rows, from 0 to 1, that a reader with [Rejects] may set aside. It is
-// 0.1 by default. Up to 100 rows pass whatever their share.
+// RejectFiles makes a reader leave out each file that is cut short or corrupt, and go on. None of that file's
+// records is yielded. The file stays where it is, and the new folder dir gets a [Reject] with its path and the reason.
+// Every reader of files but [WholeBytes] takes it. If the reader has [Rejects] too, give both the same folder.
+//
+// It takes a pass of its own over compressed and Parquet files, before any record is yielded. The ceiling of
+// [Rejects] holds for files as it does for rows.
+func RejectFiles(dir string) rdd.Option { return rdd.Option(rejects.FilesOption.With(dir)) }
+
+// MaxRejectShare sets the share of its rows, from 0 to 1, that a reader with [Rejects] may set aside, and of
+// its files for [RejectFiles]. It is 0.1 by default. Up to 100 pass whatever their share.
 //
 // 1 lifts the ceiling altogether: a job that rejects every row may then replace a table with an empty one.
 func MaxRejectShare(share float64) rdd.Option {
 	return rdd.Option(rejects.MaxShareOption.With(share))
 }
 
-// Reject is a row that [Rejects] set aside.
+// Reject is a row that [Rejects] set aside, or a file that [RejectFiles] did, which has only Path and Reason.
 type Reject struct {
 	Path string `json:"path"`
 	Line int64  `json:"line"` // on which the row starts, from 1; in Parquet, the row's number in its file

@@ -104,8 +104,6 @@ func TestTruncatedCompressedFileFailsTheJob(t *testing.T) {
 		_, err := tryRead(s, files.Text, save(t, dir, name, content))
 		wantMention(t, err, name, "cannot be decompressed")
 	}
-	_, err := tryRead(s, files.Text, save(t, dir, "packed.txt", gz))
-	wantMention(t, err, "packed.txt", "compressed data", ".gz")
 	wantRecords(t, mustRead(t, s, files.Text, save(t, dir, "empty.gz", "")), nil)
 }
 

@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -199,6 +200,8 @@ func (r *Report) formatOf(f fileio.File) (*format, error) {
 	})
 	start, zeros := bytes.TrimSpace(head), bytes.Count(head, []byte{0})
 	switch {
+	case errors.Is(err, text.ErrParquet):
+		return parquetFormat, nil
 	case err != nil || len(start) == 0 && len(head) < sniffed:
 		return nil, err
 	case zeros > 0 && bytes.HasPrefix(head, []byte("PAR")):

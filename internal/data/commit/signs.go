@@ -21,9 +21,10 @@ func IsUntaggedPart(file string) bool {
 	return match != nil && match[1] == ""
 }
 
-// IsHidden reports whether readers pass over an entry.
+// IsHidden reports whether readers pass over an entry. Hadoop marks a folder on S3 with an empty name_$folder$.
 func IsHidden(e storage.Entry) bool {
-	return strings.HasPrefix(e.Name, ".") || strings.HasPrefix(e.Name, "_") && !IsKeyFolder(e)
+	return strings.HasPrefix(e.Name, ".") || strings.HasPrefix(e.Name, "_") && !IsKeyFolder(e) ||
+		e.Kind == storage.Regular && e.Size == 0 && strings.HasSuffix(e.Name, "_$folder$")
 }
 
 // IsKeyFolder reports whether an entry is a key=value folder.

@@ -1,6 +1,7 @@
 package fileio
 
 import (
+	"bufio"
 	"compress/bzip2"
 	"io"
 	"path"
@@ -19,7 +20,11 @@ const (
 	Uncompressed Compression = ""
 	Gzip         Compression = ".gz"
 	Zstd         Compression = ".zst"
-	Bzip2        Compression = ".bz2" // only read
+	// The rest are only read.
+	Bzip2        Compression = ".bz2"
+	Deflate      Compression = ".deflate" // zlib, as Hadoop writes it
+	HadoopSnappy Compression = ".snappy"
+	HadoopLZ4    Compression = ".lz4"
 )
 
 const (
@@ -31,15 +36,16 @@ const (
 
 // CompressionOf goes by the file's name.
 func CompressionOf(file string) Compression {
-	switch strings.ToLower(path.Ext(file)) {
+	switch suffix := Compression(strings.ToLower(path.Ext(file))); suffix {
 	case ".gz", ".gzip":
 		return Gzip
 	case ".zst", ".zstd":
 		return Zstd
-	case ".bz2":
-		return Bzip2
+	case Bzip2, Deflate, HadoopSnappy, HadoopLZ4:
+		return suffix
+	default:
+		return Uncompressed
 	}
-	return Uncompressed
 }
 
 // Decompressors are used again, since making their windows takes longer than reading a small file.
@@ -59,8 +65,9 @@ func (b *borrowed) Close() error {
 	return nil
 }
 
-// NewReader decompresses r, through all its members or frames. It refuses a zstd window over maxWindow bytes.
-func (c Compression) NewReader(r io.Reader, maxWindow int) (_ io.ReadCloser, err error) {
+// NewReader decompresses r, through all its members or frames. It refuses a zstd window, or a chunk of Hadoop's, over
+// maxWindow bytes.
+func (c Compression) NewReader(r *bufio.Reader, maxWindow int) (_ io.ReadCloser, err error) {
 	switch c {
 	case Gzip:
 		z, _ := gzipReaders.Get().(*gzip.Reader)
@@ -73,6 +80,10 @@ func (c Compression) NewReader(r io.Reader, maxWindow int) (_ io.ReadCloser, err
 		return &borrowed{z, func() { gzipReaders.Put(z) }}, nil
 	case Bzip2:
 		return io.NopCloser(bzip2.NewReader(r)), nil
+	case Deflate:
+		return io.NopCloser(&zlibReader{in: r}), nil
+	case HadoopSnappy, HadoopLZ4:
+		return io.NopCloser(&blockReader{in: r, compression: c, maxChunk: maxWindow}), nil
 	case Zstd:
 		window := zstd.WithDecoderMaxWindow(uint64(maxWindow))
 		d, _ := zstdReaders.Get().(*zstd.Decoder)

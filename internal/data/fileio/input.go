@@ -17,10 +17,11 @@ import (
 
 // input is the files that a reader was asked for.
 type input struct {
-	node      *graph.Node
-	pattern   string
-	recursive bool
-	format    *Reader
+	node         *graph.Node
+	pattern      string
+	recursive    bool
+	allowMissing bool
+	format       *Reader
 }
 
 // listing is what was found of an input.
@@ -28,15 +29,21 @@ type listing struct {
 	Files []File
 	// Skipped counts the folders that fail a filter, and were left out.
 	Skipped int
+	// Missing has the paths and globs that found nothing, where that is allowed.
+	Missing []string
 	// Again says that a write of the job comes first, which may add to it, and may take long.
 	Again bool
 	// Awaited says that such a write may make some of it. That may be a reader's rejects, which are then due.
 	Awaited bool
 }
 
+func (in input) search(ctx context.Context, app *graph.Application, pattern string) search {
+	return search{ctx: ctx, workDir: app.WorkDir, pattern: pattern, recursive: in.recursive, allowMissing: in.allowMissing, storeFor: storage.For}
+}
+
 // list finds the files of the pattern, or of a part of it.
 func (in input) list(ctx context.Context, app *graph.Application, pattern string) (listing, error) {
-	s := search{ctx, app.WorkDir, pattern, in.recursive, storage.For, nil}
+	s := in.search(ctx, app, pattern)
 	if filters := in.format.Filters; len(filters.Tests) > 0 {
 		s.skipper = &skipper{Filters: filters, record: in.format.Record, app: app, levels: map[string]*level{}}
 	}
@@ -126,7 +133,7 @@ func (in input) Unfiltered(s *graph.Survey, dir storage.Place) (inputs []commit.
 		if !reaches && !mayLink {
 			continue
 		}
-		found, err := search{s.Ctx, s.App.WorkDir, pattern, in.recursive, storage.For, nil}.settled()
+		found, err := in.search(s.Ctx, s.App, pattern).settled()
 		if err != nil && reaches && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

@@ -34,7 +34,7 @@ func List(ctx context.Context, workDir, pattern string, recursive bool) ([]File,
 
 // ListIn is [List] in the stores that storeFor gives.
 func ListIn(ctx context.Context, storeFor func(path string) (storage.Store, error), workDir, pattern string, recursive bool) ([]File, error) {
-	found, err := search{ctx, workDir, pattern, recursive, storeFor, nil}.pinned()
+	found, err := search{ctx: ctx, workDir: workDir, pattern: pattern, recursive: recursive, storeFor: storeFor}.pinned()
 	return found.Files, err
 }
 
@@ -48,12 +48,13 @@ func (s search) pinned() (listing, error) {
 
 // search is what is to be listed.
 type search struct {
-	ctx       context.Context
-	workDir   string
-	pattern   string
-	recursive bool
-	storeFor  func(path string) (storage.Store, error)
-	skipper   *skipper // nil without filters
+	ctx          context.Context
+	workDir      string
+	pattern      string
+	recursive    bool
+	storeFor     func(path string) (storage.Store, error)
+	skipper      *skipper // nil without filters
+	allowMissing bool
 }
 
 // lister walks a search's folders once.
@@ -65,6 +66,9 @@ type lister struct {
 	filesOnly bool // the glob has **, which reaches into folders by itself
 	// seen has the folders that were listed in full, by their real paths.
 	seen map[string]commit.Signs
+	// logs has what those folders hold that is named like a table's log, and cleared has what is known to be none.
+	logs, cleared map[tableLog]bool
+	missing       []string // the paths and globs that were excused
 }
 
 // find is what one path or glob has found.
@@ -73,6 +77,7 @@ type find struct {
 	written string
 	store   storage.Store
 	matched bool
+	named   bool // it is the path of one file
 	files   []found
 	folders []string // those of lister.seen that it listed
 }
@@ -121,7 +126,7 @@ func (l *lister) item(index int, item string) error {
 	}
 	resolved := storage.Resolve(l.workDir, item)
 	if !strings.ContainsAny(item, `*?[{\`) {
-		return fmt.Errorf("input %s: %w", resolved, fs.ErrNotExist)
+		return l.excuse(item, missingError{fmt.Errorf("input %s: %w", resolved, fs.ErrNotExist)})
 	}
 	if strings.Count(item, "{") > maxBraces {
 		return fmt.Errorf("input %.200s has over %d pairs of braces; use * for some of them", resolved, maxBraces)
@@ -134,7 +139,7 @@ func (l *lister) item(index int, item string) error {
 		return fmt.Errorf("input %s: %w", resolved, err)
 	}
 	for _, glob := range globs {
-		if err := l.glob(index, glob); errors.Is(err, fs.ErrNotExist) && len(globs) > 1 {
+		if err := l.excuse(glob, l.glob(index, glob)); errors.Is(err, fs.ErrNotExist) && len(globs) > 1 {
 			return fmt.Errorf("%w; each choice of %s must be there, so leave that one out, or use a wildcard", err, item)
 		} else if err != nil {
 			return err
@@ -148,7 +153,7 @@ func (l *lister) glob(item int, glob string) error {
 	base, rest := doublestar.SplitPattern(glob)
 	dir, entry, err := l.stat(base)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("input %s matches nothing, since there is no folder %s: %w", resolved, dir, fs.ErrNotExist)
+		return missingError{fmt.Errorf("input %s matches nothing, since there is no folder %s: %w", resolved, dir, fs.ErrNotExist)}
 	} else if err != nil {
 		return err
 	}
@@ -164,7 +169,7 @@ func (l *lister) glob(item int, glob string) error {
 	case strings.Contains(glob, "**."):
 		return fmt.Errorf("input %s matches nothing: %w; ** reaches into folders only between slashes, as in logs/**/*.gz", resolved, fs.ErrNotExist)
 	}
-	return fmt.Errorf("input %s matches nothing: %w", resolved, fs.ErrNotExist)
+	return missingError{fmt.Errorf("input %s matches nothing: %w", resolved, fs.ErrNotExist)}
 }
 
 func (l *lister) stat(written string) (resolved string, entry storage.Entry, err error) {
@@ -184,9 +189,10 @@ func (l *lister) literal(item int, written string) (exists bool, err error) {
 		return false, err
 	}
 	if entry.Name = path.Base(filepath.ToSlash(written)); entry.Name != "." && entry.Name != ".." && commit.IsHidden(entry) {
-		return true, fmt.Errorf("input %s: names that start with _ or . are never read, so rename it: %w", resolved, fs.ErrNotExist)
+		return true, fmt.Errorf("input %s: names that start with _ or . are never read, nor are markers of folders, so rename it: %w", resolved, fs.ErrNotExist)
 	}
 	l.begin(item, written)
+	l.inHand().named = entry.Kind == storage.Regular
 	if err := l.take(position{path: resolved, real: storage.Real(resolved)}, entry); err != nil {
 		return true, err
 	}
@@ -237,6 +243,9 @@ func (l *lister) take(at position, entry storage.Entry) error {
 	}
 	return l.eachChild(at, entry, nil, func(below position, child storage.Entry) error {
 		if child.Kind == storage.Folder && !l.recursive && !commit.IsKeyFolder(child) {
+			if err := l.mustBeUnderNoTable(l.store, storage.Join(at.real, "*"), true); err != nil {
+				return err
+			}
 			return fmt.Errorf("input %s holds the folder %s; add files.Recursive() to read that too, or give a glob that picks the files",
 				at.path, child.Name)
 		}
@@ -268,6 +277,7 @@ func (l *lister) children(dir position, folder storage.Entry, segments []string)
 		return nil, errUnsettled
 	}
 	if prefix == "" {
+		l.noteLogs(dir.real, entries)
 		s := commit.SignsOf(entries)
 		s.Temporary = s.Temporary || len(entries) == 0 && commit.IsMarked(l.ctx, l.store, dir.path)
 		l.seen[dir.real], l.inHand().folders = s, append(l.inHand().folders, dir.real)

@@ -179,6 +179,17 @@ func (o *OpenFile) load(i int64) error {
 	return nil
 }
 
+// damageError is the mark of [Damaged].
+type damageError struct{ error }
+
+func (e damageError) Unwrap() error { return e.error }
+
+// Damaged is [graph.Final] for an error which names a file, and says that it is cut short or corrupt.
+func Damaged(err error) error { return graph.Final(damageError{err}) }
+
+// IsDamage reports whether err was marked by [Damaged].
+func IsDamage(err error) bool { return errors.As(err, new(damageError)) }
+
 // explain words the errors which show that the listed version is no more. No retry can bring it back.
 func (f *File) explain(err error) error {
 	var fate string

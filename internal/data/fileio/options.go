@@ -10,10 +10,11 @@ import (
 
 // The options that formats share. libs/files makes them, and they are named as it does.
 const (
-	SplitSizeOption   graph.OptionKey[int64]       = "SplitSize"
-	RecursiveOption   graph.OptionKey[bool]        = "Recursive"
-	PartitionByOption graph.OptionKey[[]string]    = "PartitionBy"
-	CompressOption    graph.OptionKey[Compression] = "Gzip or Zstd"
+	SplitSizeOption    graph.OptionKey[int64]       = "SplitSize"
+	RecursiveOption    graph.OptionKey[bool]        = "Recursive"
+	AllowMissingOption graph.OptionKey[bool]        = "AllowMissing"
+	PartitionByOption  graph.OptionKey[[]string]    = "PartitionBy"
+	CompressOption     graph.OptionKey[Compression] = "Gzip or Zstd"
 )
 
 // The options that choose a mode other than [commit.Create].

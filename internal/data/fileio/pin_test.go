@@ -45,7 +45,7 @@ func grow(path string) error {
 func pinned(t *testing.T, b budget) File {
 	path := tree(t) + "/file"
 	must(t, renameOver(oldText, lastWeek)(path))
-	found, err := search{t.Context(), "", path, false, storage.For, nil}.settled()
+	found, err := search{ctx: t.Context(), pattern: path, storeFor: storage.For}.settled()
 	must(t, err)
 	must(t, pin(t.Context(), found.Files, b))
 	return found.Files[0]
@@ -144,7 +144,7 @@ func TestAnotherMachineMayHaveOtherInodesAndCoarserTimes(t *testing.T) {
 func TestSumsGoToTheNewestFilesAndCoverTheSmallOnes(t *testing.T) {
 	dir := tree(t)
 	must(t, errors.Join(renameOver("old", lastWeek)(dir+"/a"), rewrite(oldText)(dir+"/b"), rewrite(oldText[:50_000])(dir+"/c")))
-	found, err := search{t.Context(), "", dir, false, storage.For, nil}.settled()
+	found, err := search{ctx: t.Context(), pattern: dir, storeFor: storage.For}.settled()
 	must(t, err)
 	must(t, pin(t.Context(), found.Files, budget{files: 2, bytes: 100_000}))
 	if a, b, c := found.Files[0], found.Files[1], found.Files[2]; a.sums() != 0 || b.sums() != 50_000/sampleSize || !c.isSummedInFull() {

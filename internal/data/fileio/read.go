@@ -6,6 +6,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/wick/wick/internal/data/commit"
@@ -25,6 +26,8 @@ type Reader struct {
 	// Align returns each split with its edges moved to those of records, and with its line number. That takes a pass
 	// over the input, and only a resumable write asks for it, whose manifest says exactly what each part is made from.
 	Align func(r *graph.Resolver, splits []Split) ([]Split, error)
+	// Screen runs on the driver before Align, and returns the paths of the files that are to be left out.
+	Screen func(r *graph.Resolver, partitions [][]Split) (map[string]bool, error)
 	// Prepare runs on the driver once the partitions are known, before any is read.
 	Prepare func(r *graph.Resolver, partitions [][]Split) error
 	// Skims says that Read takes any run of a file that can be cut.
@@ -38,12 +41,14 @@ type Reader struct {
 // fileRecords is the Shared of a node that reads files. Such a node's Layout.Data is its splits.
 type fileRecords struct {
 	input
+	// absence is set on the driver, if any of the input is missing.
+	absence *atomic.Pointer[absence]
 	// read calls begin before each split.
 	read func(t *graph.Task, partition int, begin func(path string), emit func(unsafe.Pointer))
 }
 
 // Read makes n a source of the files that pattern names, and returns it. It takes the options SplitSize,
-// Partitions and Recursive.
+// Partitions, Recursive and AllowMissing.
 func Read(n *graph.Node, pattern string, format Reader) *graph.Node {
 	splitSize, count := Size(n, SplitSizeOption), n.Partitions()
 	recursive, _ := RecursiveOption.Of(n)
@@ -53,7 +58,8 @@ func Read(n *graph.Node, pattern string, format Reader) *graph.Node {
 	if format.Filters.Tests == nil {
 		filter.Of(n, nil) // which refuses any
 	}
-	in := input{n, pattern, recursive, &format}
+	allowMissing, _ := AllowMissingOption.Of(n)
+	in, lacks := input{n, pattern, recursive, allowMissing, &format}, new(atomic.Pointer[absence])
 	n.Find = in.find
 	n.Resolve = func(r *graph.Resolver) (graph.Layout, error) {
 		found, err := in.files(r)
@@ -63,6 +69,10 @@ func Read(n *graph.Node, pattern string, format Reader) *graph.Node {
 		}
 		if err != nil {
 			return graph.Layout{}, n.Wrap(err)
+		}
+		if lacks.Store(nil); len(found.Missing) > 0 && !r.Previewing() {
+			lacks.Store(&absence{first: found.Missing[0], all: len(files) == 0})
+			r.App.Count(missingInputs, int64(len(found.Missing)))
 		}
 		if !format.KeepEmpty {
 			files = slices.DeleteFunc(files, func(f File) bool { return f.Size == 0 })
@@ -80,7 +90,7 @@ func Read(n *graph.Node, pattern string, format Reader) *graph.Node {
 			}
 		}
 	}
-	n.Shared, n.Skims, n.Lasting = fileRecords{in, read}, format.Skims, format.lasting
+	n.Shared, n.Skims, n.Lasting = fileRecords{in, lacks, read}, format.Skims, format.lasting
 	return n.Yield(format.Record, func(t *graph.Task, partition int, emit func(unsafe.Pointer)) {
 		read(t, partition, func(string) {}, emit)
 	})
@@ -95,6 +105,13 @@ func (format Reader) layOut(n *graph.Node, r *graph.Resolver, files []File, z si
 	})
 	if err != nil {
 		return graph.Layout{}, n.Wrap(err)
+	}
+	if format.Screen != nil && !r.Previewing() {
+		unwanted, err := format.Screen(r, z.pack(splits))
+		if err != nil {
+			return graph.Layout{}, err
+		}
+		splits = slices.DeleteFunc(splits, func(s Split) bool { return unwanted[s.Path] })
 	}
 	if format.Align != nil && !r.Previewing() && r.Survey.Resumes {
 		if splits, err = format.Align(r, splits); err != nil {

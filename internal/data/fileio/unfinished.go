@@ -26,8 +26,9 @@ var errUnsettled = errors.New("the input is changing")
 // files that it has kept by mistake are gone, and cannot be read.
 func (s search) settled() (listing, error) {
 	var last *view
+	cleared := map[tableLog]bool{}
 	for range maxListings {
-		v, err := s.view()
+		v, err := s.view(cleared)
 		switch {
 		case errors.Is(err, errUnsettled):
 			last = nil
@@ -68,8 +69,8 @@ func (v *view) confirms(earlier *view) bool {
 	return len(had) == 0
 }
 
-func (s search) view() (*view, error) {
-	l := &lister{search: s, seen: map[string]commit.Signs{}}
+func (s search) view(cleared map[tableLog]bool) (*view, error) {
+	l := &lister{search: s, seen: map[string]commit.Signs{}, logs: map[tableLog]bool{}, cleared: cleared}
 	err := l.walk()
 	skipped := s.skipper.count()
 	if err != nil {
@@ -77,13 +78,16 @@ func (s search) view() (*view, error) {
 	}
 	w := &writes{lister: l, swapping: map[string]string{}, void: map[string]bool{}, finished: map[string]bool{}}
 	for _, f := range l.finds {
+		if err := l.mustBeInNoTable(f); err != nil {
+			return nil, err
+		}
 		if err := w.sift(f); err != nil {
 			return nil, err
 		}
 		f.files = slices.DeleteFunc(f.files, func(file found) bool { return file.skipped }) // which show an unfinished write as well as any
 	}
 	files := once(l.finds)
-	v := &view{listing: listing{Files: make([]File, len(files)), Skipped: skipped}, written: w.traces}
+	v := &view{listing: listing{Files: make([]File, len(files)), Skipped: skipped, Missing: l.missing}, written: w.traces}
 	for i, f := range files {
 		v.Files[i] = fileOf(f.path, f.entry)
 		v.Files[i].SkippedBy = s.skipper.skippedBy(f.path)

@@ -91,6 +91,11 @@ func (format Writer) declare(n *graph.Node, dir string) {
 				if err != nil {
 					return nil, err
 				}
+				if mode != commit.Create {
+					if err := mustNotReplaceWithNothing(r, target, drafts); err != nil {
+						return nil, n.Wrap(err)
+					}
+				}
 				return drafts, mayCommit(n, r.Survey)
 			})
 		}

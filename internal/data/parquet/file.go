@@ -158,17 +158,17 @@ func (f *file) readFooter(expected int64) error {
 	case f.Size == 0:
 		fault = "is empty, and a Parquet file never is; write it again, or remove it"
 	case head == encryptedMagic:
-		fault = "is encrypted, which Wick cannot read; write it again without encryption"
+		return graph.Final(errors.New(f.Path + " is encrypted, which Wick cannot read; write it again without encryption"))
 	case head != magic:
 		fault = "is not a Parquet file: it does not start with " + magic + "; give a pattern that leaves it out, such as *.parquet"
 	case tail != magic:
 		fault = "is cut short: it has no Parquet footer; copy it again, or wait until it has been written"
 	case errors.As(err, &tooLarge):
-		fault = tooLarge.Error()
+		return graph.Final(errors.New(f.Path + " " + tooLarge.Error()))
 	default:
 		return f.damaged(err)
 	}
-	return graph.Final(errors.New(f.Path + " " + fault))
+	return fileio.Damaged(errors.New(f.Path + " " + fault))
 }
 
 func (f *file) markAt(offset int64) string {
@@ -181,7 +181,7 @@ func (f *file) damaged(cause error) error {
 	if f.err != nil {
 		return f.err
 	}
-	return graph.Final(fmt.Errorf("%s is damaged, or uses a part of Parquet that Wick lacks: %w; copy or write it again", f.Path, cause))
+	return fileio.Damaged(fmt.Errorf("%s is damaged, or uses a part of Parquet that Wick lacks: %w; copy or write it again", f.Path, cause))
 }
 
 // guarded calls into parquet-go, which panics on some damaged files.

@@ -9,6 +9,7 @@ package rejects
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"unsafe"
 
@@ -17,9 +18,10 @@ import (
 	"github.com/wick/wick/internal/engine/graph"
 )
 
-// The keys of files.Rejects and files.MaxRejectShare.
+// The keys of files.Rejects, files.RejectFiles and files.MaxRejectShare.
 const (
 	Option         graph.OptionKey[string]  = "Rejects"
+	FilesOption    graph.OptionKey[string]  = "RejectFiles"
 	MaxShareOption graph.OptionKey[float64] = "MaxRejectShare"
 )
 
@@ -28,6 +30,7 @@ const (
 	// counts each once, for the summary.
 	rejectedCounter = "rejected"
 	rejectedRows    = "rejected rows"
+	rejectedFiles   = "rejected files"
 
 	// A reader may reject up to fewRejects rows whatever their share, and more only within its share.
 	fewRejects = 100
@@ -35,9 +38,9 @@ const (
 	DefaultShare = 0.1
 )
 
-// Format is a format whose rows can be bad.
+// Format is a format whose rows or files can be bad.
 type Format struct {
-	// Unit is what a row's number counts: "line" or "row".
+	// Unit is what a row's number counts: "line" or "row". It is empty if no row can be bad.
 	Unit string
 	// Read is [fileio.Reader.Read], but passes each bad row to bad, or fails on it if bad is nil. If bad returns
 	// an error, Read fails for good with that and the row's place.
@@ -45,6 +48,8 @@ type Format struct {
 	// It returns the split's lines, which later splits of the file add to each [Row.Nth]. A format that counts Nth
 	// from the top of the file returns 0.
 	Read func(t *graph.Task, s fileio.Split, emit func(unsafe.Pointer), bad func(Row) error) (lines int64, err error)
+	// Verify, if it is not nil, is a quicker way than Read to an error that is [fileio.Damaged].
+	Verify func(t *graph.Task, s fileio.Split) error
 
 	// Roll, which may be nil, is where Read notes the names that it meets. Tag is the struct tag that names fields.
 	Roll *Roll
@@ -53,13 +58,17 @@ type Format struct {
 	Headed bool
 }
 
-// Reader completes a reader for n with Read and Prepare. It takes the option Rejects and those that go with it.
+// Reader completes a reader for n with Read and Prepare. It takes the options Rejects and RejectFiles, and those that go with them.
 func (f Format) Reader(n *graph.Node, reader fileio.Reader) fileio.Reader {
 	a := &audit{Format: f, node: n, aside: asideOf(n, f)}
 	if reader.Read = a.read; a.aside == nil && f.Roll.isFull() {
 		return reader
 	}
-	a.reports.roll, a.reports.keep = f.Roll, a.aside != nil
+	if a.aside != nil && a.aside.takesFiles {
+		reader.Screen = a.aside.screen
+	}
+	a.takesRows = a.aside != nil && a.aside.takesRows
+	a.reports.roll, a.reports.keep = f.Roll, a.takesRows
 	a.listener, a.find = n.AddListener(a.reports.hear), fileio.AddRoutine(n, a.findIn)
 	reader.Prepare = func(r *graph.Resolver, partitions [][]fileio.Split) error {
 		if a.reports.open(r.App, partitions); a.aside != nil || f.Roll.isInDoubt() {
@@ -73,8 +82,9 @@ func (f Format) Reader(n *graph.Node, reader fileio.Reader) fileio.Reader {
 // audit is one reader's.
 type audit struct {
 	Format
-	node  *graph.Node
-	aside *aside // nil if bad rows fail the job
+	node      *graph.Node
+	aside     *aside // nil if all bad input fails the job
+	takesRows bool   // it sets bad rows aside
 
 	listener graph.ListenerID
 	find     graph.RoutineID
@@ -82,32 +92,38 @@ type audit struct {
 }
 
 func (a *audit) settle(r *graph.Resolver, partitions [][]fileio.Split) error {
-	if a.aside == nil {
-		return a.mustFillFields(r, partitions)
+	var parts [][]badSplit
+	var total census
+	if a.takesRows {
+		if err := a.look(r, "find bad rows", a.reports.lacking(partitions)); err != nil {
+			return err
+		}
+		parts, total = a.reports.gather(partitions, a.Unit)
 	}
-	if err := a.look(r, "find bad rows", a.reports.lacking(partitions)); err != nil {
+	if a.aside != nil {
+		if err := a.aside.mustBeFew(r, total); err != nil {
+			return graph.Final(a.node.Wrap(err))
+		}
+	}
+	if err := a.mustFillFields(r, partitions); err != nil || a.aside == nil {
 		return err
 	}
-	parts, total := a.reports.gather(partitions, a.Unit)
-	if err := cmp.Or(a.aside.mustBeFew(r, total), a.Roll.nearMiss(a.Tag)); err != nil {
-		return graph.Final(a.node.Wrap(err))
-	}
-	err := a.aside.store(r, parts)
-	if err == nil {
+	err := a.aside.store(r, a.aside.withDamage(parts))
+	if err == nil && a.takesRows {
 		a.reports.close()
 	}
 	return err
 }
 
-// mustFillFields reads what no task has only if a near miss needs proving, or if a resumable write is about to commit
-// as it goes. One partition mostly clears the doubt, so that is tried first.
+// mustFillFields reads what no task has only if a near miss needs proving, or if there is no later chance: a resumable
+// write commits as it goes, and rejects are stored once. One partition mostly clears the doubt, so that is tried first.
 func (a *audit) mustFillFields(r *graph.Resolver, partitions [][]fileio.Split) error {
 	for _, most := range []int{1, len(partitions)} {
 		unread := a.reports.lacking(partitions)
 		if len(unread) == 0 || !a.Roll.isInDoubt() {
 			break
 		}
-		if !r.Survey.Resumes && a.Roll.nearMiss(a.Tag) == nil {
+		if !r.Survey.Resumes && a.aside == nil && a.Roll.nearMiss(a.Tag) == nil {
 			r.Undecided = true
 			return nil
 		}
@@ -131,7 +147,7 @@ func (a *audit) look(r *graph.Resolver, name string, unread [][]fileio.Split) (e
 // findIn reads splits only for their reports.
 func (a *audit) findIn(t *graph.Task, i int, unread [][]fileio.Split) []byte {
 	for _, s := range unread[i] {
-		if a.aside != nil {
+		if a.takesRows {
 			fileio.Must(t, a.node, a.read(t, s, func(unsafe.Pointer) {}))
 		} else if a.findNames(t, s); !a.Roll.isInDoubt() {
 			break
@@ -153,20 +169,35 @@ func (a *audit) findNames(t *graph.Task, s fileio.Split) {
 // aside is one reader's folder of rejects.
 type aside struct {
 	commit.Target
-	format Format
-	share  float64
+	format                Format
+	share                 float64
+	takesRows, takesFiles bool
 
-	passed, stored *graph.Counter
-	write          graph.RoutineID
+	passed, stored, storedFiles *graph.Counter
+	verify, write               graph.RoutineID
+
+	// On the driver, these are the files that were found damaged, and how many were looked at.
+	damaged []damage
+	files   int
 }
 
 // asideOf returns nil if n has no such folder.
 func asideOf(n *graph.Node, f Format) *aside {
-	dir, given := Option.Of(n)
-	if !given {
-		return nil
+	var rowsDir string
+	var rows bool
+	if f.Unit != "" {
+		rowsDir, rows = Option.Of(n)
 	}
-	a := &aside{Target: commit.Target{Node: n, Dir: dir, Mode: commit.Create}, format: f, share: DefaultShare}
+	filesDir, files := FilesOption.Of(n)
+	if !rows && !files {
+		return nil
+	} else if rows && files && rowsDir != filesDir {
+		n.Refuse(errors.New("a reader has one folder of rejects; give Rejects and RejectFiles the same"))
+	}
+	a := &aside{
+		Target: commit.Target{Node: n, Dir: cmp.Or(rowsDir, filesDir), Mode: commit.Create},
+		format: f, share: DefaultShare, takesRows: rows, takesFiles: files,
+	}
 	if _, given := fileio.ReplaceOption.Of(n); given {
 		a.Mode = commit.Replace
 	}
@@ -175,7 +206,12 @@ func asideOf(n *graph.Node, f Format) *aside {
 			n.Refuse(fmt.Errorf("%s(%v): give a share from 0 to 1, such as 0.25 for a quarter", MaxShareOption, share))
 		}
 	}
-	a.passed, a.stored = n.Plan().Counter(rejectedCounter), n.Plan().BuiltinCounter(rejectedRows)
+	if rows {
+		a.passed, a.stored = n.Plan().Counter(rejectedCounter), n.Plan().BuiltinCounter(rejectedRows)
+	}
+	if files {
+		a.storedFiles, a.verify = n.Plan().BuiltinCounter(rejectedFiles), fileio.AddRoutine(n, a.verifyIn)
+	}
 	a.write = fileio.AddRoutine(n, a.writePart)
 	n.Output, n.Check = a.Path, a.check
 	return a
@@ -202,10 +238,16 @@ func (a *aside) mustBeFew(r *graph.Resolver, c census) error {
 			"mend the record type or the reader's options, or, if so many rows really are bad, raise files.MaxRejectShare",
 			c.share(), a.share, c.commonest())
 	}
-	if c.Good > 0 || c.Bad == 0 || a.share == 1 {
+	switch {
+	case c.Good > 0 || a.share == 1:
+		return nil
+	case c.Bad > 0:
+		r.Hollow = fmt.Errorf("rejected every row (%s); %s; mend the record type, the reader's options or the input", c.share(), c.commonest())
+	case len(a.damaged) > 0 && (a.takesRows || len(a.damaged) == a.files):
+		r.Hollow = fmt.Errorf("rejected %s, and has no record; the first: %s", a.shareOfFiles(), a.damaged[0].Reason)
+	default:
 		return nil
 	}
-	r.Hollow = fmt.Errorf("rejected every row (%s); %s; mend the record type, the reader's options or the input", c.share(), c.commonest())
 	if r.Survey.Replaced != "" {
 		return fmt.Errorf("%s is not replaced, since this reader %w", r.Survey.Replaced, r.Hollow)
 	}

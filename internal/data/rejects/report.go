@@ -43,10 +43,10 @@ func idOf(s fileio.Split) splitID { return splitID{s.Path, s.Start} }
 // once it has told of every field.
 func (a *audit) read(t *graph.Task, s fileio.Split, emit func(unsafe.Pointer)) (err error) {
 	found := report{Split: idOf(s)}
-	if a.aside != nil || !a.Roll.isFull() {
+	if a.takesRows || !a.Roll.isFull() {
 		defer func() { a.tell(t, found) }()
 	}
-	if a.aside != nil {
+	if a.takesRows {
 		err = a.aside.read(t, s, emit, &found)
 	} else {
 		_, err = a.Read(t, s, emit, nil)
@@ -110,14 +110,9 @@ type reports struct {
 func (rs *reports) open(app *graph.Application, partitions [][]fileio.Split) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	rs.app, rs.splits, rs.files, rs.bySplit = app, 0, 0, map[splitID]report{}
-	var path string
+	rs.app, rs.splits, rs.files, rs.bySplit = app, 0, countFiles(partitions), map[splitID]report{}
 	for _, partition := range partitions {
-		for _, s := range partition {
-			if rs.splits++; s.Path != path {
-				path, rs.files = s.Path, rs.files+1
-			}
-		}
+		rs.splits += len(partition)
 	}
 }
 

@@ -19,7 +19,7 @@ type writing struct {
 	Parts  [][]badSplit
 }
 
-// badSplit is a split that has bad rows.
+// badSplit is a split that has bad rows, or a damaged file, which counts none.
 type badSplit struct {
 	Split   fileio.Split
 	Before  int64 // lines
@@ -30,7 +30,11 @@ type badSplit struct {
 func (a *aside) writePart(t *graph.Task, partition int, w writing) []byte {
 	return writer.WritePartition(t, a.Node, w.Output, partition, func(emit func(unsafe.Pointer)) {
 		for _, s := range w.Parts[partition] {
-			a.stored.Add(s.Rows)
+			if s.Rows > 0 {
+				a.stored.Add(s.Rows)
+			} else {
+				a.storedFiles.Add(1)
+			}
 			fileio.Must(t, a.Node, a.eachReject(t, s, func(r reject) {
 				r.Path, r.Line = s.Split.Path, s.Before+r.Line
 				emit(unsafe.Pointer(&r))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"sync"
 
@@ -72,12 +73,8 @@ var marks = []struct {
 
 const longestMark = 4
 
-// unreadable names, by their first bytes, formats that are often mistaken for text.
-var unreadable = map[string]string{
-	"PK\x03\x04":       "a zip archive or a spreadsheet",
-	"\xfd7zX":          "compressed with xz",
-	"\x04\x22\x4d\x18": "compressed with LZ4",
-}
+// ErrParquet is in the error for a Parquet file.
+var ErrParquet = errors.New("read it with parquet.Read")
 
 // encodingOf returns the encoding of a file that starts with head, and the length of its mark.
 func (c Config) encodingOf(head []byte) (encoding.Encoding, int) {
@@ -100,12 +97,15 @@ func (c Config) CanCut(ctx context.Context, f fileio.File) (bool, error) {
 		return false, err
 	}
 	defer file.Close()
-	head := make([]byte, longestMark)
+	head := make([]byte, fileio.SniffBytes)
 	n, err := file.ReadAt(head, 0)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return false, err
 	}
-	enc, mark := c.encodingOf(head[:n])
+	if head = head[:n]; f.Sniff(head) != fileio.Uncompressed || fileio.PackingOf(f.Path, head) != "" {
+		return false, nil
+	}
+	enc, mark := c.encodingOf(head)
 	if _, oneByte := c.Encoding.(*charmap.Charmap); oneByte {
 		return mark == 0, nil // later splits would not see the mark that overrules the option
 	}
@@ -118,9 +118,9 @@ func isUTF8(enc encoding.Encoding) bool { return enc == nil || enc == unicode.UT
 type Stream struct {
 	text     io.Reader
 	raw      section
-	unpacked io.ReadCloser // nil unless the file is compressed
-	peeker   *bufio.Reader // nil unless it starts at the top
-	mark     int           // the length of the byte order mark that was dropped
+	unpacked io.ReadCloser   // nil unless the file is compressed
+	peekers  []*bufio.Reader // on the top of the file, and on that of its text if it is compressed
+	mark     int             // the length of the byte order mark that was dropped
 	encoding encoding.Encoding
 	decoded  bool // from an encoding other than UTF-8
 	isLast   bool // it runs to the size at which the file was listed
@@ -141,14 +141,14 @@ func (c Config) Open(t *graph.Task, f fileio.File) (*Stream, error) {
 // stream takes over file, and closes it if it fails.
 func (c Config) stream(t *graph.Task, f fileio.File, file *fileio.OpenFile, start, end int64) (*Stream, error) {
 	s := &Stream{raw: section{task: t, counted: &t.Metrics.InputBytes, path: f.Path, file: file, left: end - start}, isLast: end == f.Size}
-	if err := s.open(c, start); err != nil {
+	if err := s.open(c, f, start); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Stream) open(c Config, start int64) error {
+func (s *Stream) open(c Config, f fileio.File, start int64) error {
 	s.text = &s.raw
 	if s.raw.left == 0 {
 		return nil
@@ -156,38 +156,59 @@ func (s *Stream) open(c Config, start int64) error {
 	if _, err := s.raw.file.Seek(start, io.SeekStart); err != nil {
 		return err
 	}
-	if compression := fileio.CompressionOf(s.raw.path); compression != fileio.Uncompressed {
-		unpacked, err := compression.NewReader(bufio.NewReaderSize(s.text, int(min(s.raw.left, blockSize))), zstdWindow(s.raw.task))
-		if err != nil {
-			return s.explain(err)
-		}
-		s.text, s.unpacked = unpacked, unpacked
-	}
 	enc := c.Encoding
 	if start == 0 {
-		peeker := peekers.Get().(*bufio.Reader)
-		peeker.Reset(s.text)
-		s.peeker = peeker
-		head, err := peeker.Peek(longestMark)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return s.explain(err)
-		}
-		if start := string(head); strings.HasPrefix(start, "\x1f\x8b\x08") || start == "\x28\xb5\x2f\xfd" {
-			return graph.Final(fmt.Errorf("%s holds compressed data, not text; end its name in .gz or .zst, or unpack it", s.raw.path))
-		}
-		if format, packed := unreadable[string(head)]; packed {
-			return graph.Final(fmt.Errorf("%s is %s, not text; unpack or export it first", s.raw.path, format))
-		}
-		enc, s.mark = c.encodingOf(head)
-		if _, err := peeker.Discard(s.mark); err != nil {
+		head, err := s.unpack(f)
+		if err != nil {
 			return err
 		}
-		s.text = peeker
+		enc, s.mark = c.encodingOf(head)
+		if _, err := s.peekers[len(s.peekers)-1].Discard(s.mark); err != nil {
+			return err
+		}
 	}
 	if !isUTF8(enc) {
 		s.text, s.encoding, s.decoded = enc.NewDecoder().Reader(s.text), enc, true
 	}
 	return nil
+}
+
+// unpack starts at the top of a file, and returns that of its text.
+func (s *Stream) unpack(f fileio.File) (head []byte, err error) {
+	if head, err = s.peek(); err != nil {
+		return nil, err
+	}
+	if compression := f.Sniff(head); compression != fileio.Uncompressed {
+		unpacked, err := compression.NewReader(bufio.NewReaderSize(s.text, int(min(f.Size, blockSize))), zstdWindow(s.raw.task))
+		if err != nil {
+			return nil, s.explain(err)
+		}
+		s.text, s.unpacked = unpacked, unpacked
+		if head, err = s.peek(); err != nil {
+			return nil, err
+		} else if fileio.CompressionIn(head, math.MaxInt64) != fileio.Uncompressed {
+			return nil, graph.Final(fmt.Errorf("%s holds compressed data inside compressed data, not text; unpack it once first", f.Path))
+		}
+	}
+	switch packing := fileio.PackingOf(f.Path, head); packing {
+	case "":
+		return head, nil
+	case fileio.ParquetName:
+		return nil, graph.Final(fmt.Errorf("%s is %s, not text; %w", f.Path, packing, ErrParquet))
+	default:
+		return nil, graph.Final(fmt.Errorf("%s is %s, not text; unpack or export it first", f.Path, packing))
+	}
+}
+
+func (s *Stream) peek() ([]byte, error) {
+	peeker := peekers.Get().(*bufio.Reader)
+	peeker.Reset(s.text)
+	s.text, s.peekers = peeker, append(s.peekers, peeker)
+	head, err := peeker.Peek(fileio.SniffBytes)
+	if err != nil && (err != io.EOF || s.raw.err != nil) { //nolint:errorlint // a reader ends with io.EOF itself
+		return nil, s.explain(err)
+	}
+	return head, nil
 }
 
 func (s *Stream) Read(p []byte) (int, error) {
@@ -206,7 +227,7 @@ func (s *Stream) explain(err error) error {
 	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 		return errZstdWindow(s.raw.task, s.raw.path)
 	}
-	return graph.Final(fmt.Errorf("%s cannot be decompressed: %w; it is cut short, damaged or wrongly named", s.raw.path, err))
+	return fileio.Damaged(fmt.Errorf("%s cannot be decompressed: %w; it is cut short, damaged or wrongly named", s.raw.path, err))
 }
 
 // Close closes the file.
@@ -214,11 +235,11 @@ func (s *Stream) Close() {
 	if s.unpacked != nil {
 		s.unpacked.Close()
 	}
-	if s.peeker != nil {
-		s.peeker.Reset(nil)
-		peekers.Put(s.peeker)
-		s.peeker = nil
+	for _, peeker := range s.peekers {
+		peeker.Reset(nil)
+		peekers.Put(peeker)
 	}
+	s.peekers = nil
 	s.raw.file.Close()
 }
 

@@ -55,7 +55,7 @@ func (rows Rows) Reader(n *graph.Node) fileio.Reader {
 	if _, numbered := rejects.Option.Of(n); numbered || rows.Quoting != nil {
 		reader.Align = cutter.aligner(n)
 	}
-	return rejects.Format{Unit: "line", Roll: rows.Roll, Tag: rows.Tag, Read: func(t *graph.Task, s fileio.Split, emit func(unsafe.Pointer), bad func(BadRow) error) (int64, error) {
+	return rejects.Format{Unit: "line", Verify: rows.Config.Verify, Roll: rows.Roll, Tag: rows.Tag, Read: func(t *graph.Task, s fileio.Split, emit func(unsafe.Pointer), bad func(BadRow) error) (int64, error) {
 		s, lines, err := cutter.open(t, rows.Config, s)
 		if lines == nil {
 			return 0, err

@@ -95,6 +95,11 @@ func (r *Resolver) Lineage() (nodes []*Node) {
 	return nodes[1:]
 }
 
+// IsOrigin reports whether a [Resolver.Lineage] goes no further back than the node.
+func (n *Node) IsOrigin() bool {
+	return len(n.Inputs) == 0 && n.source == 0 || n.Recalls() && n.Resolved() != nil
+}
+
 // GoesByOrder reports whether a resolved node's records, or their partitions, depend on the order of its input.
 func (n *Node) GoesByOrder() bool {
 	done := n.Resolved()
