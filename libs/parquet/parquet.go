@@ -1,10 +1,11 @@
 // Package parquet reads and writes Parquet files as structs.
 //
-// Patterns, output folders and options are those of package [files]. Every value is converted exactly, or
+// Patterns, output folders and options are those of package [files]. Every value that is read is converted exactly, or
 // the job fails with the file, the column and what to change.
 //
-// Each exported field is a column. A pointer, slice or map is nil for a null; a slice is a list, a map a
-// map, and a struct a group. A pointer is nil too where a file lacks its column. The fields of an embedded struct count as the outer one's. A tag gives the
+// Each exported field is a column. A slice is a list, a map a map, and a struct a group. The fields of an embedded
+// struct count as the outer one's. A pointer, slice or map is nil for a null, and an [rdd.Optional] or an sql.Null type
+// is its value or a null. A pointer or such a type is null too where a file lacks its column. A tag gives the
 // column's name, or "-" for none, and then any of these:
 //
 //	decimal(2:18)            scale and precision; an integer counts the last place, so 1234 is 12.34
@@ -15,7 +16,11 @@
 //	optional                 a null reads as the zero value, and the zero value is written as a null
 //	missingok                a file may lack the column, which then reads as the zero value
 //
-// On a slice or a map, the first four describe the elements or values.
+// On a slice or a map, the first four describe the elements or values. The options of the wick tag apply too.
+//
+// A time with no date or timestamp option is written in microseconds, and its nanoseconds are dropped. With one, a
+// time that is finer than its column fails the write. A [time.Duration] takes its unit from what Arrow or Spark has
+// noted in the file, and otherwise counts nanoseconds.
 package parquet
 
 import (

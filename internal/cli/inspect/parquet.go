@@ -120,7 +120,7 @@ var sized = map[string]leaf{
 
 var byClass = map[schema.Class]leaf{
 	schema.Bool: boolLeaf, schema.Text: stringLeaf, schema.UUID: stringLeaf, schema.Decimal: stringLeaf, schema.Binary: bytesLeaf,
-	schema.Date: timeLeaf, schema.Timestamp: timeLeaf, schema.TimeOfDay: durationLeaf,
+	schema.Date: timeLeaf, schema.Timestamp: timeLeaf, schema.TimeOfDay: durationLeaf, schema.Duration: durationLeaf,
 }
 
 // ofScalars makes s the widest of the columns' types, with a tag if they agree on one.

@@ -69,7 +69,7 @@ func parseEpoch(text string, places int, style *Style) (time.Time, error) {
 	t := time.Unix(seconds, nanos).UTC()
 	if t.Unix() < firstSecond || t.Unix() >= endSecond {
 		return time.Time{}, Unfit(fmt.Sprintf("is outside the years 0 to 9999 if it counts %s since 1970; %s",
-			epochUnits[places/3].name, epochAdvice(n.size(exponent))))
+			epochUnits[places/3].name, EpochAdvice(n.size(exponent))))
 	}
 	return t, nil
 }
@@ -99,7 +99,8 @@ func likelyUnit(size float64) (unit int, seconds float64) {
 	return unit, size
 }
 
-func epochAdvice(size float64) string {
+// EpochAdvice names the tag that suits a number of that size.
+func EpochAdvice(size float64) string {
 	unit, _ := likelyUnit(size)
 	return fmt.Sprintf("if it counts %s since 1970, tag the field `wick:%q`", epochUnits[unit].name, epochUnits[unit].option)
 }
@@ -115,7 +116,7 @@ func explainNumber(text string, err error) error {
 		return err
 	}
 	size := n.size(exponent)
-	advice := epochAdvice(size)
+	advice := EpochAdvice(size)
 	for _, layout := range digitLayouts {
 		if t, err := time.Parse(layout, text); err == nil && 1900 <= t.Year() && t.Year() < 2100 {
 			advice = fmt.Sprintf("if its digits spell a date, give files.TimeLayout(%q), and %s", layout, advice)

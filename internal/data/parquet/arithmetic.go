@@ -222,7 +222,7 @@ func toDuration(from *columnType, to *schema.Type) arithmetic {
 	return arithmetic{
 		quick: rescale(int64(from.Unit), int64(time.Nanosecond), math.MaxInt64, math.MinInt64, math.MaxInt64),
 		exact: func(v pq.Value) (int64, error) {
-			return 0, fmt.Errorf("%d times %v is no time of day, and does not fit a %v", from.integer(v), from.Unit, to.Go)
+			return 0, fmt.Errorf("%d times %v does not fit a %v, which reaches 292 years; make field %s an int64", from.integer(v), from.Unit, to.Go, to.Where)
 		},
 	}
 }

@@ -44,16 +44,16 @@ func TestQuickArithmeticAgreesWithTheExact(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	columns := []columnType{{schema.Scalar{Class: schema.Date, Unit: schema.Day}, pq.Int32}}
+	columns := []columnType{{Scalar: schema.Scalar{Class: schema.Date, Unit: schema.Day}, physical: pq.Int32}}
 	for _, physical := range []pq.Kind{pq.Int32, pq.Int64} {
-		columns = append(columns, columnType{schema.Scalar{Class: schema.Signed}, physical}, columnType{schema.Scalar{Class: schema.Unsigned}, physical})
+		columns = append(columns, columnType{Scalar: schema.Scalar{Class: schema.Signed}, physical: physical}, columnType{Scalar: schema.Scalar{Class: schema.Unsigned}, physical: physical})
 	}
 	for _, scale := range []int{0, 2, 5, 11, 23} {
 		decimal := schema.Scalar{Class: schema.Decimal, Scale: scale}
-		columns = append(columns, columnType{decimal, pq.Int64}, columnType{decimal, pq.ByteArray})
+		columns = append(columns, columnType{Scalar: decimal, physical: pq.Int64}, columnType{Scalar: decimal, physical: pq.ByteArray})
 	}
 	for _, unit := range []time.Duration{time.Millisecond, time.Nanosecond} {
-		columns = append(columns, columnType{schema.Scalar{Class: schema.Timestamp, Unit: unit}, pq.Int64})
+		columns = append(columns, columnType{Scalar: schema.Scalar{Class: schema.Timestamp, Unit: unit}, physical: pq.Int64})
 	}
 	words := edgeWords()
 	for _, from := range columns {

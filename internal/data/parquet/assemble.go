@@ -43,12 +43,13 @@ func (s *scanner) bind(t *schema.Type, c *pq.Column, name string, at levels) (fi
 	if c.Repeated() { // a list without the usual groups round it
 		fill, err = s.bindList(t, c, c, name, inner)
 	} else {
+		t = asStored(t, c)
 		fill, err = s.bindContent(t, c, name, inner)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if fill = behindPointer(t, fill); c.Optional() {
+	if fill = markingPresent(t, fill); c.Optional() {
 		fill = s.unlessNull(t, name, s.cursors[first], at, fill)
 	}
 	return fill, nil
@@ -121,7 +122,14 @@ func (s *scanner) bindLeaf(t *schema.Type, column *pq.Column, name string, at le
 	if err != nil {
 		return nil, s.damaged(c, err)
 	}
-	if c.converter, err = newConverter(&c.from, t); err != nil {
+	switch err = s.meanings.interpret(&c.from, column, t); {
+	case err != nil:
+	case t.Holds == schema.Timestamp && c.from.isInteger() && !c.from.countsUnits():
+		err = s.file.footer.lacksEpoch(c, t)
+	default:
+		c.converter, err = newConverter(&c.from, t)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("column %q: %w", name, err)
 	}
 	s.cursors = append(s.cursors, c)
@@ -153,13 +161,21 @@ func (s *scanner) bindFields(t *schema.Type, c *pq.Column, prefix string, at lev
 	return fields, nil
 }
 
+func mayLack(f schema.Field) bool {
+	return f.MissingOK || !f.Required && (f.Pointer || f.Flagged != nil)
+}
+
 // checkMissing takes a field that nothing fills, and the group that lacks its column.
 func checkMissing(f schema.Field, c *pq.Column, prefix string) error {
-	if f.MissingOK || f.Pointer {
+	if mayLack(f) {
 		return nil
 	}
+	advice := "make the field a pointer or tag it `wick:\"missingok\"`"
+	if f.Required {
+		advice = "drop its tag option required"
+	}
 	return fmt.Errorf("there is no column %q for field %s, only %.500s; name the right one in the field's tag, "+
-		"or, if older files lack it, make the field a pointer or add the tag option missingok", prefix+f.Name, f.Where, strings.Join(childNames(c), ", "))
+		"or, if older files lack it, %s", prefix+f.Name, f.Where, strings.Join(childNames(c), ", "), advice)
 }
 
 func (s *scanner) bindList(t *schema.Type, repeated, element *pq.Column, name string, at levels) (fill filler, err error) {
@@ -168,8 +184,9 @@ func (s *scanner) bindList(t *schema.Type, repeated, element *pq.Column, name st
 	}
 	inner, first := at.inRepeated(), len(s.cursors)
 	if element == repeated {
-		fill, err = s.bindContent(t.Elem, element, name, inner)
-		fill = behindPointer(t.Elem, fill)
+		elem := asStored(t.Elem, element)
+		fill, err = s.bindContent(elem, element, name, inner)
+		fill = markingPresent(elem, fill)
 	} else {
 		fill, err = s.bind(t.Elem, element, name, inner)
 	}

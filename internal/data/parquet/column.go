@@ -1,9 +1,7 @@
 package parquet
 
 import (
-	"fmt"
 	"reflect"
-	"slices"
 	"time"
 
 	pq "github.com/parquet-go/parquet-go"
@@ -12,10 +10,13 @@ import (
 	"github.com/wick/wick/internal/data/schema"
 )
 
-// columnType is a leaf column's logical and physical type.
+// columnType is a leaf column's logical and physical type. Integers may have a Unit too; see [meaning.unitFor].
 type columnType struct {
 	schema.Scalar
 	physical pq.Kind
+	calendar calendar
+	// truncates says that a time which is finer than the Unit is written all the same.
+	truncates bool
 }
 
 // recordOf maps the type of a record, all of which must fit.
@@ -24,14 +25,7 @@ func recordOf(t reflect.Type) (*schema.Type, error) {
 	if err != nil {
 		return nil, err
 	}
-	if record.Err == nil && hasFlag(record) {
-		return record, fmt.Errorf("%v has an rdd.Optional or an sql.Null type; use a pointer", t)
-	}
 	return record, record.Err
-}
-
-func hasFlag(t *schema.Type) bool {
-	return t != nil && (t.Flagged != nil || hasFlag(t.Elem) || slices.ContainsFunc(t.Fields, func(f schema.Field) bool { return hasFlag(f.Type) }))
 }
 
 // columnOf returns the column that a leaf is written as.
@@ -89,7 +83,7 @@ func typeOfColumn(t pq.Type) columnType {
 	case *format.DecimalType:
 		c.Class, c.Scale, c.Precision = schema.Decimal, int(a.Scale), int(a.Precision)
 	case *format.DateType:
-		c = columnType{schema.Scalar{Class: schema.Date, Unit: schema.Day}, pq.Int32}
+		c = columnType{Scalar: schema.Scalar{Class: schema.Date, Unit: schema.Day}, physical: pq.Int32}
 	case *format.TimestampType:
 		c.Class, c.Unit, c.Local = schema.Timestamp, a.Unit.Value.Duration(), !a.IsAdjustedToUTC
 	case *format.TimeType:

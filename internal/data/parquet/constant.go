@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	pq "github.com/parquet-go/parquet-go"
 
@@ -21,9 +22,11 @@ func (s *scanner) bindFolders() error {
 	for _, folder := range folders {
 		s.record.Note(folder.Key)
 	}
+	named := false
 	for n := range s.fields {
 		f := &s.fields[n]
 		if f.cursor != nil {
+			named = true
 			continue
 		}
 		var err error
@@ -31,11 +34,16 @@ func (s *scanner) bindFolders() error {
 		if f.fill = nil; !found {
 			err = checkMissing(f.Field, s.root, "")
 		} else {
+			named = true
 			f.fill, err = folderFiller(f.Field, folder, s.refuse)
 		}
 		if err != nil {
 			return err
 		}
+	}
+	if !named {
+		return fmt.Errorf("it has none of the columns of %s, only %.500s; name the right ones in the fields' tags, or give a pattern that leaves the file out",
+			s.record.Where, strings.Join(childNames(s.root), ", "))
 	}
 	s.foldersBound = true
 	return nil
@@ -69,7 +77,7 @@ func folderFiller(f schema.Field, folder fileio.FolderValue, refuse func(slot in
 	var one vector
 	c.convert(&one, rawOf(column, v), false)
 	refuseValue := func(i int, value string, cause error) { refuse(i, fault{folder.Key, value, cause}) }
-	return behindPointer(f.Type, func(to slots) {
+	return markingPresent(f.Type, func(to slots) {
 		values := picks{table: &one, indexes: zeros[:len(to.at)]}
 		for i := 0; len(one.misfits) > 0 && i < len(to.at); i++ {
 			values.misfits = append(values.misfits, misfit{i, v})

@@ -80,29 +80,30 @@ var (
 
 func TestExactConversions(t *testing.T) {
 	runAll(t, map[string]conversion{
-		"narrower integer":       becomes(plain[int64]{-128}, plain[int8]{-128}),
-		"large uint32 widens":    becomes(plain[uint32]{math.MaxUint32}, plain[int64]{math.MaxUint32}),
-		"integer to float":       becomes(plain[int64]{1 << 53}, plain[float64]{1 << 53}),
-		"narrower float":         becomes(plain[float64]{0.5}, plain[float32]{0.5}),
-		"value to pointer":       becomes(plain[int64]{0}, plain[*int64]{new(int64(0))}),
-		"pointer to value":       becomes(plain[*string]{new("a")}, plain[string]{"a"}),
-		"null to optional":       becomes(plain[*int64]{}, optional[int64]{}),
-		"optional zero to null":  becomes(optional[int64]{}, plain[*int64]{}),
-		"larger scale":           becomes(cents[int32]{-5}, mills[int64]{-50}),
-		"smaller scale":          becomes(mills[int64]{-1230}, cents[int32]{-123}),
-		"decimal to text":        becomes(cents[int32]{-5}, plain[string]{"-0.05"}),
-		"wide decimal to text":   becomes(mills[string]{"-123456789012345678901234567.8"}, plain[string]{"-123456789012345678901234567.800"}),
-		"decimal to float":       becomes(cents[int32]{1990}, plain[float64]{19.9}),
-		"float to decimal":       becomes(cents[float64]{19.9}, cents[int64]{1990}),
-		"big.Int to decimal":     becomes(mills[*big.Int]{big.NewInt(7)}, plain[string]{"7.000"}),
-		"finer unit":             becomes(millis[int64]{-1}, nanos[int64]{-1_000_000}),
-		"coarser unit":           becomes(nanos[int64]{-1_000_000}, millis[int64]{-1}),
-		"ticks to time":          becomes(millis[int64]{landing.UnixMilli()}, plain[time.Time]{landing}),
-		"zero time":              becomes(plain[time.Time]{}, plain[time.Time]{}),
-		"date to time":           becomes(days[int32]{-165}, plain[time.Time]{midnight}),
-		"date in another zone":   becomes(days[time.Time]{time.Date(1969, 7, 20, 0, 0, 0, 0, tokyo)}, days[int32]{-165}),
-		"no zone keeps the hour": becomes(clock[time.Time]{landing.In(tokyo)}, plain[time.Time]{landing.Add(9 * time.Hour)}),
-		"map to sorted entries":  becomes(plain[map[string]int]{map[string]int{"b": 2, "a": 1}}, plain[[]rdd.Pair[string, int]]{[]rdd.Pair[string, int]{rdd.KV("a", 1), rdd.KV("b", 2)}}),
+		"narrower integer":         becomes(plain[int64]{-128}, plain[int8]{-128}),
+		"large uint32 widens":      becomes(plain[uint32]{math.MaxUint32}, plain[int64]{math.MaxUint32}),
+		"integer to float":         becomes(plain[int64]{1 << 53}, plain[float64]{1 << 53}),
+		"narrower float":           becomes(plain[float64]{0.5}, plain[float32]{0.5}),
+		"value to pointer":         becomes(plain[int64]{0}, plain[*int64]{new(int64(0))}),
+		"pointer to value":         becomes(plain[*string]{new("a")}, plain[string]{"a"}),
+		"null to optional":         becomes(plain[*int64]{}, optional[int64]{}),
+		"optional zero to null":    becomes(optional[int64]{}, plain[*int64]{}),
+		"larger scale":             becomes(cents[int32]{-5}, mills[int64]{-50}),
+		"smaller scale":            becomes(mills[int64]{-1230}, cents[int32]{-123}),
+		"decimal to text":          becomes(cents[int32]{-5}, plain[string]{"-0.05"}),
+		"wide decimal to text":     becomes(mills[string]{"-123456789012345678901234567.8"}, plain[string]{"-123456789012345678901234567.800"}),
+		"decimal to float":         becomes(cents[int32]{1990}, plain[float64]{19.9}),
+		"float to decimal":         becomes(cents[float64]{19.9}, cents[int64]{1990}),
+		"big.Int to decimal":       becomes(mills[*big.Int]{big.NewInt(7)}, plain[string]{"7.000"}),
+		"finer unit":               becomes(millis[int64]{-1}, nanos[int64]{-1_000_000}),
+		"coarser unit":             becomes(nanos[int64]{-1_000_000}, millis[int64]{-1}),
+		"ticks to time":            becomes(millis[int64]{landing.UnixMilli()}, plain[time.Time]{landing}),
+		"zero time":                becomes(plain[time.Time]{}, plain[time.Time]{}),
+		"no tag drops nanoseconds": becomes(plain[[]time.Time]{[]time.Time{landing.Add(1999)}}, plain[[]time.Time]{[]time.Time{landing.Add(1000)}}),
+		"date to time":             becomes(days[int32]{-165}, plain[time.Time]{midnight}),
+		"date in another zone":     becomes(days[time.Time]{time.Date(1969, 7, 20, 0, 0, 0, 0, tokyo)}, days[int32]{-165}),
+		"no zone keeps the hour":   becomes(clock[time.Time]{landing.In(tokyo)}, plain[time.Time]{landing.Add(9 * time.Hour)}),
+		"map to sorted entries":    becomes(plain[map[string]int]{map[string]int{"b": 2, "a": 1}}, plain[[]rdd.Pair[string, int]]{[]rdd.Pair[string, int]{rdd.KV("a", 1), rdd.KV("b", 2)}}),
 	})
 }
 
@@ -139,19 +140,20 @@ type tree struct{ Children []tree }
 
 func TestWhatCannotBeWrittenExactlyFails(t *testing.T) {
 	runAll(t, map[string]conversion{
-		"nanoseconds":     unwritable(plain[time.Time]{landing.Add(1)}, "record 1", `column "V"`, "timestamp(nanosecond)"),
-		"year 1 in nanos": unwritable(nanos[time.Time]{}, "outside the range"),
-		"date with time":  unwritable(days[time.Time]{landing}, "midnight"),
-		"too many days":   unwritable(days[int64]{1 << 40}, "outside the range"),
-		"too many digits": unwritable(cents[int64]{1_000_000_000}, "10000000.00 has more digits"),
-		"too many places": unwritable(cents[float64]{0.125}, "more places"),
-		"not a number":    unwritable(cents[string]{"1,5"}, "not a decimal"),
-		"not UTF-8":       unwritable(plain[string]{"\xff"}, "[]byte"),
-		"not a struct":    unwritable("line", "use a struct"),
-		"no columns":      unwritable(struct{ hidden int }{1}, "no exported field"),
-		"recursive":       unwritable(tree{}, "holds itself"),
-		"complex number":  unwritable(plain[complex128]{}, "field plain.V", `parquet:"-"`),
-		"wrong tag":       unwritable(days[string]{}, "cannot hold date"),
+		"nanoseconds":          unwritable(millis[time.Time]{landing.Add(1)}, "record 1", `column "V"`, "timestamp(nanosecond)"),
+		"nanoseconds in a key": unwritable(plain[map[time.Time]bool]{map[time.Time]bool{landing.Add(1): true}}, "truncate it"),
+		"year 1 in nanos":      unwritable(nanos[time.Time]{}, "outside the range"),
+		"date with time":       unwritable(days[time.Time]{landing}, "midnight"),
+		"too many days":        unwritable(days[int64]{1 << 40}, "outside the range"),
+		"too many digits":      unwritable(cents[int64]{1_000_000_000}, "10000000.00 has more digits"),
+		"too many places":      unwritable(cents[float64]{0.125}, "more places"),
+		"not a number":         unwritable(cents[string]{"1,5"}, "not a decimal"),
+		"not UTF-8":            unwritable(plain[string]{"\xff"}, "[]byte"),
+		"not a struct":         unwritable("line", "use a struct"),
+		"no columns":           unwritable(struct{ hidden int }{1}, "no exported field"),
+		"recursive":            unwritable(tree{}, "holds itself"),
+		"complex number":       unwritable(plain[complex128]{}, "field plain.V", `parquet:"-"`),
+		"wrong tag":            unwritable(days[string]{}, "cannot hold date"),
 		"unknown option": unwritable(struct {
 			V int `parquet:",decimal"`
 		}{}, "unknown tag option"),
@@ -194,7 +196,11 @@ func TestAColumnThatOlderFilesLack(t *testing.T) {
 	full := newer{2, new("half"), address{"Oslo", new("0150")}, &address{City: "Bergen"}}
 	old, recent := written(t, s, older{ID: 1}), written(t, s, full)
 	equal(t, collect(t, reading[newer](s, old+","+recent)), []newer{{ID: 1}, full})
-	equal(t, collect(t, reading[struct{ Coupon *string }](s, old)), []struct{ Coupon *string }{{}})
+	fails(t, reading[struct{ Coupon *string }](s, recent+","+old), old, "none of the columns", "only ID, Home")
+	fails(t, reading[struct {
+		ID     int
+		Coupon *string `wick:"required"`
+	}](s, old), old, `"Coupon"`, "required")
 	fails(t, reading[struct{ Coupon string }](s, recent+","+old), old, `"Coupon"`)
 }
 

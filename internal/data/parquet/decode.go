@@ -36,9 +36,13 @@ func newConverter(from *columnType, to *schema.Type) (*converter, error) {
 	c := &converter{from: from, place: placerOf(to), copies: to.OwnText || to.Holds == schema.Binary}
 	own, tagged := to.Holds, to.Column.Class
 	whole := from.Class == schema.Signed || from.Class == schema.Unsigned || from.Class == schema.Decimal && from.Scale == 0
-	moment := from.Class == schema.Date || from.Class == schema.Timestamp
+	moment := isMoment(from.Class)
 	switch {
 	case from.Class == schema.OnlyNulls:
+	case isDuration(to) && (from.Class == schema.TimeOfDay || from.countsUnits()):
+		c.byArithmetic(toDuration(from, to))
+	case own == schema.Timestamp && from.countsUnits():
+		c.byEpoch()
 	case own == schema.Bool && from.Class == schema.Bool:
 		c.byArithmetic(arithmetic{quick: unchanged})
 	case own == schema.Signed && tagged == schema.Decimal && (whole || from.Class == schema.Decimal),
@@ -50,10 +54,8 @@ func newConverter(from *columnType, to *schema.Type) (*converter, error) {
 		c.byArithmetic(toFloat(from, to))
 	case own == schema.Timestamp && moment:
 		c.convert, c.explain = c.toTimes, func(pq.Value) error { return errInfinite }
-	case (tagged == schema.Date || tagged == schema.Timestamp) && moment:
+	case isMoment(tagged) && (moment || from.countsUnits()):
 		c.byArithmetic(toTicks(from, to))
-	case to.Go == reflect.TypeFor[time.Duration]() && from.Class == schema.TimeOfDay:
-		c.byArithmetic(toDuration(from, to))
 	case own == schema.Text && (from.Class == schema.Decimal || from.Class == schema.UUID || whole && tagged == schema.Decimal):
 		c.bySpelling()
 	case own == schema.Text && (from.Class == schema.Text || from.Class == schema.Binary),
@@ -61,6 +63,9 @@ func newConverter(from *columnType, to *schema.Type) (*converter, error) {
 		c.byBytes(to.Go)
 	default:
 		return nil, fmt.Errorf("it holds %v, and field %s is a %v; make that %s", from, to.Where, to.Go, from.GoTypes())
+	}
+	if from.calendar != gregorian {
+		c.rebase()
 	}
 	return c, nil
 }

@@ -39,30 +39,30 @@ func Describe(t *graph.Task, listed fileio.File) (Description, error) {
 	if err := f.open(t, listed, listed.Size); err != nil {
 		return Description{}, err
 	}
-	metadata, err := f.footer.metadata()
-	if err != nil {
-		return Description{}, f.damaged(err)
-	}
-	groups := describer(metadata.RowGroups)
-	d := Description{Rows: metadata.NumRows, RowGroups: len(groups)}
-	for _, group := range groups {
-		for _, chunk := range group.Columns {
-			if codec := chunk.MetaData.Codec.String(); !slices.Contains(d.Codecs, codec) {
+	d := Description{RowGroups: len(f.footer.groups)}
+	for _, group := range f.footer.groups {
+		d.Rows += group.rows
+		for _, chunk := range group.chunks {
+			if codec := chunk.codec.String(); !slices.Contains(d.Codecs, codec) {
 				d.Codecs = append(d.Codecs, codec)
 			}
 		}
 	}
+	file := describer{f.footer.groups, f.footer.readMeanings()}
 	for _, c := range f.footer.root.Columns() {
-		d.Columns = append(d.Columns, groups.column(c))
+		d.Columns = append(d.Columns, file.column(c))
 	}
 	return d, nil
 }
 
 // describer sees columns as the reader binds them.
-type describer []format.RowGroup
+type describer struct {
+	groups   []rowGroup
+	meanings meanings
+}
 
-func (groups describer) column(c *pq.Column) Described {
-	d := groups.content(c)
+func (file describer) column(c *pq.Column) Described {
+	d := file.content(c)
 	if c.Repeated() { // a list without the usual groups round it
 		d = holding(schema.List, d)
 	}
@@ -70,27 +70,27 @@ func (groups describer) column(c *pq.Column) Described {
 	return d
 }
 
-func (groups describer) content(c *pq.Column) Described {
+func (file describer) content(c *pq.Column) Described {
 	if c.Leaf() {
-		return groups.leaf(c)
+		return file.leaf(c)
 	}
 	repeated := repeatedChild(c)
 	if repeated == nil || !isCollection(c) {
-		return groups.group(schema.Struct, c)
+		return file.group(schema.Struct, c)
 	}
 	if _, isMap := c.Type().LogicalType().Value.(*format.MapType); isMap && len(repeated.Columns()) == 2 && repeated.Columns()[0].Leaf() {
-		return groups.group(schema.Map, repeated)
+		return file.group(schema.Map, repeated)
 	}
 	if element := elementOf(c, repeated); element != repeated {
-		return holding(schema.List, groups.column(element))
+		return holding(schema.List, file.column(element))
 	}
-	return holding(schema.List, groups.content(repeated))
+	return holding(schema.List, file.content(repeated))
 }
 
-func (groups describer) group(form schema.Form, c *pq.Column) Described {
+func (file describer) group(form schema.Form, c *pq.Column) Described {
 	var parts []Described
 	for _, child := range c.Columns() {
-		parts = append(parts, groups.column(child))
+		parts = append(parts, file.column(child))
 	}
 	return holding(form, parts...)
 }
@@ -105,15 +105,15 @@ func holding(form schema.Form, parts ...Described) Described {
 	return d
 }
 
-func (groups describer) leaf(c *pq.Column) Described {
-	d := Described{Scalar: typeOfColumn(c.Type()).Scalar, NoNulls: true}
-	for _, group := range groups {
-		if i := c.Index(); i >= 0 && i < len(group.Columns) {
-			chunk := &group.Columns[i].MetaData
+func (file describer) leaf(c *pq.Column) Described {
+	d := Described{Scalar: file.meanings.scalarOf(c), NoNulls: true}
+	for _, group := range file.groups {
+		if i := c.Index(); i >= 0 && i < len(group.chunks) {
+			facts, err := group.chunks[i].described()
 			// A count that is absent parses as 0 too, so it is believed only beside a bound.
-			counted := chunk.Statistics.MaxValue != nil || chunk.Statistics.Max != nil
-			d.NoNulls = d.NoNulls && counted && chunk.Statistics.NullCount == 0
-			d.Bytes += chunk.TotalCompressedSize
+			stats := &facts.MetaData.Statistics
+			d.NoNulls = d.NoNulls && err == nil && (stats.MaxValue != nil || stats.Max != nil) && stats.NullCount == 0
+			d.Bytes += group.chunks[i].size
 		}
 	}
 	return d

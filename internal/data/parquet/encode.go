@@ -25,7 +25,9 @@ var (
 // newStep settles all that does not depend on the other columns.
 func newStep(s *schema.Type, at place) step {
 	st := step{nullable: s.Nullable, pointer: s.Pointer, definition: byte(at.definition), depth: byte(at.repetition), offset: at.offset, name: at.name}
-	if kind := s.Go.Kind(); s.Nullable && !s.Pointer && kind != reflect.Slice && kind != reflect.Map {
+	if kind := s.Go.Kind(); s.Flagged != nil {
+		st.isZero = func(p unsafe.Pointer) bool { return !*s.Flag(p) }
+	} else if s.Nullable && !s.Pointer && kind != reflect.Slice && kind != reflect.Map {
 		st.isZero = zeroTest(s)
 	}
 	switch s.Form {
@@ -53,7 +55,7 @@ func (st *step) chooseOp(s *schema.Type) {
 	case s.Holds == schema.Text:
 		st.op = opString
 	case s.Holds == schema.Timestamp:
-		st.op = opTime
+		st.op, c.truncates = opTime, !s.Chosen
 	case s.Holds == schema.Binary && c.Length > 0:
 		st.op = opArray
 	case s.Holds == schema.Binary:

@@ -141,7 +141,11 @@ func (f *file) parseFooter(expected int64) error {
 			return err
 		}
 	}
-	return f.footer.parse(f.tail.from(end - length)[:length], maxParsed)
+	if err := f.footer.parse(f.tail.from(end - length)[:length], maxParsed); err != nil {
+		return err
+	}
+	f.footer.mendSizes(end - length)
+	return nil
 }
 
 func (f *file) readFooter(expected int64) error {

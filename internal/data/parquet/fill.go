@@ -33,9 +33,16 @@ func (s *scanner) leafFiller(c *cursor) filler {
 	}
 }
 
-// behindPointer makes a filler of values one of pointers to them, if the field is a pointer.
-func behindPointer(t *schema.Type, fill filler) filler {
-	if !t.Pointer {
+// markingPresent makes a filler of values set their flags too, or fill pointers to them, if the field has either.
+func markingPresent(t *schema.Type, fill filler) filler {
+	if t.Flagged != nil {
+		return func(to slots) {
+			for _, at := range to.at {
+				*t.Flag(to.address(at)) = true
+			}
+			fill(to)
+		}
+	} else if !t.Pointer {
 		return fill
 	}
 	slice := reflect.SliceOf(t.Go)
@@ -57,7 +64,7 @@ func (s *scanner) unlessNull(t *schema.Type, name string, c *cursor, outer level
 		if c.mayHave(outer.definition) {
 			buffer = sized(buffer, len(to.at))
 			present := keepPresent(buffer, to.at, c, outer)
-			if len(present) < len(to.at) && !t.Nullable {
+			if len(present) < len(to.at) && !t.Nullable && !t.Optional {
 				null, row := fault{column: name, cause: t.NullError()}, -1
 				for e, repetition := range c.repetitions {
 					if row += oneIf(repetition == 0); int(repetition) <= outer.repetition && int(c.definitions[e]) == outer.definition {

@@ -122,7 +122,7 @@ func (f *file) narrow(g *rowGroup, own rowRange, sieves []*sieve) (ranges []rowR
 func (f *file) passing(g *rowGroup, sieves []*sieve) []rowRange {
 	type lead struct {
 		*sieve
-		chunk  *format.ColumnChunk
+		chunk  *chunkFacts
 		sought []point
 		// paged says that the chunk's bounds are sound, and that some of what is between them fails.
 		paged bool
@@ -144,7 +144,7 @@ func (f *file) passing(g *rowGroup, sieves []*sieve) []rowRange {
 	}
 	ranges := []rowRange{{0, g.rows}}
 	for _, l := range leads {
-		if l.op == filter.Equal && l.placed && f.bloomLacks(&l.chunk.MetaData, l.column, l.sought) {
+		if l.op == filter.Equal && l.placed && f.bloomLacks(l.chunk, l.column, l.sought) {
 			return nil
 		}
 		var index format.ColumnIndex
@@ -158,7 +158,7 @@ func (f *file) passing(g *rowGroup, sieves []*sieve) []rowRange {
 	return ranges
 }
 
-func (f *file) readColumnIndex(c *format.ColumnChunk, index *format.ColumnIndex) bool {
+func (f *file) readColumnIndex(c *chunkFacts, index *format.ColumnIndex) bool {
 	at := chunk{indexStart: c.ColumnIndexOffset, indexSize: int64(c.ColumnIndexLength)}
 	if !f.hasIndex(&at) {
 		return false
@@ -169,7 +169,8 @@ func (f *file) readColumnIndex(c *format.ColumnChunk, index *format.ColumnIndex)
 }
 
 // bloomLacks reports whether a chunk has a Bloom filter, and that has none of the points.
-func (f *file) bloomLacks(c *format.ColumnMetaData, column *columnType, points []point) bool {
+func (f *file) bloomLacks(chunk *chunkFacts, column *columnType, points []point) bool {
+	c := &chunk.MetaData
 	if c.BloomFilterOffset <= 0 || c.BloomFilterOffset >= f.Size || len(column.spellings(points[0])) == 0 {
 		return false
 	}

@@ -5,6 +5,7 @@ import (
 	endian "encoding/binary"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 
 	"github.com/dustin/go-humanize"
@@ -34,8 +35,10 @@ func (e footerTooLarge) Error() string {
 // footer is the little that reading rows needs of a file's metadata. It can be parsed into again, and then keeps
 // its root if the schema is the same. The numbers of fields here are those in the format's parquet.thrift.
 type footer struct {
-	encoded []byte
-	groups  []rowGroup
+	encoded   []byte
+	groups    []rowGroup
+	notes     notes
+	createdBy string
 
 	root   *pq.Column
 	leaves int
@@ -59,16 +62,21 @@ type chunk struct {
 	pages                 []format.PageLocation // of the offset index, once that has been read
 }
 
-// metadata returns all that the footer holds.
-func (f *footer) metadata() (*format.FileMetaData, error) {
-	all := new(format.FileMetaData)
-	return all, decodeThrift(bytes.Clone(f.encoded), all)
+// chunkFacts is what a footer says of a chunk's values. parquet-go's own struct refuses a note that has no value,
+// which the format allows.
+type chunkFacts struct {
+	MetaData struct {
+		Statistics        format.Statistics `thrift:"12"`
+		BloomFilterOffset int64             `thrift:"14"`
+	} `thrift:"3"`
+	ColumnIndexOffset int64 `thrift:"6"`
+	ColumnIndexLength int32 `thrift:"7"`
 }
 
-// described returns all that the footer says of the chunk. It is good until the file is closed.
-func (c *chunk) described() (*format.ColumnChunk, error) {
-	all := new(format.ColumnChunk)
-	return all, decodeThrift(c.encoded, all)
+// described is good until the file is closed.
+func (c *chunk) described() (*chunkFacts, error) {
+	facts := new(chunkFacts)
+	return facts, decodeThrift(c.encoded, facts)
 }
 
 func (f *footer) parse(encoded []byte, maxParsed int64) error {
@@ -81,6 +89,7 @@ func (f *footer) parse(encoded []byte, maxParsed int64) error {
 		return fmt.Errorf("its footer has %d bytes after its end, such as the signature of an encrypted file", len(r.data))
 	}
 	f.encoded, f.groups, f.chunks, r.data = encoded, f.groups[:0], f.chunks[:0], encoded
+	f.notes, f.createdBy = nil, ""
 	var counted, rows int64
 	for id, kind := range r.fields(thrift.STRUCT, 1<<1|1<<2|1<<3|1<<4) {
 		switch start := r.data; id {
@@ -97,6 +106,10 @@ func (f *footer) parse(encoded []byte, maxParsed int64) error {
 			for range r.structs(kind) {
 				f.groups = append(f.groups, f.parseGroup(&r))
 			}
+		case 5:
+			f.notes = parseNotes(&r, kind)
+		case 6:
+			f.createdBy = r.text(kind)
 		default:
 			r.skip(kind, 0)
 		}
@@ -111,10 +124,49 @@ func (f *footer) parse(encoded []byte, maxParsed int64) error {
 		}
 		g.first, rows = rows, rows+g.rows
 	}
-	if rows != counted {
+	if rows != counted && counted != 0 { // early versions of the Rust library left it 0
 		return fmt.Errorf("its row groups have %d rows, and its footer counts %d", rows, counted)
 	}
 	return nil
+}
+
+func parseNotes(r *thriftReader, kind thrift.Type) notes {
+	all := notes{}
+	for range r.structs(kind) {
+		var key, value string
+		for id, kind := range r.fields(thrift.STRUCT, 0) {
+			switch id {
+			case 1:
+				key = r.text(kind)
+			case 2:
+				value = r.text(kind)
+			default:
+				r.skip(kind, 0)
+			}
+		}
+		all[key] = value
+	}
+	return all
+}
+
+// shortChunks are the writers that left the header of a dictionary's page out of its chunk's size: parquet-mr before 1.2.9.
+var shortChunks = regexp.MustCompile(`^parquet-mr($| version 1\.([01]\.|2\.[0-8]\b))`)
+
+// mendSizes makes each chunk of such a writer reach to the next, and the last to the footer, which starts at end.
+func (f *footer) mendSizes(end int64) {
+	const maxDictionaryHeader = 100
+	if !shortChunks.MatchString(f.createdBy) {
+		return
+	}
+	for _, g := range slices.Backward(f.groups) {
+		for i := range slices.Backward(g.chunks) {
+			c := &g.chunks[i]
+			if gap := end - c.start - c.size; gap > 0 && gap <= maxDictionaryHeader && c.indexSize == 0 { // those writers had no indexes
+				c.size += gap
+			}
+			end = c.start
+		}
+	}
 }
 
 func (f *footer) parseGroup(r *thriftReader) (g rowGroup) {

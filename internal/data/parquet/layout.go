@@ -15,6 +15,7 @@ import (
 type layout struct {
 	elements []format.SchemaElement
 	leaves   []*leafColumn
+	notes    []format.KeyValue
 }
 
 // leafColumn is a column that is written.
@@ -79,6 +80,7 @@ func (l *layout) add(s *schema.Type, at place) step {
 	case schema.Map:
 		inside := l.addRepeated(element, &format.MapType{}, deprecated.Map, at.child("key_value", ""), 2)
 		st.inner = []step{l.add(s.Key, inside.child("key", ".key")), l.add(s.Elem, inside.child("value", ".value"))}
+		st.inner[0].column.truncates = false // two keys might become one
 	}
 	st.end = len(l.leaves)
 	return st

@@ -93,7 +93,7 @@ func (s *scanner) checkRow(c *cursor, bytes int64) error {
 
 // bytesOf is what a value takes, without the content of its strings, lists and maps.
 func bytesOf(s *schema.Type) int {
-	size := int(s.Go.Size())
+	size := int(max(s.Go.Size(), s.Size()))
 	for _, f := range s.Fields {
 		if f.Pointer {
 			size += bytesOf(f.Type)

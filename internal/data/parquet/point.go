@@ -75,8 +75,13 @@ func (c *columnType) countOf(v reflect.Value, to *schema.Type) *big.Rat {
 	case to.Holds != schema.Bool:
 		return nil
 	}
-	moment := tagged == schema.Date || tagged == schema.Timestamp
-	switch c.Class {
+	moment, class := isMoment(tagged), c.Class
+	if c.countsUnits() && moment {
+		class = schema.Timestamp
+	} else if c.countsUnits() {
+		class = schema.Duration
+	}
+	switch class {
 	case schema.Bool:
 		if to.Holds == schema.Bool {
 			return count
@@ -94,9 +99,12 @@ func (c *columnType) countOf(v reflect.Value, to *schema.Type) *big.Rat {
 		} else if to.Holds != schema.Timestamp {
 			count.Mul(count, big.NewRat(int64(to.Column.Unit), 1))
 		}
+		if c.calendar != gregorian && count.Cmp(new(big.Rat).Mul(big.NewRat(c.firstPlainDay(), 1), big.NewRat(int64(schema.Day), 1))) < 0 {
+			return nil // the statistics are of the values as they are stored
+		}
 		return count.Quo(count, big.NewRat(int64(c.Unit), 1))
-	case schema.TimeOfDay:
-		if to.Go == reflect.TypeFor[time.Duration]() && c.Unit > 0 {
+	case schema.TimeOfDay, schema.Duration:
+		if isDuration(to) && c.Unit > 0 {
 			return count.Quo(count, big.NewRat(int64(c.Unit), 1))
 		}
 	}

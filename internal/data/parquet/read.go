@@ -43,7 +43,7 @@ func Reader(n *graph.Node, typ reflect.Type) fileio.Reader {
 		n.Refuse(err)
 	}
 	filters := filtersOf(n, record)
-	roll := rejects.RollOf(record, func(_ *schema.Type, f schema.Field) bool { return f.MissingOK || f.Pointer || f.Flagged != nil })
+	roll := rejects.RollOf(record, func(_ *schema.Type, f schema.Field) bool { return mayLack(f) })
 	scanners := sync.Pool{New: func() any { return newScanner(record, filters.Tests) }}
 	read := func(t *graph.Task, split fileio.Split, emit func(unsafe.Pointer), bad func(rejects.Row) error) (int64, error) {
 		s := scanners.Get().(*scanner)

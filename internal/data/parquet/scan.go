@@ -33,8 +33,9 @@ type scanner struct {
 	file   file
 	ahead  fetcher
 
-	// root is the schema for which the fields are bound, and folders are those of the last file.
+	// root and meanings are the schema for which the fields are bound, and folders are those of the last file.
 	root         *pq.Column
+	meanings     meanings
 	fields       []boundField
 	cursors      []*cursor
 	sieves       []*sieve
@@ -118,8 +119,8 @@ func (s *scanner) readSplit(t *graph.Task, split fileio.Split, emit func(unsafe.
 }
 
 func (s *scanner) bindRecord() (err error) {
-	if root := s.file.footer.root; root != s.root {
-		s.root, s.cursors, s.foldersBound = nil, nil, false
+	if root, meanings := s.file.footer.root, s.file.footer.readMeanings(); root != s.root || !meanings.equal(s.meanings) {
+		s.root, s.meanings, s.cursors, s.foldersBound = nil, meanings, nil, false
 		if s.fields, err = s.bindFields(s.record, root, "", levels{}); err != nil {
 			return err
 		}

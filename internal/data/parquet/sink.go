@@ -115,7 +115,7 @@ func (s *fileSink) close(l *layout) error {
 		s.columnIndexes = nil
 	}
 	columnIndex, offsetIndex := s.put(s.columnIndexes), s.put(s.offsetIndexes)
-	metadata := format.FileMetaData{Version: 1, Schema: l.elements, RowGroups: make([]format.RowGroup, len(s.groups)), CreatedBy: createdBy}
+	metadata := format.FileMetaData{Version: 1, Schema: l.elements, RowGroups: make([]format.RowGroup, len(s.groups)), CreatedBy: createdBy, KeyValueMetadata: l.notes}
 	metadata.ColumnOrders = slices.Repeat([]format.ColumnOrder{{Value: &format.TypeDefinedOrder{}}}, len(l.leaves))
 	for g, encoded := range s.groups {
 		group := &metadata.RowGroups[g]

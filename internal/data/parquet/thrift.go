@@ -100,6 +100,17 @@ func (r *thriftReader) int32(kind thrift.Type) int32 {
 	return int32(n)
 }
 
+// text returns a string that shares the reader's bytes.
+func (r *thriftReader) text(kind thrift.Type) string {
+	r.expect(kind, thrift.BINARY)
+	length := r.uvarint()
+	start := r.data
+	if r.pass(length); r.err != nil {
+		return ""
+	}
+	return borrowed(r.since(start))
+}
+
 func (r *thriftReader) list() (length int, of thrift.Type) {
 	b := r.byte()
 	size := uint64(b >> 4)

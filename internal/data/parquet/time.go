@@ -71,7 +71,7 @@ func (c *columnType) ticks(t time.Time) (int64, error) {
 	default:
 		ticks = seconds*1e9 + nanos
 	}
-	if lost != 0 {
+	if lost != 0 && !c.truncates {
 		return 0, fmt.Errorf("%v is finer than %v; truncate it, or give the field the tag option timestamp(nanosecond)", t, c)
 	}
 	if -safeSeconds < seconds && seconds < safeSeconds {

@@ -2,10 +2,12 @@ package parquet
 
 import (
 	"bytes"
+	endian "encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math"
 	"sync"
 
 	"github.com/andybalholm/brotli"
@@ -15,6 +17,9 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 )
+
+// hadoopLz4 is deprecated, but it is what Spark writes for lz4.
+const hadoopLz4 = format.Lz4
 
 var errOtherSize = errors.New("it has another size")
 
@@ -71,6 +76,11 @@ func (u *unpacker) unpack(dst, src []byte, codec format.CompressionCodec) (err e
 		}
 	case codec == format.Lz4Raw:
 		size, err = lz4.UncompressBlock(src, dst)
+	case codec == hadoopLz4:
+		// Writers other than Hadoop's have given this name to one bare block.
+		if size = len(dst); !unpackHadoopLz4(dst, src) {
+			size, err = lz4.UncompressBlock(src, dst)
+		}
 	case codec == format.Zstd:
 		if u.zstd == nil {
 			if u.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)); err != nil {
@@ -97,6 +107,37 @@ func (u *unpacker) unpack(dst, src []byte, codec format.CompressionCodec) (err e
 		return errOtherSize
 	}
 	return err
+}
+
+// unpackHadoopLz4 reports whether src is frames that fill dst. Each is the size that it unpacks to, and then as many
+// blocks as that takes, each after its own size. The sizes have four bytes, with the high one first.
+func unpackHadoopLz4(dst, src []byte) bool {
+	cutSize := func() (size uint64) {
+		if len(src) < 4 {
+			return math.MaxUint64
+		}
+		size, src = uint64(endian.BigEndian.Uint32(src)), src[4:]
+		return size
+	}
+	for len(src) > 0 {
+		size := cutSize()
+		if size > uint64(len(dst)) {
+			return false
+		}
+		var frame []byte
+		for frame, dst = dst[:size:size], dst[size:]; len(frame) > 0; {
+			stored := cutSize()
+			if stored > uint64(len(src)) {
+				return false
+			}
+			n, err := lz4.UncompressBlock(src[:stored], frame)
+			if err != nil {
+				return false
+			}
+			frame, src = frame[n:], src[stored:]
+		}
+	}
+	return len(dst) == 0
 }
 
 // readExactly reads a stream that must end where dst does.

@@ -89,6 +89,7 @@ func NewWriter(n *graph.Node) (fileio.Writer, error) {
 	}
 	out := &output{codec: codecs[compression].codec, maxOpen: 1}
 	out.layout, out.steps = layOut(record)
+	out.notes = arrowNotes(record)
 	for _, leaf := range out.leaves {
 		if leaf.deepest.definition > maxLevel {
 			return fileio.Writer{}, fmt.Errorf("column %q has more than %d levels of nulls and lists; flatten it", leaf.path[0], maxLevel)

@@ -28,6 +28,7 @@ const (
 	UUID
 	Decimal
 	TimeOfDay
+	Duration
 	OnlyNulls
 )
 
@@ -38,7 +39,7 @@ type Scalar struct {
 	Length int // of a fixed-length array
 
 	Scale, Precision int
-	Unit             time.Duration // of a date, a timestamp or a time of day
+	Unit             time.Duration // of a date, a timestamp, a time of day or a duration
 	Local            bool          // a timestamp with no zone
 	JSON             bool
 }
@@ -141,6 +142,8 @@ func (c Scalar) String() string {
 		}
 	case TimeOfDay:
 		return "time of day"
+	case Duration:
+		return "duration"
 	case OnlyNulls:
 		return "null"
 	}
@@ -162,7 +165,7 @@ func (c Scalar) GoTypes() string {
 		return fmt.Sprintf("a string, or an int64 with the tag option %v", c)
 	case Date, Timestamp:
 		return fmt.Sprintf("a time.Time, or an int64 with the tag option %v", c)
-	case TimeOfDay:
+	case TimeOfDay, Duration:
 		return "a time.Duration"
 	}
 	if name := c.String(); strings.HasPrefix(name, "int") {

@@ -62,7 +62,8 @@ type Type struct {
 	// time.Time, though Go may be a type that [WrapsTime].
 	Holds  Class
 	Column Scalar
-	Dict   bool
+	// Chosen says that the tag asks for that Column, which is otherwise the Go type's default.
+	Chosen, Dict bool
 	// OwnText says that a leaf of Text is reached through [OwnText], and not as a string.
 	OwnText bool
 	// Epoch, if not zero, is the unit of a Timestamp that is a number counted from 1970.
@@ -139,6 +140,7 @@ func (f Format) holding(class Class, t reflect.Type, tg tag, where string, outer
 		s.Err = s.errorf("*%v can be nil in two ways, and text has only one; drop the pointer", t)
 	case s.Holds != Unknown && (f.Typed || s.Holds != Binary):
 		s.OwnText = s.Holds == Text && f.hasOwnText(t)
+		s.Chosen = tg.column.Class != Unknown
 		s.Column, s.Err = s.storedAs(tg.column)
 	case t.Kind() == reflect.Slice && s.Holds != Binary:
 		s.Form, s.Elem = List, f.typeOf(t.Elem(), inner, where, within)
