@@ -59,7 +59,7 @@ func folderFor(f schema.Field, folders []fileio.FolderValue) (fileio.FolderValue
 
 // folderFiller gives each of up to stepValues slots a folder's value. It is nil if that is null.
 func folderFiller(f schema.Field, folder fileio.FolderValue, refuse func(slot int, f fault)) (filler, error) {
-	if folder.Null {
+	if f = inFolder(f); folder.Null {
 		if !f.Nullable {
 			return nil, fmt.Errorf("folder %q: %w", folder.Key, f.NullError())
 		}

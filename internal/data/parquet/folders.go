@@ -86,7 +86,7 @@ func takeFolderKeys(record *schema.Type, columns []string) (keys []fileio.Folder
 		if !canNameFolder(f) {
 			return nil, fmt.Errorf("PartitionBy: column %q is a %v, which cannot name a folder; choose a string, a number or a time", f.Name, f.Go)
 		}
-		keys = append(keys, folderKey(f))
+		keys = append(keys, folderKey(inFolder(f)))
 		record.Fields = slices.DeleteFunc(record.Fields, func(other schema.Field) bool { return other.Name == f.Name })
 	}
 	if len(record.Fields) == 0 {

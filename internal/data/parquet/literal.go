@@ -34,3 +34,12 @@ func asStored(t *schema.Type, c *pq.Column) *schema.Type {
 	}
 	return literal
 }
+
+// inFolder returns a field as the name of a folder has it. That is text, so a time's wrapper keeps its own, unless
+// the tag chooses a column.
+func inFolder(f schema.Field) schema.Field {
+	if f.Literal != nil && f.Literal.OwnText && !f.Chosen {
+		f.Type = f.Literal
+	}
+	return f
+}

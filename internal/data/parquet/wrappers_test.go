@@ -3,6 +3,7 @@ package parquet_test
 import (
 	"database/sql"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -126,6 +127,18 @@ func TestFiltersOnFlaggedTypesAndWrappers(t *testing.T) {
 	path = foreign(t, []plain[time.Time]{{midnight}, {landing}}, each)
 	skips(t, path, files.AtLeast("V", landing), plain[stamp]{stamp{landing}})
 	skips(t, path, files.Below("V", stamp{landing}), plain[ownDate]{ownDate(midnight)})
+}
+
+func TestAWrapperNamesItsFolderWithItsOwnText(t *testing.T) {
+	type row struct {
+		Day ownDate
+		N   int
+	}
+	s, dir, rows := rddtest.Session(t), newDir(t), []row{{ownDate(midnight), 1}}
+	if path := collect(t, writing(s, dir, rows, files.PartitionBy("Day")))[0].Path; !strings.Contains(path, "Jul") {
+		t.Errorf("the file is %s", path)
+	}
+	equal(t, collect(t, reading[row](s, dir, files.Equal("Day", midnight))), rows)
 }
 
 // Earlier releases wrote these types just as they write any struct that has the same fields.
