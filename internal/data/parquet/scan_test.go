@@ -19,6 +19,9 @@ import (
 	"github.com/parquet-go/parquet-go/encoding"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/wick/wick/internal/data/fileio"
+	internal "github.com/wick/wick/internal/data/parquet"
+	"github.com/wick/wick/internal/engine/graph"
 	"github.com/wick/wick/libs/files"
 	"github.com/wick/wick/libs/parquet"
 	"github.com/wick/wick/libs/rdd"
@@ -226,11 +229,13 @@ func TestAResumableWriteNotesHowRowGroupsAreShared(t *testing.T) {
 	rows := func(p *rdd.Plan, o rdd.Option) rdd.RDD[int64] {
 		return rdd.Map(parquet.Read[entry](p, path, o), func(e entry) int64 { return e.N })
 	}
-	lines := func(p *rdd.Plan, o rdd.Option) rdd.RDD[int64] {
-		return rdd.Map(files.Text(p, path, o), func(line string) int64 { return int64(len(line)) })
+	onlyBytes := func(p *rdd.Plan, o rdd.Option) rdd.RDD[int64] {
+		n := graph.Declare((*graph.Plan)(p), "parquet.Read", []graph.Option{graph.Option(o)})
+		fileio.Read(n, path, internal.Reader(n, reflect.TypeFor[entry]()))
+		return rdd.Map(rdd.RDD[entry](graph.Of[entry](n)), func(e entry) int64 { return e.N })
 	}
-	equal(t, layoutOf(rows, 1), layoutOf(lines, 1))
-	equal(t, layoutOf(rows, 2) == layoutOf(lines, 2), false)
+	equal(t, layoutOf(rows, 1), layoutOf(onlyBytes, 1))
+	equal(t, layoutOf(rows, 2) == layoutOf(onlyBytes, 2), false)
 }
 
 func TestAnUnsoundOffsetIndexIsPassedOver(t *testing.T) {
