@@ -8,15 +8,16 @@ import (
 	"github.com/wick/wick/libs/rdd"
 )
 
-// CSV yields a T, which is a struct, for each row.
+// CSV yields a T for each row. T is a struct, a map[string]string with the header's names for keys, or a []string.
 //
 // Each exported field is a column, found in the header by its `csv:"name"` tag or its own name, whatever
-// the case, spaces, underscores and hyphens. `csv:"-"` skips a field, and `csv:"name,missingok"` lets a file
+// the case, spaces, underscores and hyphens. `csv:"-"` skips a field, and `wick:"missingok"` lets a file
 // lack it. A column that a file lacks may also come from a key=value folder above it.
 //
 // A field is a string, a boolean, a number, a [time.Time], a [time.Duration], a type with MarshalText and
-// UnmarshalText, or a pointer, slice, map or struct of those. An empty cell is nil or "", and is an error
-// in any other field.
+// UnmarshalText, or a pointer, [rdd.Optional], sql.Null type, slice, map or struct of those. An empty cell is a
+// null or "", and is an error in any other field that is not tagged `wick:"optional"`. A time that is a
+// number needs its unit, as in `wick:"unixmilli"`.
 //
 // The delimiter is found from the header. Titles above the header, other columns and empty rows are
 // skipped. A value that could mean two things, such as 01/02/2024 or 1,234, fails the job and names the
@@ -24,8 +25,9 @@ import (
 //
 // A quoted cell with an apostrophe before a formula, as [WriteCSV] makes, loses that apostrophe. Others are kept.
 //
-// It also takes [Delimiter], [NoHeader], [Encoding], [DecimalPoint], [DecimalComma], [DayFirst],
-// [MonthFirst], [TimeLayout], [BackslashEscapes], [RawFormulas] and [EscapeFormulas].
+// It also takes [Delimiter], [NoHeader], [Encoding], [BackslashEscapes], [RawFormulas] and [EscapeFormulas]; and for
+// a struct [DecimalPoint], [DecimalComma], [DayFirst], [MonthFirst], [TimeLayout], [PercentAsFraction],
+// [PercentAsWritten], [PythonLists] and [DatabaseLists].
 func CSV[T any](p *rdd.Plan, pattern string, opts ...rdd.Option) rdd.RDD[T] {
 	n := declareReader(p, "CSV", opts)
 	return read[T](n, pattern, csv.Reader(n, reflect.TypeFor[T]()))

@@ -145,8 +145,9 @@ func TestBadRowSaysWhere(t *testing.T) {
 		"3,x,1,2024-02-30,":                  `line 6, column "day": "2024-02-30" is not a day`,
 		"3,x,1":                              `line 6: the row "3,x,1" should have 5 cells`,
 		"3,x,1,5,2024-01-01,":                "and has 6",
-		"3,\"x,1,2024-01-01,\n4,y":           "line 6: the row \"3,\\\"x,1,2024-01-01,\\n4,y\\n\" has a quote that is never closed",
-		"3,\"x,1,\n4,\"y\",1,2024-01-01,yes": "has a quote that is not closed on its line",
+		"3,\"x,1,2024-01-01,\n4,y":           "line 6: the row \"3,\\\"x,1,2024-01-01,\\n4,y\" has a quote that is never closed",
+		"3,\"x,1,\n4,\"y\",1,2024-01-01,yes": `line 6: the row "3,\"x,1," has a quote that is never closed`,
+		"3,\"x\ny \"z\"\",1,2024-01-01,yes":  "has a quote that is not closed on its line",
 	} {
 		path := save(t, dir, "in.csv", "Title\n"+cleanOrders+row+"\n")
 		for _, size := range []int64{5, 1000} {

@@ -33,13 +33,13 @@ type Part struct {
 }
 
 // Text yields each line, without its LF, CRLF or CR. Bytes that are not UTF-8 pass unchanged, unless the
-// file has a byte order mark or [Encoding] names another encoding.
+// file has a byte order mark or [Encoding] names another encoding. Bytes that are not valid in that one fail
+// the job, unless there is [AllowDamagedText].
 //
 // Lines share blocks of memory, so use [strings.Clone] on a small piece that you keep for long.
 func Text(p *rdd.Plan, pattern string, opts ...rdd.Option) rdd.RDD[string] {
 	n := declareReader(p, "Text", opts)
-	config := text.ConfigOf(n)
-	return read[string](n, pattern, config.Verified(n, config.Reader()))
+	return read[string](n, pattern, text.Reader(n))
 }
 
 // WriteText writes each record and an LF. Each partition makes a file: part-00000, part-00001 and so on.

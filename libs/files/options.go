@@ -31,6 +31,10 @@ func MaxRecordSize(bytes int64) rdd.Option { return rdd.Option(text.MaxRecordSiz
 // [Rejects] can set aside.
 func Encoding(name string) rdd.Option { return rdd.Option(text.EncodingOption.With(name)) }
 
+// AllowDamagedText makes [Text] and [WholeText] read bytes that are not valid in UTF-16, or in another encoding
+// that they decode, as U+FFFD. Without it that character fails the job.
+func AllowDamagedText() rdd.Option { return rdd.Option(text.AllowDamageOption.With(true)) }
+
 // Gzip compresses what is written with gzip. Readers need no option.
 func Gzip() rdd.Option { return rdd.Option(fileio.CompressOption.With(fileio.Gzip)) }
 

@@ -77,21 +77,15 @@ func TestTooManyRejectsFailTheJobBeforeAnythingCommits(t *testing.T) {
 	}
 }
 
-func TestRowsThatAnOpenQuoteSwallowsCountAsRejected(t *testing.T) {
-	const good = "a,,1\n"
-	for _, end := range []string{"", "\"b\",,2\n" + good} {
-		s, _ := site(t, map[string]string{"in": "Shop,Day,Amount\n" + good + "\"open,,1\n" + strings.Repeat(good, 500) + end})
-		_, err := tryRead(s, files.CSV[sale], "in")
-		wantMention(t, err, "line 3", "mend the file")
-		_, err = tryRead(s, files.CSV[sale], "in", files.Rejects("bad"))
-		wantMention(t, err, "it rejected 50", "line 3")
-	}
-	s, _ := site(t, map[string]string{"in": "Shop,Day,Amount\n\"a,b,c\nd,e,f\",,x\n\"open,,1\nprose\n" + good + good})
+func TestRowsThatABadRowSwallowsCountAsRejected(t *testing.T) {
+	s, _ := site(t, map[string]string{"in": "Shop,Day,Amount\n\"open,,1\nprose\nand\nmore\na,,1\na,,1\n"})
+	_, err := tryRead(s, files.CSV[sale], "in")
+	wantMention(t, err, "line 2", "mend the file")
 	rows := datasetOf(s, func(p *rdd.Plan) rdd.RDD[sale] { return files.CSV[sale](p, "in", files.Rejects("bad")) })
 	must(t, rows.Run(t.Context()))
 	rejected, err := rows.Counter("rejected")
 	must(t, err)
-	wantEqual(t, rejected, 4)
+	wantEqual(t, rejected, 3)
 }
 
 func TestAReaderThatRejectedEveryRowReplacesNothingLater(t *testing.T) {

@@ -8,11 +8,10 @@ import (
 // WholeText yields the full path and the text of each file, empty ones too. The text is decompressed and
 // decoded as by [Text], and keeps its line endings.
 //
-// It also takes [Encoding] and [RejectFiles].
+// It also takes [Encoding], [AllowDamagedText] and [RejectFiles].
 func WholeText(p *rdd.Plan, pattern string, opts ...rdd.Option) rdd.RDD[rdd.Pair[string, string]] {
 	n := declareReader(p, "WholeText", opts)
-	config := text.ConfigOf(n)
-	return read[rdd.Pair[string, string]](n, pattern, config.Verified(n, text.WholeText(config, rdd.KV[string, string])))
+	return read[rdd.Pair[string, string]](n, pattern, text.WholeText(n, rdd.KV[string, string]))
 }
 
 // WholeBytes yields the full path and the bytes of each file, empty ones too, as they are stored.

@@ -49,10 +49,21 @@ func isUnit(r rune) bool {
 	return r == '%' || (r == '$' || r >= utf8.RuneSelf && unicode.Is(unicode.Sc, r)) && r != '¢' && r != '￠' && r != '₥'
 }
 
+func narrow(r rune) rune {
+	if '！' <= r && r <= '９' {
+		return r - '０' + '0'
+	}
+	return r
+}
+
 func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
 
-// parseAmount gives a text that is no plain number, as plainErr says, a chance as an amount of money or a percentage.
+// parseAmount gives a text that is no plain number, as plainErr says, a chance as an amount of money or a percentage,
+// or as one that was typed in full-width characters.
 func (l Leaf) parseAmount(dst unsafe.Pointer, text string, style *Style, plainErr error) error {
+	if narrowed := strings.Map(narrow, text); narrowed != text && utf8.ValidString(text) {
+		return l.Parse(dst, narrowed, style)
+	}
 	number, unit := cutUnit(text)
 	if unit == 0 {
 		return explainUnit(text, style, plainErr)

@@ -93,7 +93,10 @@ func TestArraysOfPostgres(t *testing.T) {
 		`["new york","b"]`: {"{new york, b}"},
 	})
 	checkJSON[[]float64](t, Style{}, map[string][]string{"[1234.5,-5]": {`{"$1,234.50",-$5.00}`}})
-	checkJSON[[]time.Duration](t, Style{}, map[string][]string{"[86400000000000]": {`{"1 day"}`, "[1 day]", "[Timedelta('1 days 00:00:00')]"}})
+	checkJSON[[]time.Duration](t, Style{}, map[string][]string{
+		"[86400000000000]": {`{"1 day"}`, "[1 day]", "[Timedelta('1 days 00:00:00')]"},
+		"[-999999000,0]":   {"[datetime.timedelta(days=-1, seconds=86399, microseconds=1), datetime.timedelta(0)]"},
+	})
 }
 
 func TestOptionsReachTheItemsOfACell(t *testing.T) {

@@ -100,7 +100,7 @@ func isPythonNull(word string) bool {
 // pythonCalls are how Python shows values that have no literal. Each makes an item of a call's arguments, of
 // which there is at least one, or returns "".
 var pythonCalls = func() map[string]func(args []string) string {
-	calls := map[string]func([]string) string{"datetime.date": dateOf, "datetime.datetime": dateOf}
+	calls := map[string]func([]string) string{"datetime.date": dateOf, "datetime.datetime": dateOf, "datetime.timedelta": durationOf}
 	for name := range strings.FieldsSeq("array Decimal UUID Timestamp Timedelta datetime64 str_ float16 float32 float64 " +
 		"int8 int16 int32 int64 uint8 uint16 uint32 uint64") {
 		calls[name] = func(args []string) string { return args[0] }
@@ -128,6 +128,21 @@ func dateOf(args []string) string {
 		return fmt.Sprintf("'%04d-%02d-%02d'", parts[0], parts[1], parts[2])
 	}
 	return fmt.Sprintf("'%04d-%02d-%02dT%02d:%02d:%02d.%06dZ'", parts[0], parts[1], parts[2], parts[3], parts[4], parts[5], parts[6])
+}
+
+// durationOf takes arguments such as days=-1 and seconds=30, of which only the first can be negative.
+func durationOf(args []string) string {
+	var words []string
+	for _, arg := range args {
+		unit, number, named := strings.Cut(arg, "=")
+		if !named {
+			return arg // the 0 of no time
+		} else if !strings.HasPrefix(number, "-") {
+			number = "+" + number
+		}
+		words = append(words, number, unit)
+	}
+	return "'" + strings.Join(words, " ") + "'"
 }
 
 // plainItem returns what Decimal('1.5'), array([1, 2], dtype=int32) or the like stands for. Other items stay as they are.

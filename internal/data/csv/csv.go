@@ -38,10 +38,15 @@ type spec struct {
 	escaping  escaping
 }
 
-func specOf(n *graph.Node, typ reflect.Type) spec {
-	var s spec
+// layoutOf returns a spec that has no columns.
+func layoutOf(n *graph.Node) spec {
+	s := spec{escaping: escapingOf(n), delimiter: delimiterOf(n)}
 	s.noHeader, _ = NoHeaderOption.Of(n)
-	s.escaping, s.delimiter = escapingOf(n), delimiterOf(n)
+	return s
+}
+
+func specOf(n *graph.Node, typ reflect.Type) spec {
+	s := layoutOf(n)
 	record, err := schema.Format{Tag: Tag}.Of(typ)
 	if err == nil {
 		s.columns, err = column.Of(record), record.Err

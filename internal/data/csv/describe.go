@@ -41,18 +41,10 @@ func Describe(n *graph.Node, path string, file io.Reader) (Layout, error) {
 			s.backslash = true
 			t = s.tableIn(head)
 		}
-		// Of two that do equally well, the comma is the likelier to be part of a value.
-		if best.rows == nil || t.width > 1 && cmp.Or(cmp.Compare(t.alike(), best.alike()), cmp.Compare(t.width, best.width)) >= 0 {
-			best = t
-		}
+		best = best.or(t)
 	}
 	layout := Layout{Delimiter: rune(best.delimiter), Backslash: best.backslash, Width: best.width}
-	var fullest int
-	for _, row := range best.rows {
-		if len(row.cells) == best.width {
-			fullest = max(fullest, filled(row.cells))
-		}
-	}
+	fullest := best.fullest()
 	for _, row := range best.rows {
 		if filled(row.cells) >= fullest {
 			for _, c := range row.cells[:filled(row.cells)] {
@@ -78,6 +70,7 @@ type table struct {
 type topRow struct {
 	line  int64
 	cells []cell
+	text  string // from the row on
 }
 
 func (s syntax) tableIn(head string) table {
@@ -87,7 +80,7 @@ func (s syntax) tableIn(head string) table {
 		cells, err := s.split(nil, row)
 		t.wantsBackslash = t.wantsBackslash || errors.Is(err, errBackslash)
 		if err == nil && filled(cells) > 0 && strings.Trim(row, usualDelimiters+" ") != "" {
-			t.rows = append(t.rows, topRow{line, cells})
+			t.rows = append(t.rows, topRow{line, cells, head})
 			t.widths[len(cells)]++
 			if cmp.Or(cmp.Compare(t.widths[len(cells)], t.widths[t.width]), cmp.Compare(len(cells), t.width)) > 0 {
 				t.width = len(cells)
@@ -96,6 +89,25 @@ func (s syntax) tableIn(head string) table {
 		head, line = rest, line+lines
 	}
 	return t
+}
+
+// or returns the better of two readings of a file. Of two that do equally well, the comma, which is tried first, is
+// the likelier to be part of a value.
+func (t table) or(next table) table {
+	if t.delimiter == 0 || t.rows == nil && next.rows != nil || next.width > 1 && cmp.Or(cmp.Compare(next.alike(), t.alike()), cmp.Compare(next.width, t.width)) >= 0 {
+		return next
+	}
+	return t
+}
+
+// fullest returns the most cells that a row of the commonest width fills.
+func (t table) fullest() (most int) {
+	for _, row := range t.rows {
+		if len(row.cells) == t.width {
+			most = max(most, filled(row.cells))
+		}
+	}
+	return most
 }
 
 // alike counts the rows that the delimiter cuts in the same way.

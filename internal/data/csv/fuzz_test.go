@@ -23,7 +23,8 @@ func FuzzRowsEndWhereTheSurveySaysAndHaveTheStandardCells(f *testing.F) {
 			line, _, more = cutLine(more)
 			inQuotes = s.endsInQuotes(line, inQuotes)
 		}
-		if errors.Is(err, errOpenQuote) != inQuotes || inQuotes && rest != "" {
+		next, _, _ := cutLine(rest)
+		if errors.Is(err, errOpenQuote) != inQuotes || inQuotes && rest != "" && !s.startsAnew(next) {
 			t.Fatalf("%q: split says %v, and endsInQuotes %v", row, err, inQuotes)
 		}
 

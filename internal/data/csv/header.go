@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/wick/wick/internal/data/column"
+	"github.com/wick/wick/internal/data/commit"
+	"github.com/wick/wick/internal/data/fileio"
 	"github.com/wick/wick/internal/data/schema"
 	"github.com/wick/wick/internal/engine/graph"
 )
@@ -38,6 +40,12 @@ type dialect struct {
 	// lacksFiltered says that a column by which the reader filters is null in every row.
 	lacksFiltered bool
 	style         column.Style
+	// names is nil if a row may spell them. onlyText says that no field would refuse its column's name.
+	names    *names
+	onlyText bool
+	// keys and folders are for a map.
+	keys    []string
+	folders []fileio.FolderValue
 }
 
 // binding says which cell holds a column.
@@ -63,6 +71,9 @@ func (r *reader) dialectOf(path, head string, all bool) (*dialect, error) {
 	} else if !r.noHeader && strings.Trim(head, usualDelimiters+" \r\n") == "" {
 		return nil, nil
 	}
+	if r.shape != asStruct {
+		return r.untypedDialect(path, head)
+	}
 	d := &dialect{style: r.style, fromFolders: column.FromFolders(r.columns, path)}
 	rows := head
 	if r.noHeader {
@@ -72,15 +83,11 @@ func (r *reader) dialectOf(path, head string, all bool) (*dialect, error) {
 		if err != nil {
 			return nil, graph.Final(fmt.Errorf("%s%w", path, err))
 		}
-		var row string
-		var lines int64
-		row, d.ending, rows, lines = h.cutRow(rest)
-		d.syntax, d.bound, d.headerLines, d.named, d.width = h.syntax, h.bound, h.line-1+lines, filled(h.cells), len(h.cells)
-		d.header, d.headed = row, d.width
+		rows = d.takeHeader(path, h, rest)
 		d.fromFolders = slices.DeleteFunc(d.fromFolders, func(f column.FromFolder) bool {
 			return slices.ContainsFunc(d.bound, func(b binding) bool { return b.column == f.Column })
 		})
-		d.noteFirstRow(row, rows)
+		d.onlyText = !slices.ContainsFunc(d.bound, func(b binding) bool { return b.column.Kind != column.Text })
 	}
 	for i := range r.columns {
 		if c := &r.columns[i]; c.Filtered && !slices.ContainsFunc(d.bound, func(b binding) bool { return b.column == c }) {
@@ -88,7 +95,20 @@ func (r *reader) dialectOf(path, head string, all bool) (*dialect, error) {
 		}
 	}
 	d.style.DoubtsPoint = sync.OnceValue(func() bool { return d.doubtsPoint(rows) })
+	d.style.NotationShown = sync.OnceValue(func() column.Notation { return d.notation(rows) })
 	return d, nil
+}
+
+// takeHeader is given the text from the header on, and returns what follows it.
+func (d *dialect) takeHeader(path string, h header, text string) (rows string) {
+	var lines int64
+	d.header, d.ending, rows, lines = h.cutRow(text)
+	d.syntax, d.bound, d.headerLines, d.named, d.width, d.headed = h.syntax, h.bound, h.line-1+lines, filled(h.cells), len(h.cells), len(h.cells)
+	d.noteFirstRow(d.header, rows)
+	if !commit.IsPart(path) { // Wick's own parts have one header, and any record
+		d.names = namesOf(h.cells[:d.named])
+	}
+	return rows
 }
 
 // syntaxesOf returns those that a file may have, in the order in which they are tried.
@@ -132,6 +152,7 @@ func (r *reader) headerOf(head string, fromFolders []column.FromFolder) (header,
 // follows the file's path.
 func (r *reader) findHeader(head string, fromFolders []column.FromFolder) (header, string, error) {
 	var closest header
+	widths := map[byte]int{} // of the fullest row so far, for each delimiter
 	for line, rest := int64(1), head; line <= maxTitleLines+1 && rest != ""; line++ {
 		var best header
 		for _, s := range r.syntaxes {
@@ -141,6 +162,11 @@ func (r *reader) findHeader(head string, fromFolders []column.FromFolder) (heade
 				continue
 			}
 			h := r.bindByName(header{syntax: s, line: line, cells: cells}, fromFolders)
+			// Where every column may be missing, one name below a row as full is likelier a value under another header.
+			isValue := len(h.bound) == 1 && h.bound[0].column.MissingOK && len(h.missing) == 0 && widths[s.delimiter] >= max(filled(cells), 2)
+			if widths[s.delimiter] = max(widths[s.delimiter], filled(cells)); isValue {
+				h.bound = nil
+			}
 			if len(h.bound) > len(best.bound) || len(h.bound) == len(best.bound) && len(h.cells) > len(best.cells) {
 				best = h
 			}
@@ -159,9 +185,11 @@ func (r *reader) findHeader(head string, fromFolders []column.FromFolder) (heade
 	return header{}, "", r.explain(closest, head)
 }
 
+var errZeroBytes = errors.New(` has zero bytes, so it is not UTF-8 text; if it is UTF-16 with no byte order mark, give files.Encoding("utf-16le") or "utf-16be"`)
+
 func (r *reader) explain(closest header, head string) error {
 	if strings.Contains(head, "\x00") {
-		return errors.New(` has zero bytes, so it is not UTF-8 text; if it is UTF-16 with no byte order mark, give files.Encoding("utf-16le") or "utf-16be"`)
+		return errZeroBytes
 	}
 	var names []string
 	for _, c := range closest.cells {
@@ -172,10 +200,10 @@ func (r *reader) explain(closest header, head string) error {
 	}
 	names = names[:min(len(names), 30)]
 	if len(closest.bound) == 0 {
-		return fmt.Errorf(": no header with the columns %q is in its first %d lines and %d KiB, which start with %.40q; "+
+		return fmt.Errorf(": it shares no name with the struct: no header with any of the columns %q is in its first %d lines and %d KiB, which start with %.40q; "+
 			"check the csv tags, or give files.Delimiter or files.NoHeader()", column.Names(r.columns), maxTitleLines+1, headSize>>10, names)
 	}
-	return fmt.Errorf(", line %d: the header has no column %q, only %.40q; correct the field's csv tag, or add \",missingok\" to it",
+	return fmt.Errorf(", line %d: the header has no column %q, only %.40q; correct the field's csv tag, or tag it `wick:\"missingok\"`",
 		closest.line, closest.missing[0], names)
 }
 
@@ -220,51 +248,4 @@ func (r *reader) bindInOrder(d *dialect, head string) {
 	if d.delimiter == 0 {
 		d.syntax = r.syntaxes[0]
 	}
-}
-
-// noteFirstRow takes as the file's habit what its first row does: to end in a delimiter, or to follow each
-// with a space as the header does.
-func (d *dialect) noteFirstRow(header, rows string) {
-	row, _, _, _ := d.cutRow(strings.TrimLeft(rows, "\r\n"))
-	first := cells{syntax: d.syntax, ends: make([]int32, 0, d.width+2)}
-	if _ = first.cut(row); first.filled() <= d.width {
-		d.width = max(d.width, first.count())
-	}
-	d.padded = d.isPadded(header) && d.isPadded(row)
-}
-
-func (s syntax) isPadded(row string) bool {
-	if !strings.Contains(row, string(rune(s.delimiter))+" ") {
-		return false
-	}
-	cells, _ := s.split(nil, row)
-	return len(cells) > 1 && !slices.ContainsFunc(cells[1:], func(c cell) bool {
-		return !c.quoted && c.text != "" && c.text[0] != ' '
-	})
-}
-
-// doubtsPoint reports whether 1.234 may mean 1234 in a file that starts with these rows: because they show
-// a decimal comma, or have the semicolons that go with one and show no decimal point.
-func (d *dialect) doubtsPoint(rows string) bool {
-	doubt := d.delimiter == ';'
-	found := cells{syntax: d.syntax}
-	for rows != "" {
-		var row string
-		row, _, rows, _ = d.cutRow(rows)
-		if _ = found.cut(row); found.count() < d.named {
-			continue
-		}
-		for _, b := range d.bound {
-			if b.column.Kind != column.Number {
-				continue
-			}
-			switch column.DecimalMark(strings.TrimSpace(found.at(b.cell).text)) {
-			case ',':
-				return true
-			case '.':
-				doubt = false
-			}
-		}
-	}
-	return doubt
 }

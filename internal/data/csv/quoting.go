@@ -15,7 +15,7 @@ func (r *reader) quoting(t *graph.Task, f fileio.File) (text.Quoting, error) {
 	if d == nil {
 		return text.Quoting{}, err
 	}
-	return text.Quoting{HeaderLines: d.headerLines, EndsInQuotes: d.endsInQuotes, IsStill: isStill, IsRow: d.isRow}, nil
+	return text.Quoting{HeaderLines: d.headerLines, EndsInQuotes: d.endsInQuotes, StartsAnew: d.startsAnew, IsStill: isStill, IsRow: d.isRow}, nil
 }
 
 // isStill reports whether all quotes come in pairs. Outside quotes a pair is an empty cell or stray, and inside them
@@ -35,6 +35,11 @@ func isStill(text []byte) bool {
 
 // isRow is never true in a file of one column, where any line could be a row.
 func (d *dialect) isRow(line string) bool {
+	return strings.IndexByte(line, d.delimiter) >= 0 && d.hasCells(line)
+}
+
+// hasCells reports whether a line has as many cells as a row, if its quotes are taken for text.
+func (d *dialect) hasCells(line string) bool {
 	cells := 1 + strings.Count(line, string(rune(d.delimiter)))
-	return cells > 1 && d.named <= cells && cells <= d.width
+	return d.named <= cells && cells <= d.width
 }

@@ -14,6 +14,7 @@ import (
 // reader is the part of reading that does not depend on the record type.
 type reader struct {
 	spec
+	shape       shape
 	record      schema.Type // for its Witness
 	syntaxes    []syntax
 	config      text.Config
@@ -25,8 +26,11 @@ type reader struct {
 	last atomic.Pointer[knownHeader]
 }
 
-// Reader reads rows into the fields of a struct, as n's options say.
+// Reader reads rows into the fields of a struct, or into a map[string]string or a []string, as n's options say.
 func Reader(n *graph.Node, typ reflect.Type) fileio.Reader {
+	if shape := shapeOf(typ); shape != asStruct {
+		return untypedReader(n, typ, shape)
+	}
 	r := &reader{spec: specOf(n, typ), config: text.ConfigOf(n), style: column.CellStyle(n), named: map[string]bool{}}
 	r.syntaxes, r.gauges = syntaxesOf(n, r.delimiter), gaugesOf(typ, r.columns)
 	for _, c := range r.columns {

@@ -10,7 +10,7 @@ import (
 //
 // A quote opens a cell only at its start, perhaps after spaces. The next quote that is not doubled closes
 // it, and the cell then runs on to the delimiter. Any other quote is stray, and is kept as text; so it
-// cannot swallow the rows below it.
+// cannot swallow the rows below it. A quote that was left open reaches no further than a line that startsAnew.
 type syntax struct {
 	delimiter byte
 	// backslash says that inside quotes \" is a quote and \\ a backslash.
@@ -64,9 +64,34 @@ func isEscaped(text string, at int) bool {
 	return (at-len(strings.TrimRight(text[:at], `\`)))%2 == 1
 }
 
+// startsAnew reports whether a line is malformed as the rest of a quoted cell, and well formed as the start of a row.
+func (s syntax) startsAnew(line string) bool {
+	end := s.closingQuote(line)
+	if end < 0 {
+		return false
+	} else if after := strings.TrimLeft(line[end+1:], " "); after == "" || after[0] == s.delimiter {
+		return false
+	}
+	for more := true; more; {
+		inside, quoted := afterOpeningQuote(line)
+		if quoted {
+			if end = s.closingQuote(inside); end < 0 {
+				return true
+			}
+			line = inside[end+1:]
+		}
+		var outside string
+		outside, line, more = strings.Cut(line, string(rune(s.delimiter)))
+		if quoted && strings.Trim(outside, " ") != "" || strings.Contains(outside, `"`) {
+			return false
+		}
+	}
+	return true
+}
+
 // endsInQuotes reports whether a row goes on after this line.
 func (s syntax) endsInQuotes(line string, inQuotes bool) bool {
-	for {
+	for inQuotes = inQuotes && !s.startsAnew(line); ; {
 		if inQuotes {
 			end := s.closingQuote(line)
 			if end < 0 {
@@ -122,9 +147,11 @@ func cutLine(text string) (line, ending, rest string) {
 func (s syntax) cutRow(text string) (row, ending, rest string, lines int64) {
 	rest = text
 	for inQuotes := false; lines == 0 || inQuotes && rest != ""; lines++ {
-		var line string
-		line, ending, rest = cutLine(rest)
-		inQuotes = s.endsInQuotes(line, inQuotes)
+		line, lineEnding, after := cutLine(rest)
+		if inQuotes && s.startsAnew(line) {
+			break
+		}
+		inQuotes, ending, rest = s.endsInQuotes(line, inQuotes), lineEnding, after
 	}
 	return text[:len(text)-len(rest)-len(ending)], ending, rest, lines
 }

@@ -14,6 +14,8 @@ type Quoting struct {
 	HeaderLines int64
 	// EndsInQuotes reports whether the row goes on after a line, given whether it began before it.
 	EndsInQuotes func(line string, startsInQuotes bool) bool
+	// StartsAnew reports whether a line starts a row even if the line before it ends in quotes.
+	StartsAnew func(line string) bool
 	// IsStill is a quick test that no line of a text opens or closes quotes. The text is cut anywhere, and
 	// false is always a safe answer.
 	IsStill func(text []byte) bool
@@ -140,11 +142,15 @@ func (f *cutFile) nextRow(t *graph.Task, from, limit, reach int64) (at int64, gu
 		return from, nil, err
 	}
 	at = f.Size
-	err = f.scan(t, fileio.Split{Start: from, End: f.Size, Line: fileio.Unnumbered}, func(_, next int64, line string, _ int64) bool {
-		if next < limit && f.EndsInQuotes(line, true) {
+	err = f.scan(t, fileio.Split{Start: from, End: f.Size, Line: fileio.Unnumbered}, func(start, next int64, line string, _ int64) bool {
+		switch {
+		case f.StartsAnew(line):
+			at = start
+		case next < limit && f.EndsInQuotes(line, true):
 			return true
+		default:
+			at = next
 		}
-		at = next
 		return false
 	})
 	return at, nil, err

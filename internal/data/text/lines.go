@@ -41,6 +41,10 @@ type Lines struct {
 	count    int64
 	atEnd    bool // block holds all that is left
 	err      error
+
+	holding  bool
+	heldFrom int64 // in the text
+	reread   int64 // the count of the last line that is read again
 }
 
 // Lines opens a split. Unless the split is aligned, it starts after the first line ending at or past
@@ -161,8 +165,12 @@ func (l *Lines) load() bool {
 	if l.err != nil {
 		return false
 	}
-	rest := l.block[l.pos:]
-	block := make([]byte, len(rest)+max(l.nextSize, min(len(rest), l.limit.Bytes+2-len(rest))))
+	from := l.pos
+	if l.holding {
+		from = int(l.heldFrom - l.passed)
+	}
+	rest := l.block[from:]
+	block := make([]byte, len(rest)+max(l.nextSize, min(len(rest), l.limit.Bytes+2-len(rest)), (l.pos-from)/8))
 	l.nextSize = min(4*l.nextSize, blockSize)
 	filled := copy(block, rest)
 	for filled < len(block) && !l.atEnd {
@@ -173,8 +181,8 @@ func (l *Lines) load() bool {
 			return false
 		}
 	}
-	l.passed += int64(l.pos)
-	l.block, l.pos, l.ending, l.lf, l.cr = unsafe.String(&block[0], filled), 0, 0, -1, -1
+	l.passed += int64(from)
+	l.block, l.pos, l.ending, l.lf, l.cr = unsafe.String(&block[0], filled), l.pos-from, max(l.ending-from, 0), -1, -1
 	return true
 }
 
@@ -229,23 +237,34 @@ func (l *Lines) Number(nth int64) (int64, error) {
 	return l.before + nth, nil
 }
 
-// Reader reads each line as a record.
+// Reader reads each line as a record, as n's options say.
 //
 //go:noinline
-func (c Config) Reader() fileio.Reader {
-	return fileio.Reader{Record: reflect.TypeFor[string](), CanCut: c.CanCut, Skims: true, Read: func(t *graph.Task, s fileio.Split, emit func(unsafe.Pointer)) error {
+func Reader(n *graph.Node) fileio.Reader {
+	c := ConfigOf(n)
+	allowed, _ := AllowDamageOption.Of(n)
+	return c.Verified(n, fileio.Reader{Record: reflect.TypeFor[string](), CanCut: c.CanCut, Skims: true, Read: func(t *graph.Task, s fileio.Split, emit func(unsafe.Pointer)) error {
 		lines, err := c.Lines(t, s)
 		if err != nil {
 			return err
 		}
 		defer lines.Close()
+		if s.Start == 0 && !allowed {
+			top, _, _ := lines.Peek(wideSignBytes) // a failure is left for Next
+			if err := c.mustNotBeWide(lines.stream, top); err != nil {
+				return err
+			}
+		}
 		record := new(string)
 		for line, ok := lines.Next(); ok; line, ok = lines.Next() {
+			if err := lines.Undecoded(line); err != nil && !allowed {
+				return lines.refuse(lines.count, "the line "+err.Error()+damageAdvice)
+			}
 			t.Check()
 			t.Metrics.InputRecords++
 			*record = line
 			emit(unsafe.Pointer(record))
 		}
 		return lines.Err()
-	}}
+	}})
 }

@@ -3,7 +3,6 @@ package text
 import (
 	"errors"
 	"reflect"
-	"strings"
 	"unsafe"
 
 	"github.com/wick/wick/internal/data/column"
@@ -27,17 +26,6 @@ type Rows struct {
 
 // BadRow is a row that makes no record.
 type BadRow = rejects.Row
-
-var errUndecoded = errors.New("has U+FFFD, which stands for bytes that are not valid in the file's encoding: " +
-	"the file is damaged, or needs another files.Encoding")
-
-// Undecoded is the Err of a row in which the decoder of an encoding other than UTF-8 left its sign of damage.
-func (l *Lines) Undecoded(row string) error {
-	if l.stream.decoded && strings.Contains(row, "\ufffd") {
-		return errUndecoded
-	}
-	return nil
-}
 
 // NotUTF8 is the Err of a row that is not UTF-8. Unless the encoding was named, the file may well be in
 // another, so the row is not simply bad.

@@ -61,7 +61,7 @@ type batch struct {
 // share reads on with the help of idle slots, as far as that goes, which may be nowhere.
 func (r *reading) share() error {
 	t, lines := r.task, r.lines
-	if lines.stream.unpacked == nil || lines.atEnd || r.records == 0 || t.IdleSlots == nil {
+	if lines.stream.unpacked == nil || lines.atEnd || r.records == 0 || lines.count < lines.reread || t.IdleSlots == nil {
 		return nil
 	}
 	idle := t.IdleSlots()
