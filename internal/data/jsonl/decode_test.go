@@ -248,7 +248,7 @@ func TestAFaultNamesItsColumnAndValue(t *testing.T) {
 	d := decoderOf(reflect.TypeFor[lenient]())
 	for line, want := range map[string]string{
 		`{"C\u004funt":"m\u0061ny","name":1}`:     `COunt|many|is not a whole number`,
-		`{"count":""}`:                            `count||is empty, which only a string or a pointer field can be`,
+		`{"count":""}`:                            "count||" + column.ErrMissing.Error(),
 		`{"count":[1, 2]}`:                        `count|[1, 2]|has a JSON array that does not fit int`,
 		`{"at":7}`:                                `at|7|does not fit: Time.UnmarshalJSON: input is not a JSON string`,
 		`{"ID":7}`:                                `ID|7|does not fit: json: invalid use of ,string struct tag, trying to unmarshal unquoted value into int64`,
