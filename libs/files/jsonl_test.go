@@ -64,12 +64,13 @@ func TestBadJSONLineSaysWhere(t *testing.T) {
 	for line, mention := range map[string]string{
 		`{"user": "a", "count": "many"}`: `line 21, column "count": "many" is not a whole number`,
 		`{"count": 1.5}`:                 `line 21, column "count": "1.5" is not a whole number`,
-		`{"user": 7}`:                    `line 21, column "user": "7" has a JSON number that does not fit string`,
+		`{"user": true}`:                 `line 21, column "user": "true" has a JSON bool that does not fit string`,
+		`{"count": null}`:                `line 21, column "count": "null" does not fit int64; make that a *int64`,
 		`{"at": "soon"}`:                 `line 21, column "at": "soon" is not a date`,
 		`{"at": "01/02/2024"}`:           "files.DayFirst()",
 		`{"place": {"Zip": "x"}}`:        "at place.Zip",
 		`{"level": 3}`:                   "unknown level",
-		`{"user": "a"} {}`:               "is not one whole JSON value",
+		`{"user": "a"} 1`:                "is not one whole JSON value",
 		`null`:                           `line 21: the row "null" is not a JSON object`,
 		`[1]`:                            "has a JSON array",
 		"{\"user\": \"caf\xe9\"}":        "files.Encoding",
@@ -93,10 +94,9 @@ func TestJSONLRejectsHaveTrueLines(t *testing.T) {
 	wantEqual(t, lines, []int64{4, 8, 12})
 }
 
-func TestJSONLKeyThatNeedsATag(t *testing.T) {
+func TestJSONLKeyNeedsNoTag(t *testing.T) {
 	s, path := rddtest.Session(t), save(t, t.TempDir(), "in.jsonl", `{"order_id": 7, "name": "x"}`)
-	_, err := tryRead(s, files.JSONL[struct{ OrderID int }], path)
-	wantMention(t, err, `in.jsonl, line 1, column "order_id"`, `json:"order_id"`)
+	wantEqual(t, mustRead(t, s, files.JSONL[struct{ OrderID int }], path), []struct{ OrderID int }{{7}})
 	type both struct {
 		OrderID int
 		Other   int `json:"order_id"`

@@ -13,7 +13,7 @@ import (
 )
 
 func rowsOf(good, bad int) string {
-	return strings.Repeat("\"good\"\n", good) + strings.Repeat("7\n", bad)
+	return strings.Repeat("\"good\"\n", good) + strings.Repeat("true\n", bad)
 }
 
 func TestARejectsFolderIsReplacedOnlyIfItHoldsNothingElse(t *testing.T) {

@@ -85,3 +85,27 @@ func BenchmarkDecode(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkWrite(b *testing.B) {
+	type sale struct {
+		ID    int64
+		Price float64
+		Flag  string
+		At    time.Time
+		Tags  []string
+	}
+	for name, record := range map[string]any{
+		"flat": &sale{1234567, 12.5, "north", time.Unix(1e9, 0).UTC(), []string{"a", "b"}},
+		"any":  &map[string]any{"id": 1234567.0, "user": map[string]any{"name": "somebody", "ok": true}, "tags": []any{"a", "b", nil}},
+		"map":  &map[string]string{"os": "linux", "lang": "en", "zone": "north"},
+	} {
+		b.Run(name, func(b *testing.B) {
+			v := reflect.ValueOf(record)
+			format := writerOf(v.Type().Elem())
+			var buf []byte
+			for b.Loop() {
+				buf, _ = format(buf[:0], v.UnsafePointer())
+			}
+		})
+	}
+}

@@ -3,7 +3,6 @@ package jsonl
 import (
 	"encoding/json"
 	"reflect"
-	"strconv"
 	"unsafe"
 )
 
@@ -159,16 +158,14 @@ func (d *decoder) dynamic(n *node, s string, i int, dst *any) (end int) {
 		*dst, *object = *object, nil
 	default:
 		var f float64
-		var err error
-		if f, end = shortFloat(s, i); end == stopped {
-			if end = skipNumber(s, i); end == stopped {
-				return stopped
-			}
-			if f, err = strconv.ParseFloat(s[i:end], 64); err != nil {
+		if f, end = shortFloat(s, i); end != stopped {
+			*dst = f
+		} else if end = skipValue(s, i, d.depth); end != stopped {
+			var ok bool
+			if *dst, ok = anyNumber(s[i:end]); !ok {
 				return d.fail(fault{err: &json.UnmarshalTypeError{Value: "number " + s[i:end], Type: reflect.TypeFor[float64]()}})
 			}
 		}
-		*dst = f
 	}
 	return end
 }

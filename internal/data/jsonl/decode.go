@@ -8,7 +8,9 @@ import (
 )
 
 // decoder stores JSON values straight into records, as encoding/json would, in one pass over their text. Where
-// that would refuse a number, a time or a boolean, it takes the spellings of package column too.
+// that would refuse a number, a time or a boolean, it takes the spellings of package column too. Where that would
+// quietly lose something, as it does a null for a number, a key in another spelling or the digits of a long integer,
+// it does not.
 //
 // A decoder is for one goroutine. Records keep pieces of the texts, which must therefore never change.
 //
@@ -17,6 +19,8 @@ import (
 type decoder struct {
 	plan  *plan
 	style *column.Style
+	// bareStyle is for what is not in quotes, whose decimal mark no option changes.
+	bareStyle column.Style
 
 	slabs []column.Slab // by node
 	// slabText counts the bytes that have been decoded since the slabs were new.
@@ -29,6 +33,10 @@ type decoder struct {
 	// filledBy has, for each field, the number of the last record that gave it a value other than null.
 	filledBy []int64
 	records  int64
+	// nullAt is where the latest null starts, in any spelling.
+	nullAt int
+	// given are the record's fields that have a value from elsewhere, and so need no key.
+	given []*field
 
 	depth int
 	fault fault
@@ -39,7 +47,10 @@ type decoder struct {
 const slabTextBytes = 256 << 10
 
 func (p *plan) newDecoder(style *column.Style) *decoder {
-	return &decoder{plan: p, style: style, slabs: make([]column.Slab, p.nodes), keys: make([]*keyTable, p.nodes), filledBy: make([]int64, p.fields)}
+	d := &decoder{plan: p, style: style, slabs: make([]column.Slab, p.nodes), keys: make([]*keyTable, p.nodes), filledBy: make([]int64, p.fields)}
+	d.bareStyle = *style
+	d.bareStyle.Decimal = '.'
+	return d
 }
 
 // decode stores the one value that s holds, with no space round it. s must be UTF-8.
@@ -49,7 +60,7 @@ func (d *decoder) decode(s string, record unsafe.Pointer) (ok bool) {
 		d.slabText = len(s)
 	}
 	d.records++
-	d.depth, d.fault.err = 0, nil
+	d.depth, d.nullAt, d.fault.err = 0, stopped, nil
 	return d.value(d.plan.root, s, 0, record) == len(s)
 }
 
@@ -94,6 +105,8 @@ func (d *decoder) value(n *node, s string, i int, dst unsafe.Pointer) int {
 		if c == '{' {
 			return d.entries(n, s, i, dst)
 		}
+	case flaggedKind:
+		return d.flagged(n, s, i, dst)
 	case anyKind:
 		return d.dynamic(n, s, i, (*any)(dst))
 	case quotedKind:
@@ -120,13 +133,17 @@ func (d *decoder) target(n *node, pointer *unsafe.Pointer) unsafe.Pointer {
 	return *pointer
 }
 
-// null clears what can be nil, and leaves the rest as it is.
+// null clears what can be null, refuses where a zero would pass for a value, and leaves the rest as it is.
 func (d *decoder) null(n *node, s string, i int, dst unsafe.Pointer) int {
 	end := skipWord(s, i, "null")
-	switch {
+	switch d.nullAt = i; {
 	case end == stopped:
 	case n.kind == quotedKind:
 		return d.null(n.elem, s, i, dst)
+	case n.optional && n.goKind != reflect.Pointer || n.kind == flaggedKind:
+		n.at(dst).SetZero()
+	case n.kind >= signedKind && n.kind <= timeKind:
+		return d.fail(fault{err: nullError{n.typ}, misspelled: literal{raw: "null", text: "null", start: i, end: end}})
 	case n.kind == ownJSONKind:
 		return d.other(n, &literal{raw: "null", start: i, end: end}, dst, nil)
 	case n.goKind == reflect.Pointer || n.goKind == reflect.Map:

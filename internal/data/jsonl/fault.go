@@ -1,9 +1,11 @@
 package jsonl
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -19,6 +21,18 @@ type fault struct {
 	path       []string
 	key, value int
 }
+
+// nullError ends a sentence that starts with a null.
+type nullError struct{ typ reflect.Type }
+
+func (e nullError) Error() string {
+	return fmt.Sprintf("does not fit %v; make that a *%[1]v, or read nulls as zero with the tag `wick:\"optional\"`", e.typ)
+}
+
+// objectError ends a sentence that starts with an object.
+type objectError struct{ error }
+
+func (e objectError) Unwrap() error { return e.error }
 
 func (d *decoder) fail(f fault) int {
 	d.fault = f
@@ -39,8 +53,7 @@ func (d *decoder) explain(s string, hasColumns bool) (row text.BadRow) {
 	case strings.IndexByte(s, 0) >= 0:
 		return text.BadRow{Err: errors.New(`has zero bytes, as UTF-16 does; for that give files.Encoding("utf-16le") or "utf-16be"`)}
 	case skipValue(s, 0, 0) != len(s):
-		// encoding/json has words for each way to go wrong.
-		return text.BadRow{Err: fmt.Errorf("is not one whole JSON value, as each line must be: %w", json.Unmarshal([]byte(s), new(struct{})))}
+		return text.BadRow{Err: fmt.Errorf("is not one whole JSON value: %w", syntaxError(s))}
 	}
 	f, subject := &d.fault, 0
 	if hasColumns && len(f.path) > 0 {
@@ -63,6 +76,10 @@ func (d *decoder) explain(s string, hasColumns bool) (row text.BadRow) {
 		row.Err = fmt.Errorf("has %.40s at %s, which %w", f.misspelled.raw, path, f.err)
 	case f.misspelled.raw != "":
 		row.Err = fmt.Errorf("has %.40s, which %w", f.misspelled.raw, f.err)
+	case errors.As(f.err, new(objectError)) && nested:
+		row.Err = fmt.Errorf("has an object at %s that %w", path, f.err)
+	case errors.As(f.err, new(objectError)):
+		row.Err = f.err
 	case wrongType && nested:
 		row.Err = fmt.Errorf("has a JSON %s at %s, which does not fit %v", wrong.Value, path, wrong.Type)
 	case wrongType:
@@ -71,6 +88,13 @@ func (d *decoder) explain(s string, hasColumns bool) (row text.BadRow) {
 		row.Err = fmt.Errorf("does not fit: %w", f.err)
 	}
 	return row
+}
+
+var withoutNonFinite = strings.NewReplacer("NaN", "0", "Infinity", "0")
+
+// syntaxError asks encoding/json, which has words for each way to go wrong.
+func syntaxError(s string) error {
+	return cmp.Or(json.Unmarshal([]byte(withoutNonFinite.Replace(s)), new(json.RawMessage)), errors.New("NaN or Infinity is part of a number"))
 }
 
 // describe names the type of a value other than null.
@@ -84,6 +108,9 @@ func describe(raw string) string {
 		return "string"
 	case 't', 'f':
 		return "bool"
+	}
+	if skipNonFinite(raw, 0) != stopped {
+		return raw
 	}
 	return "number"
 }

@@ -9,18 +9,14 @@ import (
 	"unicode"
 
 	"github.com/wick/wick/internal/base/embedding"
+	"github.com/wick/wick/internal/data/schema"
 )
 
 // fieldCheck refuses the types of which encoding/json would drop a field without a word.
 type fieldCheck struct {
 	// json and text are the methods that encoding/json looks for, in that order.
 	json, text embedding.Method
-	// members has an entry for each type that has been met. A struct's lists its fields.
-	members map[reflect.Type][]member
-	// selfCoded are the types that have one of the methods.
-	selfCoded map[reflect.Type]bool
-	// dynamic says that an interface has been met, so that only a value shows all its types.
-	dynamic bool
+	met        map[reflect.Type]bool
 	// reading lets a field shadow an embedded one, since the key's value then still has a place.
 	reading bool
 }
@@ -32,12 +28,15 @@ type member struct {
 	typ        reflect.Type
 	// quoted says that the tag has the option string, and that the type is one to which it applies.
 	quoted bool
+	// omitEmpty and omitZero are the tag's other options.
+	omitEmpty, omitZero bool
+	schema.Options
 }
 
 func (m member) place() (name string, index []int) { return m.name, m.index }
 
 func newFieldCheck(json, text embedding.Method) *fieldCheck {
-	return &fieldCheck{json: json, text: text, members: map[reflect.Type][]member{}, selfCoded: map[reflect.Type]bool{}}
+	return &fieldCheck{json: json, text: text, met: map[reflect.Type]bool{}}
 }
 
 func checkForReading() *fieldCheck {
@@ -52,22 +51,13 @@ func checkForWriting() *fieldCheck {
 
 // ofType checks t and every type within it.
 func (c *fieldCheck) ofType(t reflect.Type) (err error) {
-	if _, met := c.members[t]; met {
+	if c.met[t] || t.Kind() == reflect.Interface || schema.WrapsTime(t) {
 		return nil
 	}
-	c.members[t] = nil
-	defer func() {
-		if err != nil {
-			delete(c.members, t)
-		}
-	}()
-	if t.Kind() == reflect.Interface {
-		c.dynamic = true
-		return nil
-	}
+	c.met[t] = true
+	defer func() { c.met[t] = err == nil }()
 	for _, method := range []embedding.Method{c.json, c.text} {
 		if t.Kind() != reflect.Pointer && method.In(t) {
-			c.selfCoded[t] = true
 			return mustNotHide(method, t)
 		}
 	}
@@ -99,7 +89,6 @@ func (c *fieldCheck) ofStruct(t reflect.Type) error {
 	if c.reading {
 		members = unshadowed(members, member.place)
 	}
-	c.members[t] = members
 	for i, m := range members {
 		if first := slices.IndexFunc(members, func(other member) bool { return other.name == m.name }); first < i {
 			return fmt.Errorf("fields %s and %s of %v are both the key %q, so JSON would lose one or both; give one another name in its json tag, or `json:\"-\"`",
@@ -127,16 +116,23 @@ func unshadowed[F any](fields []F, place func(F) (name string, index []int)) []F
 func membersOf(t reflect.Type, within member, outer []reflect.Type) ([]member, error) {
 	var members []member
 	for f := range t.Fields() {
-		name, options, _ := strings.Cut(f.Tag.Get(Tag), ",")
+		name, rest, _ := strings.Cut(f.Tag.Get(Tag), ",")
+		options := strings.Split(rest, ",")
 		if strings.ContainsFunc(name, spoilsName) {
 			name = ""
 		}
 		m := member{name: cmp.Or(name, f.Name), path: within.path + f.Name, index: slices.Concat(within.index, f.Index), typ: f.Type}
 		target := embedding.Target(f.Type)
-		m.quoted = slices.Contains(strings.Split(options, ","), "string") && scalarKind(target) != nullOnlyKind && (target == f.Type || f.Type.Name() == "")
+		m.quoted = slices.Contains(options, "string") && scalarKind(target) != nullOnlyKind && (target == f.Type || f.Type.Name() == "")
+		m.omitEmpty, m.omitZero = slices.Contains(options, "omitempty"), slices.Contains(options, "omitzero")
 		switch embedsStruct := f.Anonymous && target.Kind() == reflect.Struct; {
 		case f.Tag.Get(Tag) == "-" || !f.IsExported() && !embedsStruct:
 		case name != "" || !embedsStruct:
+			var err error
+			if m.Options, err = schema.OptionsOf(f); err != nil {
+				return nil, fmt.Errorf("field %s: %w", m.path, err)
+			}
+			m.MissingOK = m.MissingOK || slices.Contains(options, "missingok")
 			members = append(members, m)
 		case embedding.IsOpaque(target):
 			return nil, fmt.Errorf("JSON would lose the embedded %s, which has no exported field; name it, as in `%s %v`", m.path, f.Name, f.Type)
@@ -156,65 +152,4 @@ func membersOf(t reflect.Type, within member, outer []reflect.Type) ([]member, e
 func spoilsName(r rune) bool {
 	isPlain := ' ' <= r && r <= '~' && !strings.ContainsRune("\"'`\\", r)
 	return !isPlain && !unicode.IsLetter(r) && !unicode.IsDigit(r)
-}
-
-// ofValue checks the types that the interfaces within v hold. v's own type must have been checked, and
-// encoding/json must have encoded v, which shows that it has no cycle.
-func (c *fieldCheck) ofValue(v reflect.Value) (err error) {
-	if !mayHoldInterface(v.Kind()) || c.selfCoded[v.Type()] {
-		return nil
-	}
-	switch v.Kind() {
-	case reflect.Interface:
-		if v.CanInterface() {
-			return c.ofAny(v.Interface())
-		}
-	case reflect.Pointer:
-		return c.ofValue(v.Elem())
-	case reflect.Slice, reflect.Array:
-		for i := 0; i < v.Len() && err == nil && mayHoldInterface(v.Type().Elem().Kind()); i++ {
-			err = c.ofValue(v.Index(i))
-		}
-	case reflect.Map:
-		if v.Type() == reflect.TypeFor[map[string]any]() && v.CanInterface() {
-			return c.ofAny(v.Interface())
-		}
-		for entry := v.MapRange(); err == nil && mayHoldInterface(v.Type().Elem().Kind()) && entry.Next(); {
-			err = c.ofValue(entry.Value())
-		}
-	case reflect.Struct:
-		for _, m := range c.members[v.Type()] {
-			if field, nilPointer := v.FieldByIndexErr(m.index); nilPointer == nil && err == nil {
-				err = c.ofValue(field)
-			}
-		}
-	}
-	return err
-}
-
-// ofAny needs no reflection for what encoding/json itself puts in an any.
-func (c *fieldCheck) ofAny(held any) error {
-	switch held := held.(type) {
-	case nil, string, float64, bool:
-		return nil
-	case map[string]any:
-		for _, v := range held {
-			if err := c.ofAny(v); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	if err := c.ofType(reflect.TypeOf(held)); err != nil {
-		return err
-	}
-	return c.ofValue(reflect.ValueOf(held))
-}
-
-func mayHoldInterface(k reflect.Kind) bool {
-	switch k {
-	case reflect.Interface, reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map, reflect.Struct:
-		return true
-	}
-	return false
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 	"time"
+	"unsafe"
 )
 
 type (
@@ -84,14 +85,14 @@ func TestTypesThatWouldLoseAFieldAreRefused(t *testing.T) {
 }
 
 func TestWhatAnInterfaceHoldsIsCheckedToo(t *testing.T) {
-	c := checkForWriting()
-	wantFault(t, tree{}, c.ofType(reflect.TypeFor[tree]()), "")
+	format := writerOf(reflect.TypeFor[tree]())
 	for extra, want := range map[*any]string{
 		new(any(event{})): "lose its field User",
 		new(any(map[string]any{"a": []any{1, &event{}}})):       "lose its field User",
 		new(any(map[int]tree{1: {Extra: [1]peer{}}})):           "lose its field Port",
 		new(any([]any{nil, time.Time{}, halfOwn{}, []byte{1}})): "",
 	} {
-		wantFault(t, *extra, c.ofValue(reflect.ValueOf(tree{Children: []*tree{nil, {Extra: *extra}}})), want)
+		_, err := format(nil, unsafe.Pointer(&tree{Children: []*tree{nil, {Extra: *extra}}}))
+		wantFault(t, *extra, err, want)
 	}
 }

@@ -1,10 +1,10 @@
-// Package jsonl reads and writes a JSON value on each line, by the rules of encoding/json.
+// Package jsonl reads and writes a JSON value on each line, by the rules of encoding/json. It reads files of arrays
+// and of indented values too.
 package jsonl
 
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -30,7 +30,7 @@ func columnsOf(n *graph.Node, typ reflect.Type, fields *fieldCheck) []column.Col
 	}
 	_, reads := reflect.New(typ).Interface().(json.Unmarshaler)
 	_, writes := reflect.New(typ).Interface().(json.Marshaler)
-	if reads || writes || typ.Kind() != reflect.Struct {
+	if _, isFlagged := flaggedOf(typ); reads || writes || typ.Kind() != reflect.Struct || isFlagged || schema.WrapsTime(typ) {
 		return nil
 	}
 	record, err := schema.Format{Tag: Tag}.Of(typ)
@@ -42,86 +42,95 @@ func columnsOf(n *graph.Node, typ reflect.Type, fields *fieldCheck) []column.Col
 }
 
 type reader struct {
-	config  text.Config
+	layout
 	style   column.Style
 	columns []column.Column
-	names   schema.Index
 	gauge   *column.Gauge
 	plan    *plan
 	// idle has decoders that know the keys already, which counts where files are small.
 	idle sync.Pool
 }
 
-// Reader reads each line that is not blank into a record, as n's options say.
+// Reader reads each line that is not blank, or each value or item of a [document], into a record, as n's options say.
 func Reader(n *graph.Node, typ reflect.Type) fileio.Reader {
-	r := &reader{config: text.ConfigOf(n), style: column.ReadingStyle(n), columns: columnsOf(n, typ, checkForReading())}
-	r.names, r.gauge, r.plan = schema.IndexOf(column.Names(r.columns)), column.JSONGauge(typ), compile(typ)
+	r := &reader{style: column.ReadingStyle(n), columns: columnsOf(n, typ, checkForReading()), gauge: column.JSONGauge(typ), plan: compile(typ)}
+	r.layout = layoutOf(n, r.plan.root)
 	r.idle.New = func() any { return r.plan.newDecoder(&r.style) }
-	reader := text.Rows{Record: typ, Config: r.config, Begin: r.begin}.Reader(n)
-	reader.Filters = column.Filters(n, r.columns, r.origin)
+	reader := text.Rows{Record: typ, Config: r.config, Begin: r.begin, Verify: r.verify, Roll: r.plan.roll, Tag: Tag}.Reader(n)
+	reader.CanCut, reader.Filters = r.canCut, column.Filters(n, r.columns, r.origin)
 	return reader
 }
 
-// parser reads the lines of one split.
+// parser reads the records of one split.
 type parser struct {
 	*reader
+	cursor
 	decoder     *decoder // nil once the lines have ended
 	fromFolders []column.FromFolder
-	// required are the fields by which the reader filters, unless a folder gives them a value.
-	required []*field
-	// first says that the file has had no record yet.
-	first bool
+	given       []*field // the fields of those
+	// filtered are the fields by which the reader filters, unless a folder gives them a value.
+	filtered []*field
 }
 
-func (r *reader) begin(_ *graph.Task, s fileio.Split, _ *text.Lines) (text.Parsing, error) {
-	next := parser{reader: r, fromFolders: column.FromFolders(r.columns, s.Path), first: s.Start == 0}
+func (r *reader) begin(t *graph.Task, s fileio.Split, lines *text.Lines) (_ text.Parsing, err error) {
+	next := parser{reader: r, fromFolders: column.FromFolders(r.columns, s.Path)}
+	for _, folder := range next.fromFolders {
+		if f := r.plan.fieldAt(folder.Column.Index); f != nil {
+			next.given = append(next.given, f)
+			f.entry.Filled()
+		}
+	}
 	for i := range r.columns {
 		c := &r.columns[i]
 		gives := func(f column.FromFolder) bool { return f.Column == c && !f.IsNull() }
 		if c.Filtered && !slices.ContainsFunc(next.fromFolders, gives) {
-			next.required = append(next.required, r.plan.fieldAt(c.Index))
+			next.filtered = append(next.filtered, r.plan.fieldAt(c.Index))
 		}
+	}
+	if next.cursor, err = r.open(s, lines); err == nil && s.Start == 0 && len(next.given) < len(r.plan.root.content().fields) {
+		err = r.checkNames(t, s.File, lines)
 	}
 	return text.Parsing{NewParser: func() text.Parser {
 		p := next
-		next.first = false
 		return p.parse
-	}}, nil
+	}}, err
 }
 
 func (p *parser) parse(lines *text.Lines, record unsafe.Pointer) (text.Row, error) {
 	if p.decoder == nil {
 		p.decoder = p.idle.Get().(*decoder)
+		p.decoder.given = p.given
 	}
-	var line, value string
-	for value == "" {
-		var ok bool
-		if line, ok = lines.Next(); !ok {
-			p.idle.Put(p.decoder)
-			p.decoder = nil
-			return text.Row{}, lines.End()
-		}
-		// Files that were joined end to end keep their byte order marks.
-		value = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
+	value, err := p.next(lines)
+	if err != nil {
+		p.idle.Put(p.decoder)
+		p.decoder = nil
+		return text.Row{}, err
 	}
 	if size := p.gauge.Measure(value, lines.MaxParsed()); size > lines.MaxParsed() {
-		return text.Row{}, lines.TooLargeToParse(lines.Count(), size)
+		return text.Row{}, lines.TooLargeToParse(p.nth(lines), size)
 	}
 	for _, f := range p.fromFolders {
 		if err := f.Set(record); err != nil {
 			return text.Row{}, err
 		}
 	}
-	if bad := p.decode(lines, value, record); bad != nil {
-		bad.Nth, bad.Text = lines.Count(), line
-		return text.Row{Bad: bad}, nil
-	}
-	for _, f := range p.required {
-		if f == nil || !p.decoder.filled(f) {
-			return text.Row{Null: true}, nil
+	row := text.Row{Bad: p.decode(lines, value, record), Holding: p.document != nil || p.rest != ""}
+	switch {
+	case row.Bad == nil:
+		for _, f := range p.filtered {
+			row.Null = row.Null || f == nil || !p.decoder.filled(f)
+		}
+	case p.takeApart(value):
+		p.plan.root.at(record).SetZero()
+		return p.parse(lines, record)
+	default:
+		row.Bad.Nth, row.Bad.Text = p.nth(lines), p.whole
+		if !isWhole(value) {
+			row.Bad.Swallowed = int64(strings.Count(value, `}{"`))
 		}
 	}
-	return text.Row{}, nil
+	return row, nil
 }
 
 // decode returns nil if the value makes a record.
@@ -135,47 +144,6 @@ func (p *parser) decode(lines *text.Lines, value string, record unsafe.Pointer) 
 		return &text.BadRow{Err: errors.New("is not a JSON object")}
 	case !p.decoder.decode(value, record):
 		return new(p.decoder.explain(value, p.columns != nil))
-	case p.first && p.columns != nil && value[0] == '{':
-		p.first = false
-		return p.misspelledKey(value)
 	}
 	return nil
-}
-
-// misspelledKey finds a key such as order_id that is passed over, while the field OrderID, which would take that
-// column of a CSV file, gets nothing. It is too slow for every line.
-func (p *parser) misspelledKey(object string) *text.BadRow {
-	var unfilled []string
-	var index *schema.Index
-	for key, value := range p.decoder.members(object) {
-		takes := func(c column.Column) bool { return strings.EqualFold(key, c.Name) }
-		if p.decoder.fieldNamed(p.plan.root, key) != nil || len(p.names.Match(key)) == 0 || slices.ContainsFunc(p.columns, takes) {
-			continue
-		}
-		if index == nil {
-			unfilled = p.unfilled(object)
-			index = new(schema.IndexOf(unfilled))
-		}
-		if i, _ := index.Find(key); i >= 0 {
-			return &text.BadRow{Column: key, Value: value, Err: column.Ambiguous(fmt.Sprintf(
-				"would be passed over, and %s left zero; tag that field `json:%q`, or add one for this key", unfilled[i], key))}
-		}
-	}
-	return nil
-}
-
-// unfilled names the columns for which neither the object nor a folder has a key.
-func (p *parser) unfilled(object string) (names []string) {
-	for i, c := range p.columns {
-		found := column.InFolders(p.fromFolders, &p.columns[i])
-		for key := range p.decoder.members(object) {
-			if found = found || strings.EqualFold(key, c.Name); found {
-				break
-			}
-		}
-		if !found {
-			names = append(names, c.Name)
-		}
-	}
-	return names
 }

@@ -3,8 +3,6 @@ package jsonl
 import (
 	"math"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 // A decoder remembers this many keys for each type of struct, each of up to this many bytes. It looks others
@@ -100,7 +98,13 @@ func (d *decoder) keyAt(n *node, s string, i int) keyID {
 		}
 	}
 	name, _ := d.strings.read(s, i)
-	k := newKey(text, d.fieldNamed(n, name))
+	f, _ := n.names.find(name, &d.scratch)
+	if f != nil {
+		f.entry.Filled()
+	} else {
+		n.roll.Unread(name)
+	}
+	k := newKey(text, f)
 	if len(t.keys) == maxKnownKeys || len(text) > maxKnownKeyBytes {
 		t.keys[strayKey] = k
 		return strayKey
@@ -108,30 +112,4 @@ func (d *decoder) keyAt(n *node, s string, i int) keyID {
 	k.text, k.sibling = strings.Clone(text), *bucket
 	*bucket, t.keys = keyID(len(t.keys)), append(t.keys, k)
 	return *bucket
-}
-
-// fieldNamed returns the field of that very name, or else the first whose name differs only in case, or nil.
-func (d *decoder) fieldNamed(n *node, name string) *field {
-	if f := n.exact[name]; f != nil {
-		return f
-	}
-	d.scratch = appendFolded(d.scratch[:0], name)
-	return n.folded[string(d.scratch)]
-}
-
-// appendFolded appends the same bytes for names that [strings.EqualFold] takes as equal.
-func appendFolded(buf []byte, name string) []byte {
-	for _, r := range name {
-		if 'a' <= r && r <= 'z' {
-			r -= 'a' - 'A'
-		} else if r >= utf8.RuneSelf {
-			// The forms of a letter make a ring, which rises until it falls to the least.
-			for unicode.SimpleFold(r) > r {
-				r = unicode.SimpleFold(r)
-			}
-			r = unicode.SimpleFold(r)
-		}
-		buf = utf8.AppendRune(buf, r)
-	}
-	return buf
 }

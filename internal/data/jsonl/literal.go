@@ -44,12 +44,18 @@ func startsNumber(c byte) bool { return c == '-' || isDigit(c) }
 func (d *decoder) other(n *node, v *literal, dst unsafe.Pointer, pointer *unsafe.Pointer) int {
 	var err error
 	switch {
+	case n.kind == timeKind && (n.epoch != 0 && v.isString() || startsNumber(v.raw[0])):
+		return d.spell(n, v, dst, pointer)
 	case n.kind == timeKind && v.isString():
 		// A refusal by package time costs many times what a parse does, so it sees only what it is likely to take.
 		if !mayBeRFC3339(v.raw) || (*time.Time)(dst).UnmarshalJSON(unsafe.Slice(unsafe.StringData(v.raw), len(v.raw))) != nil {
 			return d.spell(n, v, dst, pointer)
 		}
-	case n.kind == timeKind || n.kind == ownJSONKind:
+	case n.kind == timeKind && v.raw == "{}" && !has[json.Marshaler](n.typ):
+		// That is all that encoding/json writes of a type that is defined from time.Time.
+	case n.kind == stringKind && skipNumber(v.raw, 0) != stopped:
+		*(*string)(dst) = v.raw
+	case n.kind == ownJSONKind:
 		err = reflect.NewAt(n.typ, dst).Interface().(json.Unmarshaler).UnmarshalJSON(d.lend(v.raw))
 	case n.kind == ownTextKind && v.isString():
 		err = reflect.NewAt(n.typ, dst).Interface().(encoding.TextUnmarshaler).UnmarshalText(d.lend(v.text))
@@ -91,19 +97,19 @@ func mayBeRFC3339(quoted string) bool {
 		(quoted[end-1] == 'Z' || quoted[end-len("+07:00")] == '+' || quoted[end-len("-07:00")] == '-')
 }
 
-// jsonStyle is for what is not in quotes, whose decimal mark no option changes.
-var jsonStyle = column.Style{Decimal: '.'}
-
 // spell stores a number, a time or a boolean that is spelled as in a cell of a CSV file.
 func (d *decoder) spell(n *node, v *literal, dst unsafe.Pointer, pointer *unsafe.Pointer) int {
-	text, style := strings.TrimSpace(v.text), &jsonStyle
+	text, style := strings.TrimSpace(v.text), &d.bareStyle
 	if v.isString() {
 		style = d.style
 	}
 	var err error
 	switch {
 	case pointer != nil && column.IsNull(text):
-		*pointer = nil
+		*pointer, d.nullAt = nil, v.start
+	case n.optional && column.IsNull(text):
+		n.at(dst).SetZero()
+		d.nullAt = v.start
 	case text == "":
 		err = column.ErrMissing
 	default:
@@ -115,7 +121,8 @@ func (d *decoder) spell(n *node, v *literal, dst unsafe.Pointer, pointer *unsafe
 	return v.end
 }
 
-// quoted stores a field that has the tag option string. It leaves all but numbers and booleans to encoding/json.
+// quoted stores a field that has the tag option string. Its quotes hold JSON, or else any spelling that the field
+// would take without the option. It leaves strings and types with methods to encoding/json.
 func (d *decoder) quoted(n *node, s string, i int, dst unsafe.Pointer) int {
 	var v literal
 	if !d.cut(&v, s, i) {
@@ -126,16 +133,11 @@ func (d *decoder) quoted(n *node, s string, i int, dst unsafe.Pointer) int {
 		leaf, pointer = leaf.elem, (*unsafe.Pointer)(dst)
 		content = d.target(leaf, pointer)
 	}
-	switch {
-	case !v.isString():
-	case (leaf.kind == signedKind || leaf.kind == unsignedKind || leaf.kind == floatKind) && startsNumber(at(v.text, 0)):
-		if leaf.parseNumber(v.text, content) {
-			return v.end
-		} else if leaf.spelled {
-			return d.spell(leaf, &v, content, pointer)
-		}
-	case leaf.kind == boolKind && readBool(v.text, 0, content) == len(v.text):
+	switch isNumber := leaf.kind == signedKind || leaf.kind == unsignedKind || leaf.kind == floatKind; {
+	case isNumber && startsNumber(at(v.text, 0)) && leaf.parseNumber(v.text, content):
 		return v.end
+	case isNumber || leaf.kind == boolKind || !v.isString() && leaf.kind == stringKind:
+		return d.value(n.elem, s, i, dst)
 	}
 	d.scratch = fmt.Appendf(d.scratch[:0], `{"V":%s}`, v.raw)
 	err := json.Unmarshal(d.scratch, reflect.NewAt(n.typ, dst).Interface())

@@ -1,8 +1,10 @@
 package jsonl
 
 import (
+	"encoding/json"
 	"math"
 	"strconv"
+	"strings"
 	"unsafe"
 )
 
@@ -78,7 +80,7 @@ func (n *node) readFloat(s string, i int, dst unsafe.Pointer) int {
 			return end
 		}
 	}
-	if end := skipNumber(s, i); end != stopped && n.parseNumber(s[i:end], dst) {
+	if end := max(skipNumber(s, i), skipNonFinite(s, i)); end != stopped && n.parseNumber(s[i:end], dst) {
 		return end
 	}
 	return stopped
@@ -109,6 +111,22 @@ func shortFloat(s string, i int) (f float64, end int) {
 		f = -f
 	}
 	return f, end
+}
+
+// anyNumber returns what an any holds for a number: a float64, unless that would round an integer.
+func anyNumber(text string) (_ any, ok bool) {
+	f, err := strconv.ParseFloat(text, 64)
+	if math.Abs(f) < 1<<53 || strings.Trim(text, "-0123456789") != "" {
+		return f, err == nil
+	}
+	// A float64 holds 2^60, but prints it as 1152921504606847000.
+	if strconv.FormatFloat(f, 'f', 0, 64) == text && strconv.FormatFloat(f, 'f', -1, 64) == text {
+		return f, true
+	}
+	if whole, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return whole, true
+	}
+	return json.Number(text), true
 }
 
 // parseNumber stores what strconv makes of the text, if it fits.

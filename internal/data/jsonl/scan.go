@@ -53,9 +53,24 @@ func skipValue(s string, i, depth int) int {
 	case 'n':
 		return skipWord(s, i, "null")
 	default:
-		return skipNumber(s, i)
+		if end := skipNumber(s, i); end != stopped {
+			return end
+		}
+		return skipNonFinite(s, i)
 	}
 	return i
+}
+
+// nonFinite are the floats that JSON lacks, as Python, Spark and DuckDB write them.
+var nonFinite = [...]string{"NaN", "Infinity", "-Infinity"}
+
+func skipNonFinite(s string, i int) int {
+	for _, word := range nonFinite {
+		if at(s, i) == word[0] {
+			return skipWord(s, i, word)
+		}
+	}
+	return stopped
 }
 
 // firstItem goes from an opening bracket to the first item, or else past the closing one.

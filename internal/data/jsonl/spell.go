@@ -10,44 +10,109 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 	"unsafe"
 
+	"github.com/wick/wick/internal/base/embedding"
 	"github.com/wick/wick/internal/data/column"
 	"github.com/wick/wick/internal/data/schema"
 )
 
-// speller makes formats that give the bytes that encoding/json does. They write the usual types and values
-// themselves, which is several times quicker, and hand it all the others, so its rarer rules are not repeated here.
+// speller makes formats that give the bytes that encoding/json does, except for flagged types, wrappers of times and
+// times with a unit. Those can be anywhere, so it goes through every container itself. It writes the usual single
+// values too, which is several times quicker, and hands the library all the others, so its rarer rules are not repeated.
 type speller struct {
 	encoder *json.Encoder
 	encoded bytes.Buffer
+	// fields checks the types that only the values of interfaces show.
+	fields *fieldCheck
+	// known has nil for a format that is being made.
+	known map[place]column.Format
+	// depth counts the values under way that could hold themselves.
+	depth int
 }
 
-func newSpeller() *speller {
-	s := new(speller)
+// place is a type, with what else decides how it is written.
+type place struct {
+	typ   reflect.Type
+	epoch time.Duration
+	// addressable says that encoding/json would call methods on a pointer to it. It does not in a map or an interface.
+	addressable bool
+	// nullable says that a pointer holds it, so that a null is taken.
+	nullable bool
+}
+
+func (at place) elem(addressable bool) place {
+	return place{typ: at.typ.Elem(), epoch: at.epoch, addressable: addressable}
+}
+
+func (at place) implements(methods reflect.Type) bool {
+	// The methods of a pointer are left to its target.
+	return at.typ.Kind() != reflect.Pointer && at.typ.Implements(methods) || at.addressable && reflect.PointerTo(at.typ).Implements(methods)
+}
+
+func newSpeller(fields *fieldCheck) *speller {
+	s := &speller{fields: fields, known: map[place]column.Format{}}
 	s.encoder = json.NewEncoder(&s.encoded)
 	s.encoder.SetEscapeHTML(false)
 	return s
 }
 
-func (s *speller) byLibrary(t reflect.Type) column.Format {
+func (s *speller) byLibrary(at place) column.Format {
 	return func(buf []byte, p unsafe.Pointer) ([]byte, error) {
-		s.encoded.Reset()
-		err := s.encoder.Encode(reflect.NewAt(t, p).Interface())
+		v := reflect.NewAt(at.typ, p)
+		if s.encoded.Reset(); !at.addressable {
+			v = v.Elem()
+		}
+		err := s.encoder.Encode(v.Interface())
 		return append(buf, bytes.TrimSuffix(s.encoded.Bytes(), []byte("\n"))...), err
 	}
 }
 
-// formatOf takes the types that enclose t, since only the library finds a value that holds itself.
-func (s *speller) formatOf(t reflect.Type, outer []reflect.Type) column.Format {
-	library, methods, within := s.byLibrary(t), reflect.PointerTo(t), append(slices.Clip(outer), t)
+func (s *speller) formatOf(at place) column.Format {
+	format, met := s.known[at]
+	if !met {
+		s.known[at] = nil
+		format = s.newFormat(at)
+		s.known[at] = format
+	} else if format == nil {
+		return s.guarded(at, func(buf []byte, p unsafe.Pointer) ([]byte, error) {
+			if format == nil {
+				format = s.known[at]
+			}
+			return format(buf, p)
+		})
+	}
+	return format
+}
+
+// guarded is for a value that could hold itself. Once that seems likely, it has the library look.
+func (s *speller) guarded(at place, format column.Format) column.Format {
+	const suspect = 1000
+	library := s.byLibrary(at)
+	return func(buf []byte, p unsafe.Pointer) (_ []byte, err error) {
+		if s.depth++; s.depth == suspect {
+			_, err = library(nil, p)
+		}
+		if err == nil {
+			buf, err = format(buf, p)
+		}
+		s.depth--
+		return buf, err
+	}
+}
+
+func (s *speller) newFormat(at place) column.Format {
+	t, library := at.typ, s.byLibrary(at)
+	layout, isFlagged := flaggedOf(t)
 	switch kind := t.Kind(); {
-	case t == reflect.TypeFor[time.Time]():
-		return timeFormat(library)
-	case methods.Implements(reflect.TypeFor[json.Marshaler]()), methods.Implements(reflect.TypeFor[encoding.TextMarshaler]()),
-		t == reflect.TypeFor[json.Number](), slices.Contains(outer, t):
+	case at.epoch != 0 && schema.WrapsTime(t):
+		return column.EpochFormat(at.epoch)
+	case isTime(t, 0, embedding.MarshalJSON, embedding.MarshalText):
+		return timeFormat(s.byLibrary(place{typ: reflect.TypeFor[time.Time](), addressable: at.addressable}))
+	case isFlagged:
+		return s.flaggedFormat(at, layout)
+	case at.implements(reflect.TypeFor[json.Marshaler]()), at.implements(reflect.TypeFor[encoding.TextMarshaler]()), t == reflect.TypeFor[json.Number]():
 	case column.IntegerFormats[kind] != nil:
 		return column.IntegerFormats[kind]
 	case kind == reflect.Bool:
@@ -64,16 +129,64 @@ func (s *speller) formatOf(t reflect.Type, outer []reflect.Type) column.Format {
 			return library(buf, p)
 		}
 	case kind == reflect.Pointer:
-		content := s.formatOf(t.Elem(), within)
+		content := s.formatOf(place{typ: t.Elem(), epoch: at.epoch, addressable: true, nullable: true})
 		return nullOr(func(buf []byte, p unsafe.Pointer) ([]byte, error) { return content(buf, *(*unsafe.Pointer)(p)) })
 	case kind == reflect.Slice && t.Elem().Kind() != reflect.Uint8:
-		return nullOr(arrayFormat(s.formatOf(t.Elem(), within), t.Elem().Size()))
+		return nullOr(listFormat(s.formatOf(at.elem(true)), t.Elem().Size(), schema.Elements))
+	case kind == reflect.Array:
+		return listFormat(s.formatOf(at.elem(at.addressable)), t.Elem().Size(), func(p unsafe.Pointer) (unsafe.Pointer, int) { return p, t.Len() })
+	case kind == reflect.Map && keyTextOf(t.Key()) != nil:
+		return nullOr(s.mapFormat(at))
+	case kind == reflect.Interface:
+		return s.guarded(at, s.interfaceFormat(t))
 	case kind == reflect.Struct:
-		if members, ok := s.membersOf(t, within); ok {
-			return objectFormat(members)
-		}
+		return s.objectFormat(at)
 	}
 	return library
+}
+
+// flaggedFormat writes the literal form only where the value alone would read back as something else. As in other
+// formats, that is always so for a type that can be null in two ways.
+func (s *speller) flaggedFormat(at place, f flagged) column.Format {
+	_, holdsFlagged := flaggedOf(f.value)
+	kind := f.value.Kind()
+	literal := at.nullable || holdsFlagged || kind == reflect.Pointer
+	value := s.formatOf(place{typ: f.value, epoch: at.epoch, addressable: at.addressable})
+	var empty unsafe.Pointer // what stands for a nil slice or map that is present
+	if kind == reflect.Slice || kind == reflect.Map {
+		empty = emptyOf(f.value)
+	}
+	return func(buf []byte, p unsafe.Pointer) (_ []byte, err error) {
+		start, present, content := len(buf), *f.flag(p), p
+		switch {
+		case literal:
+		case !present:
+			return append(buf, "null"...), nil
+		case empty != nil && *(*unsafe.Pointer)(p) == nil && !has[json.Marshaler](f.value):
+			content = empty
+		}
+		if buf, err = value(buf, content); err != nil {
+			return nil, err
+		}
+		if text := unsafe.String(&buf[start], len(buf)-start); !literal && text != "null" && !f.isLiteral(text) {
+			return buf, nil
+		}
+		if buf = slices.Insert(buf, start, []byte(f.opening)...); present {
+			return append(buf, f.present...), nil
+		}
+		return append(buf, f.absent...), nil
+	}
+}
+
+// emptyOf returns the address of a slice or a map that is empty and not nil.
+func emptyOf(t reflect.Type) unsafe.Pointer {
+	v := reflect.New(t)
+	if t.Kind() == reflect.Map {
+		v.Elem().Set(reflect.MakeMap(t))
+	} else {
+		v.Elem().Set(reflect.MakeSlice(t, 0, 0))
+	}
+	return v.UnsafePointer()
 }
 
 func timeFormat(library column.Format) column.Format {
@@ -116,93 +229,12 @@ func needsNoEscape(text string) bool {
 	return found == 0 || found == utf8.RuneSelf && utf8.ValidString(text) && !strings.Contains(text, "\u2028") && !strings.Contains(text, "\u2029")
 }
 
-// nullOr is for a pointer, or a slice, which starts with one.
+// nullOr is for a pointer, or a slice or a map, which start with one.
 func nullOr(content column.Format) column.Format {
 	return func(buf []byte, p unsafe.Pointer) ([]byte, error) {
 		if *(*unsafe.Pointer)(p) == nil {
 			return append(buf, "null"...), nil
 		}
 		return content(buf, p)
-	}
-}
-
-func arrayFormat(element column.Format, size uintptr) column.Format {
-	return func(buf []byte, p unsafe.Pointer) (_ []byte, err error) {
-		first, count := schema.Elements(p)
-		buf = append(buf, '[')
-		for i := 0; i < count && err == nil; i++ {
-			if i > 0 {
-				buf = append(buf, ',')
-			}
-			buf, err = element(buf, unsafe.Add(first, uintptr(i)*size))
-		}
-		return append(buf, ']'), err
-	}
-}
-
-// spelledMember is a field of a struct that is written.
-type spelledMember struct {
-	// label is a comma, the key and a colon.
-	label   string
-	offset  uintptr
-	format  column.Format
-	isEmpty func(unsafe.Pointer) bool
-}
-
-// membersOf reports whether the struct has only plain keys and options, and embeds no pointer.
-func (s *speller) membersOf(t reflect.Type, within []reflect.Type) (spelled []spelledMember, ok bool) {
-	members, err := membersOf(t, member{}, nil)
-	for _, m := range members {
-		field, offset := reflect.StructField{Type: t}, uintptr(0)
-		for _, i := range m.index {
-			if field.Type.Kind() != reflect.Struct {
-				return nil, false
-			}
-			field = field.Type.Field(i)
-			offset += field.Offset
-		}
-		_, options, _ := strings.Cut(field.Tag.Get(Tag), ",")
-		if options != "" && options != "omitempty" || !field.IsExported() || strings.ContainsFunc(m.name, isOddInKey) {
-			return nil, false
-		}
-		spelled = append(spelled, spelledMember{`,"` + m.name + `":`, offset, s.formatOf(m.typ, within), emptyTest(m.typ, options != "")})
-	}
-	return spelled, err == nil
-}
-
-func isOddInKey(r rune) bool {
-	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-. @$:", r)
-}
-
-// emptyTest returns nil for a field that is always written.
-func emptyTest(t reflect.Type, omitEmpty bool) func(unsafe.Pointer) bool {
-	switch kind := t.Kind(); {
-	case !omitEmpty:
-	case kind == reflect.String || kind == reflect.Slice: // a slice starts as a string does
-		return func(p unsafe.Pointer) bool { return *(*string)(p) == "" }
-	case kind == reflect.Map || kind == reflect.Array:
-		return func(p unsafe.Pointer) bool { return reflect.NewAt(t, p).Elem().Len() == 0 }
-	case kind <= reflect.Float64 || kind == reflect.Pointer || kind == reflect.Interface:
-		return func(p unsafe.Pointer) bool { return reflect.NewAt(t, p).Elem().IsZero() }
-	}
-	return nil
-}
-
-func objectFormat(members []spelledMember) column.Format {
-	return func(buf []byte, p unsafe.Pointer) (_ []byte, err error) {
-		start := len(buf)
-		for i := range members {
-			m := &members[i]
-			if at := unsafe.Add(p, m.offset); m.isEmpty == nil || !m.isEmpty(at) {
-				if buf, err = m.format(append(buf, m.label...), at); err != nil {
-					return nil, err
-				}
-			}
-		}
-		if len(buf) == start {
-			return append(buf, "{}"...), nil
-		}
-		buf[start] = '{'
-		return append(buf, '}'), nil
 	}
 }

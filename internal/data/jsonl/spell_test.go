@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unsafe"
+
+	"github.com/wick/wick/internal/data/column"
 )
 
 type (
@@ -43,6 +46,16 @@ type (
 			N int `json:"a&b"`
 		}
 		Behind struct{ *Inner }
+		Zeros  struct {
+			At      time.Time  `json:",omitzero"`
+			Pointer *time.Time `json:",omitzero"`
+			List    []int      `json:",omitzero"`
+			Both    []int      `json:",omitzero,omitempty"`
+			Inner   Inner      `json:",omitzero"`
+			Text    *string    `json:",string"`
+			Own     shouted    `json:",string"`
+			Level   [1]shouted
+		}
 		Sparse []struct {
 			A, B *bool `json:",omitempty"`
 		}
@@ -50,6 +63,24 @@ type (
 )
 
 func (s *shouted) MarshalText() ([]byte, error) { return []byte(strings.ToUpper(string(*s))), nil }
+
+func writerOf(t reflect.Type) column.Format {
+	return newSpeller(checkForWriting()).formatOf(place{typ: t, addressable: true})
+}
+
+// mustSpellAlike takes a pointer, and reports whether encoding/json can write its target.
+func mustSpellAlike(t *testing.T, format column.Format, v reflect.Value) bool {
+	t.Helper()
+	var want bytes.Buffer
+	encoder := json.NewEncoder(&want)
+	encoder.SetEscapeHTML(false)
+	wantErr := encoder.Encode(v.Interface())
+	got, err := format(nil, v.UnsafePointer())
+	if (err == nil) != (wantErr == nil) || err == nil && string(got)+"\n" != want.String() {
+		t.Fatalf("%v\ngot  %s, %v\nwant %s, %v", v.Type(), got, err, &want, wantErr)
+	}
+	return err == nil
+}
 
 func fillAtRandom(r *rand.Rand, v reflect.Value) {
 	switch kind := v.Kind(); {
@@ -89,25 +120,57 @@ func fillAtRandom(r *rand.Rand, v reflect.Value) {
 }
 
 func TestRecordsAreSpelledAsEncodingJSONSpellsThem(t *testing.T) {
-	r, format := rand.New(rand.NewPCG(1, 0)), newSpeller().formatOf(reflect.TypeFor[spelled](), nil)
-	const records = 3000
+	r, format := rand.New(rand.NewPCG(1, 0)), writerOf(reflect.TypeFor[spelled]())
+	heldFormat := writerOf(reflect.TypeFor[[]any]())
+	const records = 1500
 	refused := 0
 	for range records {
 		v := reflect.ValueOf(new(spelled))
 		fillAtRandom(r, v.Elem())
-		var want bytes.Buffer
-		encoder := json.NewEncoder(&want)
-		encoder.SetEscapeHTML(false)
-		wantErr := encoder.Encode(v.Interface())
-		got, err := format(nil, v.UnsafePointer())
-		if (err == nil) != (wantErr == nil) || err == nil && string(got)+"\n" != want.String() {
-			t.Fatalf("got  %s, %v\nwant %s, %v", got, err, &want, wantErr)
-		}
-		if err != nil {
+		// In an interface or a map, a value has no address, and so none of its pointer's methods.
+		held := []any{v.Elem().Interface(), v.Interface(), map[int8]spelled{1: {}, -1: *v.Interface().(*spelled)}}
+		if mustSpellAlike(t, heldFormat, reflect.ValueOf(&held)); !mustSpellAlike(t, format, v) {
 			refused++
 		}
 	}
 	if refused == 0 || refused > records/2 {
 		t.Errorf("%d of %d records were refused", refused, records)
+	}
+}
+
+func TestAnyTypeIsSpelledAsEncodingJSONSpellsIt(t *testing.T) {
+	written := 0
+	for seed := range uint64(400) {
+		g := generator{rand.New(rand.NewPCG(seed, 1))}
+		typ := g.typ(3)
+		if checkForWriting().ofType(typ) != nil {
+			continue
+		}
+		format := writerOf(typ)
+		for range 20 {
+			v := reflect.New(typ)
+			if _ = json.Unmarshal([]byte(g.value(typ, 5)), v.Interface()); mustSpellAlike(t, format, v) {
+				written++
+			}
+		}
+	}
+	if written < 4000 {
+		t.Errorf("only %d values were written", written)
+	}
+}
+
+func TestAValueThatHoldsItselfIsRefused(t *testing.T) {
+	ring, deep, loop := new(chain), new(chain), map[string]any{}
+	ring.Next, loop["self"] = ring, loop
+	for range 3000 {
+		deep = &chain{Next: deep}
+	}
+	format := writerOf(reflect.TypeFor[chain]())
+	_, err := format(nil, unsafe.Pointer(ring))
+	wantFault(t, ring, err, "cycle")
+	_, err = writerOf(reflect.TypeOf(loop))(nil, unsafe.Pointer(&loop))
+	wantFault(t, loop, err, "cycle")
+	if !mustSpellAlike(t, format, reflect.ValueOf(deep)) {
+		t.Error("a long chain was refused")
 	}
 }

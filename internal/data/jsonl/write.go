@@ -10,19 +10,16 @@ import (
 	"github.com/wick/wick/internal/engine/graph"
 )
 
-// Format writes each of n's records as encoding/json does.
+// Format writes each of n's records as a [speller] does.
 func Format(n *graph.Node) text.Format {
 	typ, fields := n.Inputs[0].Record(), checkForWriting()
 	columnsOf(n, typ, fields)
 	// A record's methods are called on a copy, since they may change their receiver.
-	format, v := newSpeller().formatOf(typ, nil), reflect.New(typ)
+	format, v := newSpeller(fields).formatOf(place{typ: typ, addressable: true}), reflect.New(typ)
 	return text.Format{Suffix: ".jsonl", Append: func(buf []byte, record unsafe.Pointer) ([]byte, error) {
 		v.Elem().Set(reflect.NewAt(typ, record).Elem())
 		start := len(buf)
 		buf, err := format(buf, v.UnsafePointer())
-		if err == nil && fields.dynamic {
-			err = fields.ofValue(v)
-		}
 		if err == nil && hasLostBytes(buf[start:]) {
 			err = fmt.Errorf("a string in %.200s is not UTF-8; read its source with files.Encoding, or use strings.ToValidUTF8", buf[start:])
 		}

@@ -28,6 +28,8 @@ type Row struct {
 	Bad *BadRow
 	// Null says that the row is good, and has a null in a field by which the reader filters.
 	Null bool
+	// Holding says that the parser keeps text or state from which the next row comes, so no other can take over.
+	Holding bool
 }
 
 // End returns [Lines.Err], or else [io.EOF].
@@ -64,7 +66,7 @@ func (rows Rows) parse(t *graph.Task, s fileio.Split, lines *Lines, emit func(un
 		if row, err = parser(lines, at); err == nil {
 			err = r.deliver(row, at)
 		}
-		if record.SetZero(); lines.passed >= alone && err == nil {
+		if record.SetZero(); lines.passed >= alone && err == nil && !row.Holding {
 			err = r.share()
 			alone = lines.passed + aloneBytes
 		}

@@ -19,6 +19,8 @@ type Rows struct {
 	Begin func(t *graph.Task, s fileio.Split, lines *Lines) (Parsing, error)
 	// Quoting is nil if each line is a row.
 	Quoting func(*graph.Task, fileio.File) (Quoting, error)
+	// Verify is nil if [Config.Verify] finds all the damage that the format can show.
+	Verify func(*graph.Task, fileio.Split) error
 	// Roll and Tag are as in [rejects.Format].
 	Roll *rejects.Roll
 	Tag  string
@@ -43,7 +45,10 @@ func (rows Rows) Reader(n *graph.Node) fileio.Reader {
 	if _, numbered := rejects.Option.Of(n); numbered || rows.Quoting != nil {
 		reader.Align = cutter.aligner(n)
 	}
-	return rejects.Format{Unit: "line", Verify: rows.Config.Verify, Roll: rows.Roll, Tag: rows.Tag, Read: func(t *graph.Task, s fileio.Split, emit func(unsafe.Pointer), bad func(BadRow) error) (int64, error) {
+	if rows.Verify == nil {
+		rows.Verify = rows.Config.Verify
+	}
+	return rejects.Format{Unit: "line", Verify: rows.Verify, Roll: rows.Roll, Tag: rows.Tag, Read: func(t *graph.Task, s fileio.Split, emit func(unsafe.Pointer), bad func(BadRow) error) (int64, error) {
 		s, lines, err := cutter.open(t, rows.Config, s)
 		if lines == nil {
 			return 0, err
