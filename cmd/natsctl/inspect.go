@@ -18,7 +18,7 @@ func inspectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect PATTERN",
 		Short: "Show the columns and first rows of files, or a struct that reads them",
-		Long: "Show the format, columns, sizes and first rows of Parquet, CSV or JSON Lines. It needs no cluster.\n" +
+		Long: "Show the format, columns, sizes and first rows of Parquet, CSV or JSON. It needs no cluster.\n" +
 			"PATTERN is a file, a folder or a glob in quotes, here or on S3, as a reader takes it.",
 		Example: "  natsctl inspect 's3://shop/orders/*.parquet'\n  natsctl inspect --go sales.csv.gz > record.go",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -57,5 +57,6 @@ func inspectCommand() *cobra.Command {
 	flags.StringVar(&request.Encoding, "encoding", "", "the `name` of the text's encoding, such as windows-1252 (default UTF-8, or what a byte order mark says)")
 	flags.StringVar(&delimiter, "delimiter", "", "the `character` between the cells of CSV (default a comma, semicolon, tab or bar, whichever fits)")
 	flags.BoolVar(&header, "header", false, "CSV has a header, or with --header=false has none (default a guess from the first row)")
+	flags.StringArrayVar(&request.RecordsIn, "records-in", nil, "the `key` under which JSON keeps its records; repeat it for a nested one, or give '' for none (default a guess)")
 	return cmd
 }

@@ -76,6 +76,7 @@ func (r *Report) sampleCSV() error {
 		f := &field{shape: &shape{leaf: stringLeaf}, column: name, missingOK: files[name] < len(layouts)}
 		if len(values[i]) > 0 {
 			f.leaf, f.note = spelled.ofCells(values[i])
+			f.note = cmp.Or(f.note, epochNote(name, values[i]))
 		} else {
 			f.note = "the sample has no value for it"
 		}

@@ -46,6 +46,8 @@ type Request struct {
 	Encoding  string
 	Delimiter rune
 	Header    *bool
+	// RecordsIn has the keys under which JSON keeps its records, or one that is empty if it does not.
+	RecordsIn []string
 }
 
 type format struct {
@@ -74,7 +76,8 @@ type Report struct {
 	Request
 	ctx    context.Context
 	format *format
-	// details follow the format's name.
+	// variety, if it is not empty, stands for the format's name, and details follow that.
+	variety string
 	details []string
 	listed  []fileio.File
 	sampled []sampled
@@ -94,7 +97,8 @@ type Report struct {
 // sampled is a file that was looked at, and how many of its rows the record type is tried on.
 type sampled struct {
 	fileio.File
-	rows int
+	rows        int
+	compression fileio.Compression
 }
 
 // Look fails if it finds no record type at all. See [Report.Fault] too.
@@ -108,6 +112,8 @@ func Look(ctx context.Context, request Request) (*Report, error) {
 	case err != nil:
 	case r.format != csvFormat && (r.Delimiter != 0 || r.Header != nil):
 		err = fmt.Errorf("%s is %s, and --delimiter and --header are for CSV; leave them out", r.Pattern, r.format.name)
+	case r.format != jsonFormat && r.RecordsIn != nil:
+		err = fmt.Errorf("%s is %s, and --records-in is for JSON; leave it out", r.Pattern, r.format.name)
 	case r.format == csvFormat:
 		err = r.sampleCSV()
 	case r.format == jsonFormat:
@@ -166,13 +172,28 @@ func (r *Report) choose() (err error) {
 			return fmt.Errorf("%s looks like %s, and %s like %s; give a pattern that picks one format, as *%s does",
 				r.sampled[0].Path, r.format.name, f.Path, found.name, path.Ext(f.Path))
 		default:
-			r.format, r.sampled = found, append(r.sampled, sampled{File: f})
+			compression, err := r.compressionOf(f)
+			if err != nil {
+				return err
+			}
+			r.format, r.sampled = found, append(r.sampled, sampled{File: f, compression: compression})
 		}
 	}
 	if r.format == nil {
 		return r.errEmpty()
 	}
 	return nil
+}
+
+// compressionOf goes by the first bytes, as the readers do.
+func (r *Report) compressionOf(f fileio.File) (fileio.Compression, error) {
+	file, err := f.Open(r.ctx)
+	if err != nil {
+		return fileio.Uncompressed, err
+	}
+	defer file.Close()
+	head, err := io.ReadAll(io.NewSectionReader(file, 0, min(f.Size, fileio.SniffBytes)))
+	return f.Sniff(head), err
 }
 
 func (r *Report) errEmpty() error {

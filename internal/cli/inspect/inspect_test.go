@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"fmt"
 	"maps"
@@ -109,7 +110,9 @@ func samples(t *testing.T) map[string]tree {
 		"events": {"k=a/a.jsonl": `{"id":9007199254740993,"day":"13/02/2024","code":"007","user":{"name":"a","seen":"2024-03-05T10:11:12Z"},` +
 			`"items":[{"qty":1},{"qty":2.5,"tags":["x",null]}],"mixed":1,"odd":{"a\"b":1},"a'b":1,"-":1,"wide":9007199254740993,"none":null}` + "\n" +
 			`{"id":2,"day":"01/02/2024","code":"8","user":null,"items":[],"mixed":"one","wide":0.5}` + "\n"},
-		"lists": {"a.json": `[{"id":1},{"id":2}]`},
+		"lists": {"a.json": `[{"id":1},{"id":2}]` + "\n[]\n"},
+		"trail": {"a": gzipped(`{"next":null,"Records":[{"event_time":1709633472000,"user_id":1,"user":{"day":"13/02/2024"}},` + "\n" +
+			`{"eventTime":1709633473000,"userId":2,"user":{"day":"01/02/2024"}}]}`)},
 		"orders": {"region=north/a.parquet": asParquet(t,
 			order{1, -1205, 19787, at, new("x"), new(float32(0.1)), []item{{"a", new(int32(2))}, {"b", nil}}, []uint32{7}, map[string]int64{"k": 1}, nil, [16]byte{15: 1}, []byte{0xff}},
 			order{ID: 2, At: at, Filled: new(float32(2)), Gift: &item{SKU: "g"}})},
@@ -236,6 +239,46 @@ func TestTheSampleIsBoundedAndReachesTheLastFile(t *testing.T) {
 	want := "a sample of 18,751 rows at the top of 16 files"
 	if got := r.record.fields[0].String(); got != "float64" || len(r.first) != 3 || !strings.Contains(r.basis(), want) {
 		t.Errorf("got a %s, %d rows and %q", got, len(r.first), r.basis())
+	}
+}
+
+func TestJSONRecordsAreFoundInAnyLayout(t *testing.T) {
+	for content, want := range map[string]string{
+		`[{"a":1},{"a":NaN}]`:                               "2 a float64 []",
+		"{\n \"a\": 1\n}\n{\n \"a\": \"x\"\n}":              "2 a string []",
+		`{"a":1}{"A":2}`:                                    "2 a int64 []",
+		`{"_a":"x"}{"a":1,"_a":"y"}`:                        "2 _a string []",
+		"[1,2]\n[3]":                                        "2 []int64 []",
+		"[\n[1,2],\n[3]\n]":                                 "2 []int64 [files.RecordsIn()]",
+		`{"Records":[{"a":1}]}{"Records":[{"a":2}]}`:        `2 a int64 [files.RecordsIn("Records")]`,
+		`{"n":2,"data":{"rows":[{"a":10000},{"a":20000}]}}`: `2 a int64 [files.RecordsIn("data", "rows")]`,
+		`{"id":1,"items":[{"a":100},{"a":200}]}{"id":2}`:    "2 id int64 []",
+	} {
+		r, err := tree{"a": content}.look(t, Request{})
+		must(t, cmp.Or(err, r.Fault))
+		first := r.record.String()
+		if len(r.record.fields) > 0 {
+			first = r.record.fields[0].column + " " + r.record.fields[0].String()
+		}
+		if got := fmt.Sprint(r.rows, " ", first, " ", r.spelled); got != want {
+			t.Errorf("%s: got %s, want %s", content, got, want)
+		}
+	}
+	for key, want := range map[string]string{"": "few", "few": "a"} {
+		r, err := tree{"a": `{"few":[{"a":1}],"many":[{"b":10000},{"b":20000}]}`}.look(t, Request{RecordsIn: []string{key}})
+		if must(t, err); r.record.fields[0].column != want {
+			t.Errorf("with the key %q, the first column is %s", key, r.record.fields[0].column)
+		}
+	}
+}
+
+func TestNumbersThatMayBeTimesShowTheirTag(t *testing.T) {
+	r, err := tree{"a.csv": "createdAt,ts,id,wait_time\n1709633472,1709633472000000,1709633472,12\n"}.look(t, Request{})
+	must(t, err)
+	for i, want := range []string{`wick:"unix"`, `wick:"unixmicro"`, "", ""} {
+		if f := r.record.fields[i]; f.leaf != intLeaf || !strings.HasSuffix(f.note, want) || (f.note == "") != (want == "") {
+			t.Errorf("%s is a %v, with the note %q", f.column, f.shape, f.note)
+		}
 	}
 }
 

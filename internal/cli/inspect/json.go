@@ -1,15 +1,14 @@
 package inspect
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/wick/wick/internal/data/column"
+	"github.com/wick/wick/internal/data/jsonl"
 	"github.com/wick/wick/internal/data/schema"
 )
 
@@ -20,74 +19,86 @@ const (
 	maxDepth = 16
 )
 
-// sampleJSON reads the lines as they are, and finds their type.
+// sampleJSON reads the records as they are, and finds their type.
 func (r *Report) sampleJSON() error {
-	var lines []json.RawMessage
+	keys, inArray, err := r.findRecords()
+	if err != nil {
+		return err
+	} else if inArray {
+		r.variety, r.details = "JSON", append(r.details, "records in an array")
+		r.give(jsonl.RecordsInOption.With(keys), spellKeys(keys))
+	}
+	var records []string
 	for i := range r.sampled {
-		r.sample(&r.sampled[i], rawLeaf.typ, func(line reflect.Value) int {
-			lines = append(lines, bytes.Clone(line.Bytes()))
-			return line.Len()
+		r.sample(&r.sampled[i], rawLeaf.typ, func(record reflect.Value) int {
+			records = append(records, string(record.Bytes()))
+			return record.Len()
 		})
 	}
-	if len(lines) == 0 {
+	if len(records) == 0 {
 		return cmp.Or(r.Fault, r.errEmpty())
 	}
-	r.record = ofJSON(lines, 0)
-	if r.record.null = r.record.null && r.record.form != schema.Struct; r.record.form != schema.Struct {
-		return nil
+	if slices.ContainsFunc(records, func(record string) bool { return strings.ContainsAny(record, "\r\n") }) {
+		r.variety = "JSON"
 	}
-	// The record's own times may be spelled as in CSV.
-	members := membersOf(lines)
-	times := make([][]string, len(r.record.fields))
-	for i, f := range r.record.fields {
-		if f.leaf == stringLeaf {
-			times[i] = textsOf(members.values[f.column])
-		}
+	var found typing
+	r.record = found.of(records, "", 0)
+	r.record.null = r.record.null && r.record.form != schema.Struct
+	if inArray && len(keys) == 0 && r.record.form != schema.List && r.record.leaf != rawLeaf { // no other type could hold the array
+		r.options, r.spelled = r.options[:len(r.options)-1], r.spelled[:len(r.spelled)-1]
 	}
-	spelled := r.settle(nil, times, false)
-	for i, f := range r.record.fields {
-		if f.leaf == stringLeaf {
-			f.leaf, f.note = spelled.ofTimes(times[i])
-		}
+	spelled := r.settle(nil, found.texts, false)
+	for i, s := range found.strings {
+		s.leaf, s.note = spelled.ofTimes(found.texts[i])
 	}
 	return nil
 }
 
-// ofJSON finds the type of values, each of which is valid.
-func ofJSON(all []json.RawMessage, depth int) *shape {
-	values := slices.DeleteFunc(slices.Clone(all), func(v json.RawMessage) bool { return kindOf(v) == 'n' })
+// typing keeps the shapes of strings with their texts, which may be times in a style that only all of them show.
+type typing struct {
+	strings []*shape
+	texts   [][]string
+}
+
+// of finds the type of values, each of which is valid, that have that key.
+func (t *typing) of(all []string, key string, depth int) *shape {
+	values := slices.DeleteFunc(slices.Clone(all), func(v string) bool { return kindOf(v) == 'n' })
 	s := &shape{leaf: rawLeaf, null: len(values) < len(all)}
 	switch {
 	case len(values) == 0:
 		s.note = "the sample has no value for it"
-	case slices.ContainsFunc(values, func(v json.RawMessage) bool { return kindOf(v) != kindOf(values[0]) }):
-		s.note = "its values are of several kinds"
+	case slices.ContainsFunc(values, func(v string) bool { return kindOf(v) != kindOf(values[0]) }):
+		// A string takes a number as it is written.
+		if s.note = "its values are of several kinds"; !slices.ContainsFunc(values, func(v string) bool { return v[0] != '"' && !isDigit(rune(v[len(v)-1])) }) {
+			s.leaf, s.note = stringLeaf, "it has both numbers and strings"
+		}
 	case depth == maxDepth:
 		s.note = "it is nested too deeply to follow"
 	case kindOf(values[0]) == 't':
 		s.leaf = boolLeaf
 	case kindOf(values[0]) == '0':
-		s.leaf, s.note = ofNumbers(textsOf(values), column.Style{Decimal: '.'}, numberLeaf)
+		s.leaf, s.note = ofNumbers(values, column.Style{Decimal: '.'}, numberLeaf)
+		s.note = cmp.Or(s.note, epochNote(key, values))
 	case kindOf(values[0]) == '"':
-		if s.leaf = timeLeaf; slices.ContainsFunc(values, func(v json.RawMessage) bool { return new(time.Time).UnmarshalJSON(v) != nil }) {
-			s.leaf = stringLeaf
-		}
+		s.leaf, t.strings, t.texts = stringLeaf, append(t.strings, s), append(t.texts, textsOf(values))
 	case kindOf(values[0]) == '[':
-		var items []json.RawMessage
+		var items []string
 		for _, list := range values {
-			eachItem(list, func(_ string, item json.RawMessage) { items = append(items, item) })
+			for _, item := range jsonl.Items(list) {
+				items = append(items, item)
+			}
 		}
-		s.form, s.leaf, s.elem = schema.List, leaf{}, ofJSON(items, depth+1)
+		s.form, s.leaf, s.elem = schema.List, leaf{}, t.of(items, key, depth+1)
 	default:
-		s.ofObjects(values, depth)
+		t.ofObjects(s, values, depth)
 	}
 	return s
 }
 
 // ofObjects makes s a struct, or a map if the keys cannot be those of one.
-func (s *shape) ofObjects(objects []json.RawMessage, depth int) {
+func (t *typing) ofObjects(s *shape, objects []string, depth int) {
 	members := membersOf(objects)
-	var all []json.RawMessage
+	var all []string
 	var unspellable int
 	for _, key := range members.names {
 		if all = append(all, members.values[key]...); jsonFormat.unspellable(key) != "" {
@@ -97,19 +108,19 @@ func (s *shape) ofObjects(objects []json.RawMessage, depth int) {
 	keys := len(members.names)
 	areData := keys > maxColumns || keys > manyKeys && len(all) < keys*len(objects)/10
 	if s.leaf = (leaf{}); areData || unspellable == keys || unspellable > 0 && depth > 0 {
-		s.form, s.key, s.elem = schema.Map, &shape{leaf: stringLeaf}, ofJSON(all, depth+1)
+		s.form, s.key, s.elem = schema.Map, &shape{leaf: stringLeaf}, t.of(all, "", depth+1)
 		return
 	}
 	s.form = schema.Struct
 	for _, key := range members.names {
-		f := &field{shape: ofJSON(members.values[key], depth+1), column: key}
+		f := &field{shape: t.of(members.values[key], key, depth+1), column: key}
 		f.null = f.null || len(members.values[key]) < len(objects)
 		s.fields = append(s.fields, f)
 	}
 }
 
 // kindOf returns the first byte of a value of the same kind: one of n, t, 0, ", [ and {.
-func kindOf(v json.RawMessage) byte {
+func kindOf(v string) byte {
 	switch {
 	case v[0] == 'f':
 		return 't'
@@ -119,40 +130,35 @@ func kindOf(v json.RawMessage) byte {
 	return v[0]
 }
 
-func membersOf(objects []json.RawMessage) (members gathered[json.RawMessage]) {
+// membersOf takes the spellings of a key as one, since a field does, unless some object has two of them.
+func membersOf(objects []string) (members gathered[string]) {
+	first, apart := map[string]string{}, map[string]bool{}
 	for _, object := range objects {
-		eachItem(object, func(key string, v json.RawMessage) { members.add(key, v) })
+		own := map[string]string{}
+		for key := range jsonl.Items(object) {
+			folded := schema.Fold(key)
+			if other, met := own[folded]; met && other != key || folded == "" {
+				apart[folded] = true
+			}
+			own[folded], first[folded] = key, cmp.Or(first[folded], key)
+		}
+	}
+	for _, object := range objects {
+		for key, value := range jsonl.Items(object) {
+			if folded := schema.Fold(key); !apart[folded] {
+				key = first[folded]
+			}
+			members.add(key, value)
+		}
 	}
 	return members
 }
 
-// eachItem goes through a list or an object in order. It is valid, so nothing can fail.
-func eachItem(container json.RawMessage, visit func(key string, v json.RawMessage)) {
-	d := json.NewDecoder(bytes.NewReader(container))
-	for _, _ = d.Token(); container[0] != 'n' && d.More(); {
-		var key string
-		if container[0] == '{' {
-			token, _ := d.Token()
-			key, _ = token.(string)
-		}
-		var v json.RawMessage
-		if d.Decode(&v) != nil {
-			return
-		}
-		visit(key, v)
-	}
-}
-
-// textsOf returns strings without their quotes and numbers as they are. It leaves out nulls.
-func textsOf(values []json.RawMessage) (texts []string) {
-	for _, v := range values {
-		text := string(v)
-		if v[0] == '"' {
-			_ = json.Unmarshal(v, &text)
-		}
-		if v[0] != 'n' {
-			texts = append(texts, text)
-		}
+// textsOf returns strings without their quotes.
+func textsOf(values []string) []string {
+	texts := make([]string, len(values))
+	for i, v := range values {
+		_ = json.Unmarshal([]byte(v), &texts[i])
 	}
 	return texts
 }

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	gofmt "go/format"
@@ -47,11 +48,13 @@ func (r *Report) basis() string {
 // Print writes the report for people.
 func (r *Report) Print(w io.Writer) error {
 	var size int64
-	details := slices.Concat([]string{r.format.name}, r.details)
+	details := slices.Concat([]string{cmp.Or(r.variety, r.format.name)}, r.details)
 	for _, f := range r.listed {
 		size += f.Size
-		if c := fileio.CompressionOf(f.Path); c != fileio.Uncompressed && !slices.Contains(details, "compressed as "+string(c)) {
-			details = append(details, "compressed as "+string(c))
+	}
+	for _, f := range r.sampled {
+		if f.compression != fileio.Uncompressed && !slices.Contains(details, "compressed as "+string(f.compression)) {
+			details = append(details, "compressed as "+string(f.compression))
 		}
 	}
 	rows := humanize.Comma(r.rows)
@@ -171,7 +174,7 @@ func (s *shape) show(v reflect.Value, within bool) string {
 	case []byte:
 		return fmt.Sprintf("%.*q", maxCell, value)
 	case json.RawMessage:
-		return string(value)
+		return strings.Join(strings.FieldsFunc(string(value), func(c rune) bool { return c == '\n' || c == '\r' }), "")
 	case time.Time:
 		return strings.TrimSuffix(value.Format(time.RFC3339Nano), "T00:00:00Z")
 	case float64:

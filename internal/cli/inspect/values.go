@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -195,6 +196,24 @@ func ofNumbers(values []string, style column.Style, asText leaf) (leaf, string) 
 		}
 	}
 	return floatLeaf, ""
+}
+
+var timeWords = regexp.MustCompile(`(?i:time|date|epoch|created|updated|modified|(^|[^a-z])(at|ts)$)|[a-z](At|Ts)$`)
+
+// epochNote shows the tag for numbers whose name and size are those of recent times. They may be something else, so
+// the type stays.
+func epochNote(name string, numbers []string) string {
+	const year2001, year2100 = 1e9, 4.1e9
+	for i, unit := range []string{"unix", "unixmilli", "unixmicro", "unixnano"} {
+		if timeWords.MatchString(name) && !slices.ContainsFunc(numbers, func(text string) bool {
+			f, _ := strconv.ParseFloat(text, 64)
+			f /= math.Pow10(3 * i)
+			return !(year2001 <= f && f < year2100)
+		}) {
+			return fmt.Sprintf("if it counts from 1970, make it a time.Time with the tag %s:%q", schema.OptionsTag, unit)
+		}
+	}
+	return ""
 }
 
 // keepsDigits reports whether f prints as the text from which it was read, at its shortest or at that length.
