@@ -344,6 +344,10 @@ func clientModeAndSecrets(j *job) {
 	if shown := must(j.tool("kubectl", "get", "pods", "--namespace="+jobs, "--output=json")); strings.Contains(shown, value) || strings.Contains(shown, j.nodeSeed()) {
 		j.t.Errorf("a secret is in a pod:\n%s", shown)
 	}
+	orders := must(j.tool("kubectl", "get", "secrets", "--namespace="+jobs, `--output=go-template={{range .items}}{{index .data "order.json" | base64decode}}{{end}}`))
+	if !strings.Contains(orders, "WICK_RELAY_SPANS") || strings.Contains(orders, collectorToken) {
+		j.t.Errorf("the pods' orders are %.2000s", orders)
+	}
 	j.open("resume")
 	j.Wait().Exits(1, `cannot dial "$DSN"`)
 }

@@ -66,6 +66,8 @@ credentials: {tls: true}
 pool: {namespace: jobs, cores: 2, memory: 4g, podCores: 1}
 rm: {queues: {queues: [{name: default, capacity: 100}]}}`)
 	helm := []string{"install", "wick", chart, "--namespace=" + system, "--values=" + values}
+	r.collector.Demand(collectorToken)
+	s.Env = append(s.Env, "OTEL_EXPORTER_OTLP_HEADERS=authorization="+collectorToken)
 	for _, variable := range s.Env {
 		if strings.HasPrefix(variable, "OTEL_") {
 			helm = append(helm, "--set=env."+variable)
@@ -153,3 +155,6 @@ func (r *release) awaitEmpty(t *testing.T) {
 	t.Helper()
 	harness.Eventually(t, "no pod or Secret is left", func() bool { return len(r.list("pods"))+len(r.list("secrets")) == 0 })
 }
+
+// collectorToken is given to the daemons, and to no pod of an application.
+const collectorToken = "for-the-collector"

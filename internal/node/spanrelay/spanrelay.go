@@ -35,7 +35,7 @@ const (
 // process and its children at itself. So call it before telemetry starts. A failure costs spans, and nothing else.
 func Start() {
 	// A pod's template may name a collector of its own.
-	if os.Getenv(telemetry.RelayEnv) == "" || os.Getenv(endpointEnv) != "" {
+	if os.Getenv(telemetry.RelayEnv) == "" || os.Getenv(endpointEnv)+os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") != "" {
 		return
 	}
 	if err := start(); err != nil {

@@ -358,3 +358,14 @@ func TestPastTheirLimitsLogsAreRefusedAndViewsWait(t *testing.T) {
 		}
 	}
 }
+
+func TestASettingThatAnEarlierReleaseStoredInClearIsNotShown(t *testing.T) {
+	r := newRig(t)
+	r.post(testApp, func(post func(wire.Event)) {
+		stored := map[string]string{"wick.stripe.apiKey": "sk_1", "wick.task.cpus": "2"}
+		post(wire.Event{Type: wire.ApplicationStart, Application: &wire.ApplicationInfo{ID: testApp, Attempt: 1, Settings: stored}})
+	})
+	if got := decode[map[string]string](r, appPath+"/settings"); !strings.Contains(got["wick.stripe.apiKey"], "redacted") || got["wick.task.cpus"] != "2" {
+		t.Errorf("got %v", got)
+	}
+}
