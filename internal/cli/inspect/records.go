@@ -54,7 +54,7 @@ func keysToRecords(object string, alone bool, depth int) []string {
 			key, largest = name, value
 		}
 	}
-	if members > 1 && !(alone && 2*len(largest) > len(object)) {
+	if members > 1 && (!alone || 2*len(largest) <= len(object)) {
 		return nil
 	}
 	if inner := keysToRecords(largest, alone, depth+1); inner != nil {

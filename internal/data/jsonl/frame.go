@@ -22,7 +22,7 @@ var (
 // follow takes the next piece, and returns where the value ends in it, or stopped if it goes on. With an error it
 // returns where that is.
 func (f *frame) follow(s string) (int, error) {
-	for i := 0; i < len(s); i++ {
+	for i := range len(s) {
 		switch c := s[i]; {
 		case f.inString && (c == '\n' || c == '\r'):
 			return i, errOpenString

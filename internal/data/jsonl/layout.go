@@ -96,7 +96,7 @@ func IsDocument(head string, all, opensLists bool) bool {
 		if goesOn || !whole && (line[0] == '"' || line[len(line)-1] == ',') {
 			likeDocument++
 		}
-		afterWhole = whole && !(opensLists && line[0] == '[')
+		afterWhole = whole && (!opensLists || line[0] != '[')
 	}
 	if afterWhole && all {
 		likeLines++
@@ -201,7 +201,8 @@ func (c *cursor) next(lines *text.Lines) (value string, err error) {
 		c.rest = trim(c.rest[len(c.whole):])
 		return c.whole, nil
 	}
-	for ok := true; value == ""; value = trim(c.whole) {
+	for ; value == ""; value = trim(c.whole) {
+		var ok bool
 		if c.whole, ok = lines.Next(); !ok {
 			return "", lines.End()
 		}

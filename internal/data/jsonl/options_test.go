@@ -45,7 +45,7 @@ func wantRead[T any](t *testing.T, line string, want T) {
 	}
 }
 
-func wantBad[T any](t *testing.T, line, mention string) error {
+func wantBad[T any](t *testing.T, line, mention string) (ambiguous bool) {
 	t.Helper()
 	d := decoderOf(reflect.TypeFor[T]())
 	if d.decode(line, unsafe.Pointer(new(T))) {
@@ -55,7 +55,7 @@ func wantBad[T any](t *testing.T, line, mention string) error {
 	if row.Text = line; !strings.Contains(row.Fault(), mention) {
 		t.Errorf("%s: got %s, want %s", line, row.Fault(), mention)
 	}
-	return row.Err
+	return errors.As(row.Err, new(column.Ambiguous))
 }
 
 func TestKeysMatchInAnySpellingAndTheClosestWins(t *testing.T) {
@@ -79,15 +79,14 @@ func TestKeysMatchInAnySpellingAndTheClosestWins(t *testing.T) {
 		wantRead(t, line, want)
 	}
 	for _, line := range []string{`{"latency_ms":1,"latency-ms":2}`, `{"latency_ms":"x","latency-ms":2}`} {
-		err := wantBad[perf](t, line, `has the keys "latency_ms" and "latency-ms", and either could be field LatencyMS`)
-		if !errors.As(err, new(column.Ambiguous)) {
+		if !wantBad[perf](t, line, `has the keys "latency_ms" and "latency-ms", and either could be field LatencyMS`) {
 			t.Errorf("%s is not ambiguous", line)
 		}
 	}
 	wantBad[nested[perf]](t, `{"list":[{"ID":1,"Id":2}]}`, `column "list"`)
 	wantBad[perf](t, `{"_id":1,"id":"x"}`, `column "id": "x" is not a whole number`)
 
-	type alike struct{ OrderID, Order_ID int } //nolint:revive,staticcheck // two names that fold alike
+	type alike struct{ OrderID, Order_ID int } //nolint:revive // two names that fold alike
 	wantRead(t, `{"orderid":1,"order_id":2,"order-id":3}`, alike{1, 2})
 }
 
@@ -297,7 +296,7 @@ func TestAFlaggedTypeIsAValueOrANull(t *testing.T) {
 		`{"Pointer":{"V":null,"Valid":true},"Behind":{"Bool":false,"Valid":false},"Any":{"V":null,"Valid":true},"Like":{"V":{"V":1,"Valid":false},"Valid":true}}`)
 
 	held := []any{sql.NullInt32{Int32: 1, Valid: true}, map[string]any{"a": sql.NullTime{}}, sql.Null[[]int]{Valid: true}}
-	if got, err := writerOf(reflect.TypeOf(held))(nil, unsafe.Pointer(&held)); string(got) != `[1,{"a":null},[]]` {
+	if got, err := writerOf(reflect.TypeFor[[]any]())(nil, unsafe.Pointer(&held)); string(got) != `[1,{"a":null},[]]` {
 		t.Errorf("got %s, %v", got, err)
 	}
 }

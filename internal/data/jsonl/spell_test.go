@@ -168,7 +168,7 @@ func TestAValueThatHoldsItselfIsRefused(t *testing.T) {
 	format := writerOf(reflect.TypeFor[chain]())
 	_, err := format(nil, unsafe.Pointer(ring))
 	wantFault(t, ring, err, "cycle")
-	_, err = writerOf(reflect.TypeOf(loop))(nil, unsafe.Pointer(&loop))
+	_, err = writerOf(reflect.TypeFor[map[string]any]())(nil, unsafe.Pointer(&loop))
 	wantFault(t, loop, err, "cycle")
 	if !mustSpellAlike(t, format, reflect.ValueOf(deep)) {
 		t.Error("a long chain was refused")
