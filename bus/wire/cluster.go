@@ -42,6 +42,8 @@ type NodeInfo struct {
 	Platform string    `json:"platform"` // GOOS/GOARCH
 	Capacity Resources `json:"capacity"`
 	Pool     Pool      `json:"pool,omitzero"`
+
+	Isolation Isolation `json:"isolation,omitzero"`
 }
 
 // Pool describes a node that is a Kubernetes namespace. Each of its containers is a pod, which shares

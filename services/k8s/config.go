@@ -37,6 +37,7 @@ func (c Config) nodeInfo() (wire.NodeInfo, error) {
 	info := wire.NodeInfo{
 		ID: wire.NodeID(cmp.Or(c.NodeID, "k8s-"+c.Namespace)), Rack: "k8s-" + c.Namespace, Platform: "linux/" + arch,
 		Capacity: wire.Resources{MemoryMiB: int64(c.Memory), Cores: c.Cores}, Pool: wire.Pool{Namespace: c.Namespace, PodCores: c.PodCores},
+		Isolation: wire.Isolation{Kind: wire.IsolationPods, Shared: true},
 	}
 	switch {
 	case !settings.IsNamespace(c.Namespace):

@@ -70,16 +70,19 @@ func Apps(w io.Writer, apps []wire.AppReport, now time.Time) error {
 
 // Nodes writes a row for each node.
 func Nodes(w io.Writer, nodes []wire.NodeReport) error {
-	rows := [][]string{{"ID", "STATE", "RACK", "PLATFORM", "CORES", "MEMORY", "CONTAINERS"}}
+	rows := [][]string{{"ID", "STATE", "RACK", "PLATFORM", "CORES", "MEMORY", "CONTAINERS", "ISOLATION"}}
 	for _, n := range nodes {
 		rows = append(rows, []string{string(n.ID), string(n.State), n.Rack, n.Platform,
 			fmt.Sprintf("%d/%d", n.Used.Cores, n.Capacity.Cores),
-			fmt.Sprintf("%d/%d MiB", n.Used.MemoryMiB, n.Capacity.MemoryMiB), strconv.Itoa(n.Containers)})
+			fmt.Sprintf("%d/%d MiB", n.Used.MemoryMiB, n.Capacity.MemoryMiB), strconv.Itoa(n.Containers), n.Isolation.String()})
 	}
 	err := Table(w, rows)
 	for _, n := range nodes {
 		if n.Diagnostics != "" && err == nil {
 			_, err = fmt.Fprintln(w, NodeState(n))
+		}
+		if n.Isolation.Lacks != "" && err == nil {
+			_, err = fmt.Fprintln(w, Line(fmt.Sprintf("%s %s", n.ID, n.Isolation.Lacks)))
 		}
 	}
 	return err

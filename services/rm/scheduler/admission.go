@@ -84,7 +84,7 @@ func (s *Scheduler) placeMaster(a *app) (*node, holdup) {
 		return nil, fillsQueue
 	}
 	var best *node
-	why, weighed, ownSlots, leastLost := noRoom, 0, -1, 0
+	why, weighed, ownSlots, leastLost, contested := noRoom, 0, -1, 0, false
 	for n := range s.nodes.anywhere.withRoom(a.masterSize) {
 		if !a.mayUse(n) {
 			continue
@@ -93,10 +93,14 @@ func (s *Scheduler) placeMaster(a *app) (*node, holdup) {
 			break
 		}
 		if ownSlots < 0 {
-			why, ownSlots = wouldBlock, s.slotsFor(a.plan.Resources)
+			why = wouldBlock
+			ownSlots, contested = s.securedSlots(a)
 		}
-		lost := slotsLost(n, a.plan.Resources, mib)
-		if !alone && lost >= ownSlots || !firstInQueue && s.takesWantedSlot(n, mib) || spoilsReservation(n, mib) {
+		lost, slots := slotsLost(n, a.plan.Resources, mib), ownSlots
+		if contested && !n.securedFor(a.User) { // the master would secure it
+			slots += slotsBeside(n, a.plan.Resources, n.masterMiB)
+		}
+		if !alone && lost >= slots || !firstInQueue && s.takesWantedSlot(n, mib) || spoilsReservation(n, mib) {
 			continue
 		}
 		if best == nil || lost < leastLost || lost == leastLost && n.free().MemoryMiB > best.free().MemoryMiB {

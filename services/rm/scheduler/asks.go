@@ -22,7 +22,7 @@ type demand struct {
 
 // mayUse reports whether an application's next container may go to a node.
 func (a *app) mayUse(n *node) bool {
-	return a.scope.Has(n.NodeInfo) && (a.attempt == nil || !a.attempt.excluded[n.ID])
+	return a.scope.Has(n.NodeInfo) && n.admits(a.User) && (a.attempt == nil || !a.attempt.excluded[n.ID])
 }
 
 // tier holds the open asks of one priority.

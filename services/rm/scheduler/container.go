@@ -33,6 +33,7 @@ type container struct {
 	role    wire.ContainerRole
 	state   containerState
 	key     string // its application's, which it keeps from being free
+	user    string
 
 	priority    int
 	executor    wire.ExecutorID
@@ -85,6 +86,8 @@ func (s *Scheduler) addContainer(id wire.ContainerID, size wire.Resources, n *no
 		a.used = plus(a.used, size)
 		a.containers++
 		s.holdKey(c, a.Key)
+		c.user = a.User
+		n.hold(c.user, +1)
 		a.queue.charge(load{used: size})
 		if a.ranOn == nil {
 			a.ranOn = map[*node]bool{}
@@ -140,6 +143,7 @@ func (s *Scheduler) complete(c *container, exit wire.ContainerExit) {
 	known := c.state != allocated
 	c.state = completed
 	delete(c.node.containers, c.id)
+	c.node.hold(c.user, -1)
 	s.nodes.setUsed(c.node, minus(c.node.used, c.size))
 	s.useKey(c.key, func(use *keyUse) { use.containers-- })
 	s.reschedule = true

@@ -36,7 +36,8 @@ func (s *Scheduler) NodeHeartbeat(now time.Time, hb wire.NodeHeartbeat) (wire.No
 	}
 	n.lastHeard = now
 	if hb.Seq >= n.lastSeq { // else a newer one has overtaken it
-		n.lastSeq, n.apps, n.unhealthy = hb.Seq, hb.Apps, clip(hb.Unhealthy, maxHealthBytes)
+		n.lastSeq, n.unhealthy = hb.Seq, clip(hb.Unhealthy, maxHealthBytes)
+		s.noteFiles(n, hb.Apps)
 		s.reconcile(n, hb)
 		s.noteStalled(n, hb.Stalled)
 		if hb.Stopping {
@@ -72,6 +73,9 @@ func (s *Scheduler) checkHeartbeat(hb wire.NodeHeartbeat) error {
 	}
 	if hb.Instance == "" || max(len(hb.Instance), len(hb.Node.Rack), len(hb.Node.Platform), len(hb.Node.Pool.Namespace)) > maxNameBytes {
 		return fmt.Errorf("it needs an instance, and that, the rack, the platform and the namespace may each have %d bytes", maxNameBytes)
+	}
+	if isolation := hb.Node.Isolation; len(isolation.Kind) > maxNameBytes || len(isolation.Lacks) > wire.MaxIsolationLacks {
+		return fmt.Errorf("its isolation's kind may have %d bytes, and what it lacks %d", maxNameBytes, wire.MaxIsolationLacks)
 	}
 	if size := hb.Node.Capacity; !plausible(size) || size.MemoryMiB == 0 || size.Cores == 0 {
 		return fmt.Errorf("a node cannot have %s", describe(size))
@@ -232,6 +236,8 @@ func (s *Scheduler) adopt(n *node, listed wire.RunningContainer) *container {
 	c := s.addContainer(listed.ID, listed.Resources, n, at, wire.RoleExecutor)
 	c.state = running
 	if at == nil {
+		c.user = s.userOf(listed.App)
+		n.hold(c.user, +1)
 		if a := s.apps[listed.App]; a != nil {
 			s.holdKey(c, a.Key)
 		}

@@ -25,6 +25,9 @@ type node struct {
 	apps       []wire.AppID // those whose files it holds
 	stalled    map[wire.ContainerID]string
 
+	users     map[string]int // how many containers, and applications' files, each has here
+	fileUsers []string       // the user of each of apps
+
 	reserved    wire.Resources
 	reservedFor *app
 
@@ -63,6 +66,7 @@ type nodeSet struct {
 
 	// The rest covers the schedulable nodes only.
 	running        int
+	unshared       int
 	capacity, used wire.Resources
 	anywhere       freeIndex
 	racks          map[string]freeIndex
@@ -76,7 +80,7 @@ func newNodeSet() *nodeSet {
 func (ns *nodeSet) await(info wire.NodeInfo, instance string, now time.Time) *node {
 	n := &node{
 		NodeInfo: info, instance: instance, state: wire.NodeRunning, awaited: true,
-		containers: map[wire.ContainerID]*container{}, lastHeard: now,
+		containers: map[wire.ContainerID]*container{}, users: map[string]int{}, lastHeard: now,
 	}
 	ns.byID[info.ID] = n
 	ns.sizes[info.Capacity] += 0
@@ -110,6 +114,9 @@ func (ns *nodeSet) tally(n *node, sign int) {
 	}
 	if n.schedulable() {
 		ns.running += sign
+		if !n.Isolation.Shared {
+			ns.unshared += sign
+		}
 		ns.sizes[n.Capacity] += sign
 		ns.capacity, ns.used = plus(ns.capacity, times(n.Capacity, sign)), plus(ns.used, times(n.used, sign))
 	}

@@ -32,6 +32,7 @@ import (
 //	meter A                  its size times time          pending      containers, and those reserved
 //	drain a [10s], undrain a                              sick a WHY   its health; with no WHY, good
 //	node p 2048x1 namespace=N   a pool                    stall p C WHY   with no WHY, it has started
+//	node a 2048x1 isolation=none   it takes one user      submit A user=ann
 func runScript(t *testing.T, script string) {
 	t.Helper()
 	runScriptWith(t, DefaultConfig(), script)
@@ -163,7 +164,8 @@ func (p *player) play(verb string, args []string) error {
 	case "node":
 		p.instances++
 		pool := wire.Pool{Namespace: strings.Join(options["namespace"], "")}
-		p.addNode(wire.NodeInfo{ID: wire.NodeID(name), Rack: strings.Join(options["rack"], ""), Capacity: parseSize(args[1]), Pool: pool}, strconv.Itoa(p.instances))
+		p.addNode(wire.NodeInfo{ID: wire.NodeID(name), Rack: strings.Join(options["rack"], ""), Capacity: parseSize(args[1]), Pool: pool,
+			Isolation: wire.Isolation{Shared: options["isolation"] == nil}}, strconv.Itoa(p.instances))
 	case "stall":
 		n.heartbeat.Stalled = map[wire.ContainerID]string{p.containers[args[1]]: strings.Join(args[2:], " ")}
 		p.beat(n)
@@ -266,6 +268,7 @@ func (p *player) submit(name string, options map[string][]string) {
 		switch key {
 		case "am":
 			settings["wick.driver.memory"] = values[0]
+		case "user":
 		case "master":
 			settings["wick.master"] = values[0]
 		case "key", "timeout":
@@ -283,7 +286,7 @@ func (p *player) submit(name string, options map[string][]string) {
 		p.masters[name] = &scriptedMaster{id: p.s.NewAppID()}
 	}
 	sub := program(settings)
-	sub.ID = p.masters[name].id
+	sub.ID, sub.User = p.masters[name].id, strings.Join(options["user"], "")
 	p.s.Submit(p.now, SubmitEvent{Submission: sub})
 }
 

@@ -40,7 +40,7 @@ func (s *Scheduler) masterWait(a *app) string {
 // holdupOf explains the rule that held back the first application in a line.
 func (s *Scheduler) holdupOf(a *app) string {
 	q, mib := a.queue, a.masterSize.MemoryMiB
-	full := s.atMaximum(q, a.masterSize)
+	full, taken := s.atMaximum(q, a.masterSize), s.tenancyWait(a, a.masterSize)
 	switch {
 	case full != nil:
 		return s.maximumWait(full, a.masterSize)
@@ -51,8 +51,10 @@ func (s *Scheduler) holdupOf(a *app) string {
 		return fmt.Sprintf("its ApplicationMaster's %d MiB would leave no room for executors in queue %s, whose maximum is %s",
 			mib, q.Name, describe(s.limit(q)))
 	case a.holdup == wouldBlock:
-		return fmt.Sprintf("its ApplicationMaster's %d MiB would take the room that its own executors (%s each) or those of %s need; %s",
-			mib, describe(a.plan.Resources), count(len(s.admitted), "running application"), s.usage())
+		return strings.TrimSuffix(fmt.Sprintf("its ApplicationMaster's %d MiB would take the room that its own executors (%s each) or those of %s need; %s; %s",
+			mib, describe(a.plan.Resources), count(len(s.admitted), "running application"), s.usage(), taken), "; ")
+	case taken != "":
+		return taken
 	default:
 		if a.scope.Confined() {
 			return fmt.Sprintf("it must run in %v, which lacks the %d MiB that its ApplicationMaster needs%s", a.scope, mib, s.prospect(a))
@@ -101,7 +103,9 @@ func (s *Scheduler) executorsWait(at *attempt) string {
 				n.ID, n.reservedFor.ID, describe(n.reserved))
 		}
 	}
-	switch {
+	switch taken := s.tenancyWait(a, ask.Resources); {
+	case s.nodes.anywhere.first(ask.Resources, a) == nil && taken != "":
+		return prefix + taken
 	case s.nodes.anywhere.first(ask.Resources, a) == nil && a.scope.Confined():
 		return prefix + fmt.Sprintf("it must run in %v, which has no room; it holds %s", a.scope, describe(a.used))
 	case s.nodes.anywhere.first(ask.Resources, a) == nil:

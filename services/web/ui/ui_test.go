@@ -72,7 +72,7 @@ func newRig(t testing.TB) rig {
 		return report, nil
 	})
 	answer(r, wire.NodesRoute, func(wire.Empty) ([]wire.NodeReport, error) {
-		return []wire.NodeReport{{NodeInfo: wire.NodeInfo{ID: "a", Rack: markup}, Diagnostics: markup}}, nil
+		return []wire.NodeReport{{NodeInfo: wire.NodeInfo{ID: "a", Rack: markup, Isolation: wire.Isolation{Kind: markup, Lacks: markup}}, Diagnostics: markup}}, nil
 	})
 	answer(r, wire.QueuesRoute, func(wire.Empty) (wire.QueuesReport, error) {
 		return wire.QueuesReport{Refusal: markup, Queues: []wire.QueueReport{{Name: markup, Path: markup, Leaf: true}}}, nil
