@@ -125,7 +125,7 @@ func (s *Sandbox) Start(path string, args ...string) *Running {
 	r := &Running{t: s.t, cmd: exec.CommandContext(ctx, path, args...), ended: make(chan struct{})}
 	r.cmd.Dir, r.cmd.Env, r.cmd.Stdout, r.cmd.Stderr = s.Work, s.Env, &r.stdout, &r.stderr
 	r.cmd.SysProcAttr = child.Tied(syscall.SIGKILL) // the test binary may crash or time out
-	r.cmd.SysProcAttr.Setsid = true
+	r.cmd.SysProcAttr.Setsid, r.cmd.SysProcAttr.Credential = true, s.User
 	r.cmd.WaitDelay = pipeGrace
 	if err := r.cmd.Start(); err != nil {
 		kill()

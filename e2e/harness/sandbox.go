@@ -21,6 +21,8 @@ type Sandbox struct {
 	Work string // where commands run
 	// Env is the environment of later commands. Append to it; the last entry for a name wins.
 	Env []string
+	// User, if set, is who later commands run as.
+	User *syscall.Credential
 
 	t         testing.TB
 	root, tmp string

@@ -30,6 +30,12 @@ type Config struct {
 	Cgroups        bool          `default:"true" desc:"limit memory with cgroups where this process may; otherwise it is sampled"`
 	DiskMaxPercent float64       `split_words:"true" default:"90" desc:"a disk fuller than this, with less than WICK_DISK_MIN_FREE free, makes the node UNHEALTHY"`
 	DiskMinFree    agent.Size    `split_words:"true" default:"1g" desc:"a disk with this much free is good, however full it is"`
+
+	Isolation       string            `default:"auto" desc:"what isolates containers: namespaces, landlock, none, or auto for the first of these that works"`
+	Hide            string            `desc:"further files and folders to hide from containers, with colons between"`
+	ShareUnisolated bool              `split_words:"true" default:"false" desc:"run several users' applications at once, even without full isolation"`
+	RunAsUsers      bool              `split_words:"true" default:"false" desc:"run each user's containers as the Unix user of that name; needs root"`
+	UserMap         map[string]string `split_words:"true" desc:"other Unix users for those, by name or number, such as ann:etl,bob:2001"`
 	monitoring.Options
 }
 

@@ -47,14 +47,14 @@ func TestMain(m *testing.M) {
 		signal.Ignore(syscall.SIGTERM)
 		told := make(chan os.Signal, 1)
 		signal.Notify(told, gorgeSignal)
-		fmt.Print(os.Getpid())
+		fmt.Print(outerPID())
 		os.Stdout.Close()
 		<-told
 		held := bytes.Repeat([]byte{1}, 300<<20)
 		time.Sleep(time.Hour)
 		os.Exit(int(held[0]))
 	case "straying-parent":
-		stray := &exec.Cmd{Path: self(), Args: []string{"stray"}, Env: []string{}, Stdout: os.Stdout, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+		stray := &exec.Cmd{Path: self(), Args: []string{"stray"}, Env: []string{"PATH=" + os.Getenv("PATH")}, Stdout: os.Stdout, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 		check(stray.Start())
 		os.Exit(0)
 	}
@@ -121,10 +121,12 @@ func playContainer() int {
 		case "gorge":
 			fmt.Println(len(bytes.Repeat([]byte{1}, 300<<20)))
 		case "pid":
-			fmt.Println(os.Getpid())
+			fmt.Println(outerPID())
 		case "await-term":
 			<-terminated
 			fmt.Fprint(os.Stderr, "terminated")
+		case "whoami":
+			check(os.WriteFile("/dev/stdout", fmt.Append(nil, os.Getuid(), os.Getgid(), os.Getenv("HOME") == filepath.Join(c.ScratchDir, "../work")), 0))
 		case "hang":
 			time.Sleep(time.Hour)
 		case "fail":
@@ -185,6 +187,7 @@ func newRigAt(t testing.TB, url string, env ...string) *rig {
 	for _, name := range []string{"wick-am", "wick-executor"} {
 		must(t, os.Symlink(self(), filepath.Join(r.binDir, name)))
 	}
+	tellPIDs(t, r.binDir)
 	sub, err := bus.Serve(r.conn, wire.NodeHeartbeatRoute, func(_ context.Context, beat wire.NodeHeartbeat) (wire.NodeOrders, error) {
 		r.mu.Lock()
 		defer r.mu.Unlock()

@@ -1,6 +1,7 @@
 package nm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -23,6 +24,7 @@ import (
 	"github.com/wick/wick/services/nm/internal/cgroup"
 	"github.com/wick/wick/services/nm/internal/process"
 	"github.com/wick/wick/services/nm/internal/record"
+	"github.com/wick/wick/services/nm/internal/sandbox"
 )
 
 const containerFile = "container.json"
@@ -39,6 +41,7 @@ type launcher struct {
 	dir          *dataDir
 	programs     *fetch.Cache
 	memory       memoryWatch
+	isolation    isolation
 	saved        identity // the agent's loop alone uses it
 
 	mu   sync.Mutex
@@ -57,7 +60,8 @@ type container struct {
 	release func() // its hold on cached files, if it has any
 	logs    *host.Logs
 	tree    *process.Tree
-	cgroup  cgroup.Group // empty if its memory is sampled
+	cgroup  cgroup.Group  // empty if its memory is sampled
+	user    *sandbox.User // nil for the node's own
 }
 
 // Run returns once the container's processes and files have gone and its logs are shipped.
@@ -120,6 +124,9 @@ func (l *launcher) launch(ctx context.Context, c *container) (err error) {
 	if err != nil {
 		return err
 	}
+	if c.user, err = l.isolation.users.lookUp(c.Submission.User); err != nil {
+		return err
+	}
 	if c.app, err = l.openApp(c.App); err != nil {
 		return err
 	}
@@ -130,7 +137,7 @@ func (l *launcher) launch(ctx context.Context, c *container) (err error) {
 			return err
 		}
 	}
-	if c.release, err = host.Provision(ctx, l.conn, &c.Container, l.programsOf(c), c.app.cache, workDir); err != nil {
+	if c.release, err = host.Provision(ctx, l.conn, &c.Container, l.programsOf(c), c.app.cache, workDir, l.opener(c)); err != nil {
 		return err
 	}
 	inZone, err := host.TakeZone(&c.Container, dir)
@@ -147,8 +154,16 @@ func (l *launcher) launch(ctx context.Context, c *container) (err error) {
 		return err
 	}
 	l.memory.confine(c)
+	confined, err := l.sandboxOf(c, daemon, workDir, inZone)
+	if err != nil {
+		return err
+	}
+	env := append(containerEnv(inZone), "TMPDIR="+c.ScratchDir, wire.ContainerFileEnv+"="+file)
+	if c.user != nil {
+		env = append(env, "HOME="+cmp.Or(c.user.Home, workDir)) // the last of a name counts
+	}
 	c.tree, err = process.Start(process.Command{
-		Path: daemon, Dir: workDir, Env: append(containerEnv(inZone), "TMPDIR="+c.ScratchDir, wire.ContainerFileEnv+"="+file),
+		Path: daemon, Dir: workDir, Env: env, Sandbox: confined,
 		Folder: dir, Stdout: l.logPath(c, wire.Stdout), Stderr: l.logPath(c, wire.Stderr), OutputLimit: l.logLimit,
 		Traced: trace.SpanFromContext(ctx).IsRecording(), Cgroup: c.cgroup, Unattended: l.restartGrace,
 	}, c.logs.Wake)

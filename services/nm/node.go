@@ -31,6 +31,11 @@ func Run(ctx context.Context, cfg Config, tel *telemetry.Provider) error {
 		return fmt.Errorf("WICK_DATA_DIR: %w", err)
 	}
 	defer dir.release()
+	isolation, reported, err := cfg.isolate(dir)
+	if err != nil {
+		return err
+	}
+	info.Isolation = reported
 	operator, err := cfg.Start("wick-nm")
 	if err != nil {
 		return err
@@ -62,9 +67,10 @@ func Run(ctx context.Context, cfg Config, tel *telemetry.Provider) error {
 	l := &launcher{
 		conn: conn, tracer: tel.Tracer(), node: info, natsURL: natsURL, blockAddress: server.Address(),
 		logLimit: cfg.LogLimit.Bytes(), restartGrace: cfg.RestartGrace, dir: dir, programs: programs, apps: map[wire.AppID]*appFiles{},
+		isolation: isolation,
 	}
 	slog.Info("node started", "node", info.ID, "cores", info.Capacity.Cores, "memoryMiB", info.Capacity.MemoryMiB,
-		"blocks", server.Address(), "data", dir.path)
+		"blocks", server.Address(), "data", dir.path, "isolation", info.Isolation.String())
 	undoCgroups := func() {}
 	if cfg.Cgroups {
 		undoCgroups = l.memory.useCgroups(dir)

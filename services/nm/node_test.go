@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/wick/wick/bus/bustest"
 	"github.com/wick/wick/bus/natsserver"
@@ -36,6 +37,7 @@ func needOrphanAdoption(t *testing.T) {
 func TestAnApplicationFromStartToEnd(t *testing.T) {
 	r := newRig(t, "SECRET=x", "TZ=UTC", "OTEL_RESOURCE_ATTRIBUTES=a=b", "WICK_CORES=3", "WICK_MEMORY=2g", "WICK_RACK=r1")
 	want := wire.NodeInfo{ID: testNode, Rack: "r1", Platform: program.HostPlatform, Capacity: wire.Resources{MemoryMiB: 2048, Cores: 3}}
+	want.Isolation = r.last().Node.Isolation
 	if got := r.last().Node; got != want {
 		t.Errorf("registered as %+v", got)
 	}
@@ -210,12 +212,25 @@ func TestBadConfigurationIsRefused(t *testing.T) {
 }
 
 func BenchmarkContainerFromOrderToExit(b *testing.B) {
-	r := newRig(b)
+	for _, kind := range []wire.IsolationKind{wire.IsolationNone, wire.IsolationNamespaces, wire.IsolationLandlock} {
+		b.Run(string(kind), func(b *testing.B) {
+			needIsolation(b, kind)
+			runContainers(b, newRig(b, "WICK_ISOLATION="+string(kind), "WICK_LOG_LEVEL=error"))
+		})
+	}
+}
+
+func runContainers(b *testing.B, r *rig) {
 	var previous []wire.ContainerID
+	fastest := time.Hour
 	for i := 0; b.Loop(); i++ {
-		id := wire.ContainerID("c" + strconv.Itoa(i))
+		id, began := wire.ContainerID("c"+strconv.Itoa(i)), time.Now()
 		r.order(wire.NodeOrders{Start: []wire.ContainerSpec{scripted(id, "pid")}, ExitsSeen: previous})
 		r.exit(id, 0)
-		previous = []wire.ContainerID{id}
+		previous, fastest = []wire.ContainerID{id}, min(fastest, time.Since(began))
 	}
+	r.endNM(syscall.SIGINT)
+	used := r.nm.ProcessState.UserTime() + r.nm.ProcessState.SystemTime() // with its keepers' and containers'
+	b.ReportMetric(used.Seconds()*1000/float64(b.N), "cpu-ms/op")
+	b.ReportMetric(fastest.Seconds()*1000, "fastest-ms")
 }

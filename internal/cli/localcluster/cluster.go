@@ -191,7 +191,7 @@ func (c *Cluster) startDaemons(ctx context.Context, cfg Config, paths map[string
 			"WICK_NODE_ID="+id,
 			"WICK_CORES="+strconv.Itoa(cfg.Node.Cores),
 			fmt.Sprintf("WICK_MEMORY=%dm", cfg.Node.MemoryMiB),
-			"WICK_DATA_DIR="+c.nodeDir(id))
+			"WICK_DATA_DIR="+c.nodeDir(id), home.Env+"="+c.dir, "WICK_HIDE="+hiddenBeside(cfg))
 		if err != nil {
 			return err
 		}

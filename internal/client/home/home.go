@@ -22,9 +22,13 @@ var ErrNoCluster = errors.New("no cluster is running")
 // Dir is the absolute path of a home. It need not exist.
 type Dir string
 
-// Locate returns WICK_HOME, or else wick in the XDG state folder.
-func Locate() (Dir, error) {
-	path := os.Getenv(Env)
+// Locate returns WICK_HOME, or else [Default].
+func Locate() (Dir, error) { return locate(os.Getenv(Env)) }
+
+// Default returns wick in the XDG state folder.
+func Default() (Dir, error) { return locate("") }
+
+func locate(path string) (Dir, error) {
 	if path == "" {
 		state := os.Getenv("XDG_STATE_HOME")
 		if state == "" {

@@ -30,6 +30,12 @@ type Objects interface {
 	GetObject(ctx context.Context, name string, w io.Writer) error
 }
 
+// Guarded is [Objects] for a node that opens only some paths on a submitter's behalf.
+type Guarded struct {
+	Objects
+	Open func(path string) (*os.File, error)
+}
+
 // Program returns the path of a verified program that this machine can run. It stays until release
 // is called. A cache that applications share must be given only files that have a SHA256.
 func (c *Cache) Program(ctx context.Context, from Objects, f wire.File) (path string, release func(), err error) {
@@ -38,7 +44,7 @@ func (c *Cache) Program(ctx context.Context, from Objects, f wire.File) (path st
 		key = keyOf("program", f)
 	}
 	path, release, err = c.acquire(ctx, key, func(ctx context.Context, path string) error {
-		if copyVerified(ctx, io.Discard, from, wire.File{Path: path, SHA256: key}) != nil {
+		if copyVerified(ctx, io.Discard, nil, wire.File{Path: path, SHA256: key}) != nil {
 			if err := download(ctx, path, from, f); err != nil {
 				return err
 			}
@@ -121,7 +127,7 @@ func copyVerified(ctx context.Context, out io.Writer, from Objects, f wire.File)
 	case f.Object != "":
 		err = from.GetObject(ctx, f.Object, out)
 	case filepath.IsAbs(f.Path):
-		err = copyFile(out, f.Path)
+		err = copyFile(out, from, f.Path)
 	default:
 		err = errors.New("the submission must give it an object or an absolute path")
 	}
@@ -131,11 +137,15 @@ func copyVerified(ctx context.Context, out io.Writer, from Objects, f wire.File)
 	return err
 }
 
-func copyFile(out io.Writer, path string) error {
+func copyFile(out io.Writer, from Objects, path string) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", path)
 	}
-	in, err := os.Open(path)
+	open := os.Open
+	if guarded, ok := from.(Guarded); ok {
+		open = guarded.Open
+	}
+	in, err := open(path)
 	if err != nil {
 		return err
 	}

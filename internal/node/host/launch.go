@@ -34,7 +34,7 @@ func TraceLaunch(ctx context.Context, tracer trace.Tracer, node wire.NodeID, spe
 
 // Provision fetches a container's program and files, and puts the hidden variables back among its own.
 // They stay in the caches until release is called, which is needed after an error too.
-func Provision(ctx context.Context, conn *bus.Conn, c *wire.Container, programs, files *fetch.Cache, workDir string) (release func(), err error) {
+func Provision(ctx context.Context, conn *bus.Conn, c *wire.Container, programs, files *fetch.Cache, workDir string, open Opener) (release func(), err error) {
 	var held []func()
 	release = func() {
 		for _, let := range held {
@@ -44,13 +44,14 @@ func Provision(ctx context.Context, conn *bus.Conn, c *wire.Container, programs,
 	if c.Role == wire.RoleMaster && c.Submission.DeployMode == wire.ClientMode { // it runs no program
 		return release, nil
 	}
-	path, let, err := programs.Program(ctx, conn, c.Submission.Program)
+	from := fetch.Guarded{Objects: conn, Open: open}
+	path, let, err := programs.Program(ctx, from, c.Submission.Program)
 	if err != nil {
 		return release, err
 	}
 	c.Program, held = path, append(held, let)
 	for _, f := range c.Submission.Files {
-		if let, err = files.Link(ctx, conn, f, workDir); err != nil {
+		if let, err = files.Link(ctx, from, f, workDir); err != nil {
 			return release, err
 		}
 		held = append(held, let)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/node/containerfile"
@@ -34,10 +35,19 @@ func Fetch(ctx context.Context, order Order, dir folder) (none host.Stop, _ erro
 		return none, err
 	}
 	defer conn.Close()
-	release, err := host.Provision(ctx, conn, &c, cache, cache, dir.work())
+	release, err := host.Provision(ctx, conn, &c, cache, cache, dir.work(), openUnlessSecret)
 	defer release()
 	if err != nil {
 		return none, err
 	}
 	return none, containerfile.Write(dir.containerFile(), c)
+}
+
+// openUnlessSecret keeps a submission from naming the node's credentials as one of its files.
+func openUnlessSecret(path string) (*os.File, error) {
+	secrets, err := filepath.EvalSymlinks(os.Getenv(SecretsEnv))
+	if err != nil {
+		return nil, err
+	}
+	return host.OpenExcept(path, func(found string) bool { return strings.HasPrefix(found, secrets+"/") })
 }

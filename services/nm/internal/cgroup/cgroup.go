@@ -2,6 +2,9 @@
 // one that this process is in, and removes no others.
 package cgroup
 
+// Mount is where Linux shows cgroups.
+const Mount = "/sys/fs/cgroup"
+
 // Group is the path of one container's cgroup. A keeper gets it in its environment.
 type Group string
 

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	mountV2 = "/sys/fs/cgroup"
+	mountV2 = Mount
 	mountV1 = mountV2 + "/memory"
 	// probeBytes is any limit that the kernel takes.
 	probeBytes = 64 << 20

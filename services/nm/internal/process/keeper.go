@@ -16,6 +16,7 @@ import (
 	"github.com/wick/wick/internal/node/output"
 	"github.com/wick/wick/services/nm/internal/cgroup"
 	"github.com/wick/wick/services/nm/internal/record"
+	"github.com/wick/wick/services/nm/internal/sandbox"
 )
 
 const (
@@ -43,12 +44,15 @@ func KeeperMain() {
 		return
 	}
 	runtime.LockOSThread() // the parent-death signal follows the thread that forked
-	syscall.CloseOnExec(newsFD)
-	_ = syscall.SetNonblock(newsFD, true) // a frozen NodeManager holds nobody up
 	var c Command
 	if errors.Join(json.Unmarshal([]byte(os.Getenv(commandEnv)), &c), os.Unsetenv(commandEnv)) != nil {
 		os.Exit(exitCannotStart)
 	}
+	if c.Path == "" {
+		tryOut(c.Sandbox)
+	}
+	syscall.CloseOnExec(newsFD)
+	_ = syscall.SetNonblock(newsFD, true) // a frozen NodeManager holds nobody up
 	ending, err := keep(c)
 	if err != nil {
 		ending = Ending{Status: exitCannotStart, Stderr: output.Summary{Tail: fmt.Sprintf("cannot start %s: %v", c.Path, err)}}
@@ -60,6 +64,18 @@ func KeeperMain() {
 	os.Exit(ending.Status)
 }
 
+// tryOut is the keeper's side of [Try].
+func tryOut(spec sandbox.Spec) {
+	_, err := spec.Enter()
+	if err == nil {
+		err = spec.Confined(func(*syscall.SysProcAttr) error { return nil })
+	}
+	if err != nil {
+		fmt.Print(err)
+	}
+	os.Exit(0)
+}
+
 // tell wakes the NodeManager, and reports whether there is one.
 func tell() bool {
 	_, err := syscall.Write(newsFD, []byte{0})
@@ -69,8 +85,9 @@ func tell() bool {
 func keep(c Command) (ending Ending, err error) {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	attr, err := becomeKeeper()
-	if err = errors.Join(err, record.Write(filepath.Join(c.Folder, identityFile), identity{os.Getpid(), c.Cgroup})); err != nil {
+	tell()
+	pid, err := c.Sandbox.Enter()
+	if err = errors.Join(err, becomeKeeper(), record.Write(filepath.Join(c.Folder, identityFile), identity{pid, c.Cgroup})); err != nil {
 		return ending, err
 	}
 	stdout, outErr := capture(c.Stdout, c.OutputLimit)
@@ -79,7 +96,18 @@ func keep(c Command) (ending Ending, err error) {
 		return ending, err
 	}
 	files := []uintptr{0, stdout.File.Fd(), stderr.File.Fd()}
-	first, err := syscall.ForkExec(c.Path, []string{c.Path}, &syscall.ProcAttr{Env: os.Environ(), Files: files, Sys: attr})
+	if user := c.Sandbox.User; user != nil { // or it could not open /dev/stdout
+		_, _ = stdout.File.Chown(int(user.UID), int(user.GID)), stderr.File.Chown(int(user.UID), int(user.GID))
+	}
+	var first int
+	err = c.Sandbox.Confined(func(attr *syscall.SysProcAttr) (err error) {
+		// It enters its folder afresh, since the keeper's way in leads back out to what is hidden.
+		first, err = syscall.ForkExec(c.Path, []string{c.Path}, &syscall.ProcAttr{Dir: c.Dir, Env: os.Environ(), Files: files, Sys: attr})
+		if user := c.Sandbox.User; user != nil && errors.Is(err, syscall.EACCES) {
+			err = fmt.Errorf("%w: Unix user %d must be able to run it, and to enter the folders above it and above WICK_DATA_DIR", err, user.UID)
+		}
+		return err
+	})
 	if err != nil {
 		return ending, err
 	}
@@ -124,7 +152,7 @@ func endAll(traced bool, allEnded <-chan int) int {
 	if traced {
 		wait = tracedGrace
 	}
-	_ = syscall.Kill(-os.Getpid(), syscall.SIGTERM)
+	_ = syscall.Kill(0, syscall.SIGTERM) // the keeper's group
 	for ; ; wait = killAgain {
 		select {
 		case status := <-allEnded:

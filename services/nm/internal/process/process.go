@@ -14,14 +14,17 @@
 //
 // On Linux the keeper also inherits the container's orphans, so a process that leaves the group or
 // its parent is still counted and still killed. macOS cannot do that, and there such a process escapes.
+// With namespaces the keeper is the first process in them, and the kernel ends the rest with it.
 package process
 
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -29,6 +32,7 @@ import (
 	"github.com/wick/wick/internal/node/output"
 	"github.com/wick/wick/services/nm/internal/cgroup"
 	"github.com/wick/wick/services/nm/internal/record"
+	"github.com/wick/wick/services/nm/internal/sandbox"
 )
 
 const (
@@ -51,6 +55,7 @@ type Command struct {
 	Traced         bool          // it exports spans, and so gets longer to stop
 	Cgroup         cgroup.Group  // if any, gets all its processes but the keeper
 	Unattended     time.Duration // how long it runs on with no NodeManager
+	Sandbox        sandbox.Spec
 }
 
 // Ending is what a keeper leaves.
@@ -73,17 +78,15 @@ type Tree struct {
 	identity
 	folder string
 	child  *exec.Cmd // nil if the keeper was adopted
+	// alert closes with the first news. Until then the keeper may not be listening for SIGTERM.
+	alert  chan struct{}
 	exited chan struct{}
 }
 
 // Start starts c in a new process group, and calls grew whenever it may have written output. The
 // caller must call [Tree.Wait].
 func Start(c Command, grew func()) (*Tree, error) {
-	self, err := selfPath()
-	if err != nil {
-		return nil, err
-	}
-	order, err := json.Marshal(c)
+	keeper, err := keeperFor(c)
 	if err != nil {
 		return nil, err
 	}
@@ -100,17 +103,41 @@ func Start(c Command, grew func()) (*Tree, error) {
 		return nil, err
 	}
 	defer theirs.Close()
-	keeper := &exec.Cmd{
-		Path: self, Args: []string{keeperName}, Dir: c.Dir, Env: append([]string{commandEnv + "=" + string(order)}, c.Env...),
-		ExtraFiles: []*os.File{theirs}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
+	keeper.ExtraFiles = []*os.File{theirs}
 	if err := child.Start(keeper); err != nil {
 		news.Close()
 		return nil, err
 	}
-	t := &Tree{identity: identity{keeper.Process.Pid, c.Cgroup}, folder: c.Folder, child: keeper, exited: make(chan struct{})}
+	t := &Tree{identity: identity{keeper.Process.Pid, c.Cgroup}, folder: c.Folder, child: keeper, alert: make(chan struct{}), exited: make(chan struct{})}
 	go t.follow(news, grew)
 	return t, nil
+}
+
+func keeperFor(c Command) (*exec.Cmd, error) {
+	self, selfErr := selfPath()
+	order, orderErr := json.Marshal(c)
+	attr, attrErr := c.Sandbox.KeeperAttr()
+	if err := errors.Join(selfErr, orderErr, attrErr); err != nil {
+		return nil, err
+	}
+	attr.Setsid = true
+	return &exec.Cmd{Path: self, Args: []string{keeperName}, Dir: c.Dir, Env: append([]string{commandEnv + "=" + string(order)}, c.Env...), SysProcAttr: attr}, nil
+}
+
+// Try has a keeper set up a sandbox and start nothing in it, and returns what went wrong.
+func Try(spec sandbox.Spec) error {
+	keeper, err := keeperFor(Command{Sandbox: spec})
+	if err != nil {
+		return err
+	}
+	why, err := keeper.Output()
+	if refused, ok := errors.AsType[*os.PathError](err); ok {
+		return fmt.Errorf("the kernel refuses: %w", refused.Err)
+	}
+	if len(why) > 0 {
+		return errors.New(string(why))
+	}
+	return err
 }
 
 // Adopt takes over what another process started, which may have ended since. It fails if that never started.
@@ -126,7 +153,7 @@ func Adopt(folder string, grew func()) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tree{identity: id, folder: folder, exited: make(chan struct{})}
+	t := &Tree{identity: id, folder: folder, alert: make(chan struct{}), exited: make(chan struct{})}
 	if !hasWriter(news) {
 		news.Close() // and its process id, which may be another's by now, is never used
 		close(t.exited)
@@ -162,9 +189,11 @@ func hasWriter(news *os.File) bool {
 func (t *Tree) follow(news *os.File, grew func()) {
 	defer close(t.exited)
 	defer news.Close()
+	heard := sync.OnceFunc(func() { close(t.alert) })
 	for buf := make([]byte, 512); ; {
 		grew()
-		if _, err := news.Read(buf); err != nil {
+		_, err := news.Read(buf)
+		if heard(); err != nil {
 			break
 		}
 	}
@@ -188,11 +217,7 @@ func (t *Tree) Wait(stop <-chan struct{}) (ending Ending, stopped bool) {
 	}
 	ending = Ending{Abandoned: t.child == nil, Stdout: output.Summary{Loss: "its end was not recorded: the node's disk is full, or wick-keeper was killed"}}
 	if t.child != nil {
-		status := t.child.ProcessState.Sys().(syscall.WaitStatus)
-		ending.Status = child.ExitStatus(status)
-		if status.Signal() == syscall.SIGTERM { // which the keeper catches from before it starts anything
-			ending.Stdout.Loss = ""
-		}
+		ending.Status = child.ExitStatus(t.child.ProcessState.Sys().(syscall.WaitStatus))
 	}
 	return ending, stopped
 }
@@ -204,8 +229,12 @@ func (t *Tree) stop() bool {
 		return false
 	default:
 	}
-	_ = syscall.Kill(t.PID, syscall.SIGTERM)
 	_ = syscall.Kill(t.PID, syscall.SIGCONT) // a frozen keeper must wake to kill the rest
+	select {
+	case <-t.alert:
+	case <-time.After(keeperPatience):
+	}
+	_ = syscall.Kill(t.PID, syscall.SIGTERM)
 	select {
 	case <-t.exited:
 	case <-time.After(keeperPatience):

@@ -2,7 +2,6 @@ package process
 
 import (
 	"os"
-	"syscall"
 
 	"github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/unix"
@@ -10,7 +9,7 @@ import (
 
 func selfPath() (string, error) { return os.Executable() }
 
-func becomeKeeper() (*syscall.SysProcAttr, error) { return &syscall.SysProcAttr{}, nil }
+func becomeKeeper() error { return nil }
 
 // ReadTable lists the processes that can be seen.
 func ReadTable() Table {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,10 +12,10 @@ import (
 // selfPath still works after the binary has been replaced by an upgrade.
 func selfPath() (string, error) { return "/proc/self/exe", nil }
 
-// becomeKeeper adopts the container's orphans, and returns the attributes of its first process.
-func becomeKeeper() (*syscall.SysProcAttr, error) {
+// becomeKeeper adopts the container's orphans.
+func becomeKeeper() error {
 	_ = os.WriteFile("/proc/self/comm", []byte(keeperName), 0) // or ps would show "exe"
-	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 }
 
 // ReadTable lists the processes that can be seen.
