@@ -64,7 +64,9 @@ func TestWhatVersion1StoredStillOpens(t *testing.T) {
 	t.Parallel()
 	sample, err := os.ReadFile("testdata/v1/jetstream.jsonl")
 	check(t, err)
-	site := harness.New(t).Site(1)
+	s := harness.New(t)
+	s.Env = append(s.Env, "WICK_ISOLATION=none") // which every machine has
+	site := s.Site(1)
 	load(t, site, string(sample))
 	site.RM.Await("leading the cluster")
 	harness.Eventually(t, "both nodes are back", func() bool {
