@@ -30,10 +30,10 @@ func (l *launcher) sandboxOf(c *container, daemon, workDir string, inZone []stri
 			return sandbox.Spec{}, err
 		}
 	}
-	rules := slices.Concat(sandbox.Each(sandbox.Writable, writable...),
-		sandbox.Each(sandbox.ReadOnly, append(private, daemon, c.Program, l.dir.files(c.App))...))
+	rules := slices.Concat(sandbox.Show(sandbox.Writable, writable...),
+		sandbox.Show(sandbox.ReadOnly, append(private, daemon, c.Program, l.dir.files(c.App))...))
 	if c.cgroup != "" { // a folder of cgroups, even one that is read-only, is enough to start a process there
-		rules = append(rules, sandbox.Rule{Path: cgroup.Mount, Access: sandbox.Hidden}, sandbox.Rule{Path: string(c.cgroup), Access: sandbox.ReadOnly})
+		rules = slices.Concat(rules, sandbox.Limit(sandbox.Hidden, cgroup.Mount), sandbox.Show(sandbox.ReadOnly, string(c.cgroup)))
 	}
 	return l.isolation.sandbox(c.user, rules...), nil
 }

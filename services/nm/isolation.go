@@ -133,7 +133,7 @@ func (c Config) nodeRules(dir *dataDir) ([]sandbox.Rule, error) {
 		}
 	}
 	binaries, err := ownBinaries()
-	return append(sandbox.Each(sandbox.Hidden, hidden...), sandbox.Each(sandbox.ReadOnly, binaries...)...), err
+	return append(sandbox.Limit(sandbox.Hidden, hidden...), sandbox.Limit(sandbox.ReadOnly, binaries...)...), err
 }
 
 // credentialsFolder returns the folder of a .creds file, unless that is plainly one for other things too.

@@ -84,7 +84,7 @@ func TestLandlockIsNotChosenWhereItWouldCloseTheUsersHome(t *testing.T) {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
 	t.Setenv("HOME", dir)
-	iso := isolation{kind: wire.IsolationLandlock, rules: sandbox.Each(sandbox.Hidden, writeFile(t, dir, "key", 0o600))}
+	iso := isolation{kind: wire.IsolationLandlock, rules: sandbox.Limit(sandbox.Hidden, writeFile(t, dir, "key", 0o600))}
 	wantText(t, fmt.Sprint(iso.try(true)), "would keep jobs from making files in "+dir)
 	must(t, iso.try(false))
 	iso.rules = sandbox.Machine(os.Geteuid())

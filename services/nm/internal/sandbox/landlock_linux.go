@@ -67,7 +67,7 @@ func restrictByLandlock(rules Rules) error {
 	}
 	defer unix.Close(int(fd))
 	set := ruleset{fd, attr.Handled_access_fs, rules}
-	for _, rule := range append(Rules{{"/", Writable}}, rules...) {
+	for _, rule := range append(Show(Writable, "/"), rules...) {
 		if err := set.allow(rule.Path, rule.Access); err != nil {
 			return err
 		}

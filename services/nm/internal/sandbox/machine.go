@@ -11,18 +11,18 @@ import (
 func Machine(uid int) []Rule {
 	session := fmt.Sprint("/run/user/", uid)
 	rules := slices.Concat(
-		Each(ReadOnly, "/proc", "/sys"),
-		Each(Hidden, "/dev/pts"), // the user's terminals
+		Limit(ReadOnly, "/proc", "/sys"),
+		Limit(Hidden, "/dev/pts"), // the user's terminals
 		// The services behind these sockets start a process, outside any sandbox, for whoever may connect.
-		Each(Hidden, session+"/bus", session+"/systemd", session+"/docker.sock", session+"/podman",
+		Limit(Hidden, session+"/bus", session+"/systemd", session+"/docker.sock", session+"/podman",
 			"/run/systemd/private", "/run/dbus", "/run/docker.sock", "/run/containerd", "/run/podman"),
 	)
 	if uid != 0 {
 		return rules
 	}
 	// Even with no privilege, root owns the disks' devices and what the machine runs.
-	return slices.Concat(rules, Each(Hidden, "/dev"), Each(Writable, publicDevices()...),
-		Each(ReadOnly, "/bin", "/boot", "/etc", "/lib", "/lib64", "/sbin", "/run/systemd", "/var/spool/cron",
+	return slices.Concat(rules, Limit(Hidden, "/dev"), Show(Writable, publicDevices()...),
+		Limit(ReadOnly, "/bin", "/boot", "/etc", "/lib", "/lib64", "/sbin", "/run/systemd", "/var/spool/cron",
 			"/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/sbin", "/usr/local/bin", "/usr/local/lib", "/usr/local/sbin"))
 }
 

@@ -42,16 +42,24 @@ const (
 type Rule struct {
 	Path   string
 	Access Access
+	// Shows lets it allow more than the rule above it. Only a path that no container can make or replace may, or
+	// one could put a link to a hidden file there.
+	Shows bool
 }
 
 // Rules have real paths, each after those above it, and each changes the access. What none covers is [Writable].
 type Rules []Rule
 
-// Each returns a rule for each path that is not empty.
-func Each(access Access, paths ...string) (rules []Rule) {
+// Limit returns a rule for each path that is not empty, which can only take access away.
+func Limit(access Access, paths ...string) []Rule { return each(access, false, paths) }
+
+// Show is [Limit] for paths that are to be reached even in a hidden folder.
+func Show(access Access, paths ...string) []Rule { return each(access, true, paths) }
+
+func each(access Access, shows bool, paths []string) (rules []Rule) {
 	for _, path := range paths {
 		if path != "" {
-			rules = append(rules, Rule{path, access})
+			rules = append(rules, Rule{path, access, shows})
 		}
 	}
 	return rules
@@ -67,12 +75,16 @@ func Resolve(wanted ...[]Rule) (rules Rules) {
 			path, err = filepath.EvalSymlinks(path)
 		}
 		if err == nil {
-			found = append(found, Rule{path, rule.Access})
+			found = append(found, Rule{path, rule.Access, rule.Shows})
 		}
 	}
 	slices.SortFunc(found, func(a, b Rule) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Access, b.Access)) })
-	for _, rule := range slices.CompactFunc(found, func(a, b Rule) bool { return a.Path == b.Path }) {
-		if rules.At(rule.Path) != rule.Access {
+	var strictest Rule // of those for the latest path
+	for _, rule := range found {
+		if rule.Path != strictest.Path {
+			strictest = rule
+		}
+		if above := rules.At(rule.Path); rule.Access == strictest.Access && (rule.Access < above || rule.Access > above && rule.Shows) {
 			rules = append(rules, rule)
 		}
 	}
@@ -91,7 +103,7 @@ func (r Rules) At(path string) Access {
 
 // StrictestIn returns the rule that allows the least in a real folder or beneath it.
 func (r Rules) StrictestIn(dir string) Rule {
-	strictest := Rule{dir, r.At(dir)}
+	strictest := Rule{Path: dir, Access: r.At(dir)}
 	for _, rule := range r {
 		if rule.Access < strictest.Access && Within(rule.Path, dir) {
 			strictest = rule
