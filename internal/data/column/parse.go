@@ -29,7 +29,7 @@ func (c *Column) Parse(record unsafe.Pointer, text string, quoted bool, style *S
 		return p.leaf.Parse(dst, text, style)
 	case p.nullable && c.Kind == Text && text == "" && !quoted, p.nullable && c.Kind != Text && IsNull(text):
 		return nil
-	case p.isLiteral(text):
+	case p.flagged != nil && p.isLiteral(text):
 		return p.literal(dst, text, style)
 	}
 	return p.parse(dst, text, style, slab)

@@ -54,7 +54,10 @@ func bareName(text string) string {
 // isHeaderAgain finds a row that is the header byte for byte. The name of a lone column is a likely value too, so
 // that counts only behind a byte order mark.
 func (d *dialect) isHeaderAgain(row string) bool {
-	row, marked := strings.CutPrefix(row, byteOrderMark)
+	marked := len(row) >= len(byteOrderMark) && row[:len(byteOrderMark)] == byteOrderMark // which needs no call
+	if marked {
+		row = row[len(byteOrderMark):]
+	}
 	return row == d.header && row != "" && (marked || d.named > 1)
 }
 

@@ -37,6 +37,8 @@ type dialect struct {
 	padded      bool
 	bound       []binding
 	fromFolders []column.FromFolder
+	// filtered has those of bound by which the reader filters, and that can hold a null.
+	filtered []binding
 	// lacksFiltered says that a column by which the reader filters is null in every row.
 	lacksFiltered bool
 	style         column.Style
@@ -92,6 +94,11 @@ func (r *reader) dialectOf(path, head string, all bool) (*dialect, error) {
 	for i := range r.columns {
 		if c := &r.columns[i]; c.Filtered && !slices.ContainsFunc(d.bound, func(b binding) bool { return b.column == c }) {
 			d.lacksFiltered = d.lacksFiltered || !slices.ContainsFunc(d.fromFolders, func(f column.FromFolder) bool { return f.Column == c && !f.IsNull() })
+		}
+	}
+	for _, b := range d.bound {
+		if c := b.column; c.Filtered && (c.Optional || c.Nullable || c.Kind == column.Text) {
+			d.filtered = append(d.filtered, b)
 		}
 	}
 	d.style.DoubtsPoint = sync.OnceValue(func() bool { return d.doubtsPoint(rows) })

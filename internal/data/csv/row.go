@@ -101,18 +101,16 @@ func (p *parser) fill(lines *text.Lines, nth int64, record unsafe.Pointer) (text
 			return text.Row{}, err
 		}
 	}
-	if !p.hasWidth() {
+	if p.cells.count() != p.named && !p.hasWidth() {
 		return p.badAsAWhole(nth, fmt.Errorf("should have %d cells with %q between them, and has %d", p.named, rune(p.delimiter), p.cells.count())), nil
 	} else if p.reader.shape != asStruct {
 		return p.fillUntyped(nth, record), nil
 	}
-	null := p.lacksFiltered
 	for i, b := range p.bound {
 		c := cell{text: p.cells.raw(b.cell)}
 		if c.text == "" || c.text[0] <= '\'' || p.padded { // a quote, a space or an apostrophe
 			c = p.value(c.text)
 		}
-		null = null || b.column.Filtered && b.column.IsNull(c.text, c.quoted)
 		var slab *column.Slab
 		if p.slabs != nil {
 			slab = &p.slabs[i]
@@ -131,7 +129,16 @@ func (p *parser) fill(lines *text.Lines, nth int64, record unsafe.Pointer) (text
 		}
 		return p.badCell(nth, b.column.Name, b.cell, c.text, err), nil
 	}
-	return text.Row{Null: null}, nil
+	return text.Row{Null: p.lacksFiltered || p.filtered != nil && p.hasFilteredNull()}, nil
+}
+
+func (p *parser) hasFilteredNull() bool {
+	for _, b := range p.filtered {
+		if c := p.value(p.cells.raw(b.cell)); b.column.IsNull(c.text, c.quoted) {
+			return true
+		}
+	}
+	return false
 }
 
 // value returns the text that a cell stands for.
