@@ -61,7 +61,7 @@ func TestDurations(t *testing.T) {
 }
 
 func parseEpochs(unit time.Duration, text string) (at time.Time, err error) {
-	err = LeafOf(reflect.TypeOf(at)).InEpoch(unit).Parse(unsafe.Pointer(&at), text, &Style{})
+	err = LeafOf(reflect.TypeFor[time.Time]()).InEpoch(unit).Parse(unsafe.Pointer(&at), text, &Style{})
 	return at, err
 }
 
