@@ -3,10 +3,13 @@ package nm
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/services/nm/internal/process"
@@ -25,7 +28,7 @@ func withFile(id wire.ContainerID, path string, steps ...string) wire.ContainerS
 	return spec
 }
 
-func writeFile(t *testing.T, dir, name string, mode os.FileMode) string {
+func writeFile(t testing.TB, dir, name string, mode os.FileMode) string {
 	must(t, os.WriteFile(filepath.Join(dir, name), []byte("content"), mode))
 	return filepath.Join(dir, name)
 }
@@ -157,5 +160,47 @@ func TestWhichFolderOfCredentialsIsHidden(t *testing.T) {
 		if got := credentialsFolder(file); got != want {
 			t.Errorf("%q: got %q, want %q", file, got, want)
 		}
+	}
+}
+
+// BenchmarkIsolation runs an empty container under each kind in turn, so that all meet the same load.
+func BenchmarkIsolation(b *testing.B) {
+	kinds := []wire.IsolationKind{wire.IsolationNone, wire.IsolationNamespaces, wire.IsolationLandlock}
+	for _, kind := range kinds {
+		needIsolation(b, kind)
+	}
+	empty, err := exec.LookPath("true")
+	must(b, err)
+	l, took := &launcher{dir: &dataDir{path: b.TempDir()}}, map[wire.IsolationKind][]time.Duration{}
+	rules, err := Config{}.nodeRules(l.dir)
+	must(b, err)
+	rules = append(rules, sandbox.Limit(sandbox.ReadOnly, filepath.Dir(empty))...) // as the daemons' folder is
+	for b.Loop() {
+		for _, kind := range kinds {
+			dir := l.dir.container("c1")
+			work := filepath.Join(dir, "work")
+			c := &container{Container: wire.Container{ContainerSpec: scripted("c1"), Program: self(), BlockDir: l.dir.blocks(testApp),
+				ScratchDir: filepath.Join(dir, "scratch"), DiagnosticsFile: filepath.Join(dir, "diagnostics")}}
+			for _, path := range []string{work, c.ScratchDir, c.BlockDir, l.dir.files(testApp)} {
+				must(b, os.MkdirAll(path, 0o700))
+			}
+			log := writeFile(b, dir, containerFile, 0o600)
+			l.isolation = isolation{kind: kind, rules: slices.Concat(rules, sandbox.Machine(os.Geteuid()))}
+			began := time.Now()
+			confined, err := l.sandboxOf(c, empty, work, nil)
+			must(b, err)
+			tree, err := process.Start(process.Command{Path: empty, Dir: work, Folder: dir, Stdout: log, Stderr: log, Sandbox: confined, Unattended: time.Minute}, func() {})
+			must(b, err)
+			if ending, _ := tree.Wait(nil); ending.Status != 0 {
+				b.Fatal(ending)
+			}
+			took[kind] = append(took[kind], time.Since(began))
+			removeTree(dir)
+		}
+	}
+	for kind, all := range took {
+		slices.Sort(all)
+		b.ReportMetric(all[0].Seconds()*1000, string(kind)+"-fastest-ms")
+		b.ReportMetric(all[len(all)/2].Seconds()*1000, string(kind)+"-median-ms")
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/wick/wick/bus/bustest"
 	"github.com/wick/wick/bus/natsserver"
@@ -212,25 +211,12 @@ func TestBadConfigurationIsRefused(t *testing.T) {
 }
 
 func BenchmarkContainerFromOrderToExit(b *testing.B) {
-	for _, kind := range []wire.IsolationKind{wire.IsolationNone, wire.IsolationNamespaces, wire.IsolationLandlock} {
-		b.Run(string(kind), func(b *testing.B) {
-			needIsolation(b, kind)
-			runContainers(b, newRig(b, "WICK_ISOLATION="+string(kind), "WICK_LOG_LEVEL=error"))
-		})
-	}
-}
-
-func runContainers(b *testing.B, r *rig) {
+	r := newRig(b)
 	var previous []wire.ContainerID
-	fastest := time.Hour
 	for i := 0; b.Loop(); i++ {
-		id, began := wire.ContainerID("c"+strconv.Itoa(i)), time.Now()
+		id := wire.ContainerID("c" + strconv.Itoa(i))
 		r.order(wire.NodeOrders{Start: []wire.ContainerSpec{scripted(id, "pid")}, ExitsSeen: previous})
 		r.exit(id, 0)
-		previous, fastest = []wire.ContainerID{id}, min(fastest, time.Since(began))
+		previous = []wire.ContainerID{id}
 	}
-	r.endNM(syscall.SIGINT)
-	used := r.nm.ProcessState.UserTime() + r.nm.ProcessState.SystemTime() // with its keepers' and containers'
-	b.ReportMetric(used.Seconds()*1000/float64(b.N), "cpu-ms/op")
-	b.ReportMetric(fastest.Seconds()*1000, "fastest-ms")
 }
