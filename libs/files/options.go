@@ -44,7 +44,8 @@ func Zstd() rdd.Option { return rdd.Option(fileio.CompressOption.With(fileio.Zst
 // PartitionBy writes each record into folders named after its values in these columns, such as
 // year=2024/country=NO. A reader fills the fields from the folders' names again.
 //
-// Each partition makes one file in every folder for which it has records.
+// Each partition makes one file in every folder for which it has records. A null and an empty string share one
+// folder, as in Spark, so an empty string in a field that can be null, such as a *string, fails the job.
 func PartitionBy(columns ...string) rdd.Option {
 	return rdd.Option(fileio.PartitionByOption.With(slices.Clone(columns)))
 }
@@ -56,8 +57,8 @@ func PartitionBy(columns ...string) rdd.Option {
 // On a reader, it applies to the folder of [Rejects] or [RejectFiles].
 func Replace() rdd.Option { return rdd.Option(fileio.ReplaceOption.With(true)) }
 
-// ReplaceFolders is [Replace] for only those key=value folders of [PartitionBy] that get a record. The
-// others stay as they are.
+// ReplaceFolders is [Replace] for only those key=value folders of [PartitionBy] that get a record, however
+// their names spell the value. The others stay as they are.
 func ReplaceFolders() rdd.Option { return rdd.Option(fileio.ReplaceFoldersOption.With(true)) }
 
 // Resumable commits each partition as it finishes, and keeps it if the write fails or is killed. The next

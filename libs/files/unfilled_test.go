@@ -100,12 +100,12 @@ func TestAPartialReadIsJudgedByTheWholeInput(t *testing.T) {
 	must(t, err)
 	wantEqual(t, taken, []timed{{ID: 1}})
 
-	type keyed struct {
+	type byFolder struct {
 		ID      int
 		Latency *int
 	}
 	inFolder := saveParquet(t, s, dir+"/latency=5", timedInMillis{1, 12})
-	wantEqual(t, mustRead(t, s, parquet.Read[keyed], inFolder), []keyed{{1, new(5)}})
+	wantEqual(t, mustRead(t, s, parquet.Read[byFolder], inFolder), []byFolder{{1, new(5)}})
 
 	jobs, counts := summaryOf(t, func(s *rdd.Session) {
 		data := datasetOf(s, func(p *rdd.Plan) rdd.RDD[timed] { return parquet.Read[timed](p, plain+","+near, rdd.Partitions(1)) })

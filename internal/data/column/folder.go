@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/wick/wick/internal/data/fileio"
@@ -35,17 +36,35 @@ func PartitionBy(n *graph.Node, tag string) (*fileio.Folders, []string) {
 	var keys []fileio.FolderKey
 	var names []string
 	for _, f := range picked {
-		formatter := NewFormatter(f, &folderStyle)
-		names = append(names, f.Name)
-		keys = append(keys, fileio.FolderKey{Name: f.Name, Append: func(buf []byte, v unsafe.Pointer) ([]byte, bool, error) {
+		keys, names = append(keys, folderKey(f)), append(names, f.Name)
+	}
+	return fileio.NewFolders(n, keys), names
+}
+
+// folderKey spells a time as one even if files have it as a number, so that a day has one name in every format.
+func folderKey(f schema.Field) fileio.FolderKey {
+	spelled, typ := f, *f.Type
+	spelled.Type, typ.Epoch = &typ, 0
+	formatter, column := NewFormatter(spelled, &folderStyle), &Column{Field: f, form: formOf(f.Type)}
+	return fileio.FolderKey{
+		Field: f,
+		Append: func(buf []byte, v unsafe.Pointer) ([]byte, bool, error) {
 			text, null, err := formatter.Append(buf, v)
 			if f.Holds == schema.Timestamp {
 				text = bytes.TrimSuffix(text, []byte("T00:00:00Z"))
 			}
 			return text, null, err
-		}})
+		},
+		Set: func(folder fileio.FolderValue, v unsafe.Pointer) error {
+			return FromFolder{Column: column, value: folder.For(f.Type)}.Set(v)
+		},
 	}
-	return fileio.NewFolders(n, keys), names
+}
+
+// ParseEpoch reads a folder's value for a time whose tag gives a unit.
+func ParseEpoch(text string, unit time.Duration) (t time.Time, err error) {
+	err = Leaf{class: timeLeaf}.InEpoch(unit).Parse(unsafe.Pointer(&t), text, &folderStyle)
+	return t, err
 }
 
 // Names lists the columns' names.
@@ -75,7 +94,7 @@ func FromFolders(columns []Column, path string) []FromFolder {
 	names := schema.IndexOf(Names(columns))
 	for _, value := range values {
 		if i, _ := names.Find(value.Key); i >= 0 && columns[i].Err == nil && !InFolders(found, &columns[i]) {
-			found = append(found, FromFolder{Column: &columns[i], path: path, value: value})
+			found = append(found, FromFolder{Column: &columns[i], path: path, value: value.For(columns[i].Type)})
 		}
 	}
 	return found

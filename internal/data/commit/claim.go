@@ -49,8 +49,9 @@ type claim struct {
 	store storage.Store
 	dir   string
 	// author and writer are set for a write that may commit.
-	author author
-	writer writer
+	author  author
+	writer  writer
+	respell Respell
 
 	name string
 	hold storage.Hold

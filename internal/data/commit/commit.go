@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/wick/wick/internal/data/storage"
 	"github.com/wick/wick/internal/engine/graph"
@@ -55,20 +56,21 @@ type Drafted struct {
 // Tasks runs a write's tasks, and returns their results.
 type Tasks func(Output) ([][]byte, error)
 
-// All claims the folder dir, calls run, and publishes the files of its tasks, all or none. The mode is
+// All claims the target's folder, calls run, and publishes the files of its tasks, all or none. The mode is
 // any but [Resume].
-func All(n *graph.Node, r *graph.Resolver, dir string, mode Mode, run Tasks) (parts []Part, err error) {
-	c, err := claimFor(n, r, dir)
+func All(t Target, r *graph.Resolver, run Tasks) (parts []Part, err error) {
+	c, err := claimFor(t.Node, r, t.Dir)
 	if err != nil {
-		return nil, n.Wrap(err)
+		return nil, t.Node.Wrap(err)
 	}
+	c.respell = t.Respell
 	var jobErr error // which names its node already
-	parts, err = c.commit(r.Ctx, mode, func(out Output) (results [][]byte, _ error) {
+	parts, err = c.commit(r.Ctx, t.Mode, func(out Output) (results [][]byte, _ error) {
 		results, jobErr = run(out)
 		return results, jobErr
 	})
 	if err != nil && jobErr == nil {
-		err = n.Wrap(err)
+		err = t.Node.Wrap(err)
 	}
 	return parts, err
 }
@@ -222,14 +224,15 @@ func (c *claim) publish(ctx context.Context, drafts []Drafted) error {
 // checkCase fails if the store has made one folder of two, such as city=Oslo and city=OSLO, as the usual
 // file systems of macOS and Windows do. One part would then have replaced another.
 func (c *claim) checkCase(ctx context.Context, names []string) error {
-	spellings := map[string]string{} // the first folder seen, by its path in lower case
+	spellings := map[string]string{} // the first folder seen, by its path in lower case and composed
 	checked := map[string]bool{}
 	for _, name := range names {
 		for dir := storage.Parent(c.path(name)); len(dir) > len(c.dir) && !checked[dir]; dir = storage.Parent(dir) {
 			checked[dir] = true
-			first, clash := spellings[strings.ToLower(dir)]
+			folded := norm.NFC.String(strings.ToLower(dir))
+			first, clash := spellings[folded]
 			if !clash {
-				spellings[strings.ToLower(dir)] = dir
+				spellings[folded] = dir
 				continue
 			}
 			for _, folder := range []string{first, dir} {
@@ -238,8 +241,8 @@ func (c *claim) checkCase(ctx context.Context, names []string) error {
 					return err
 				}
 				if !slices.ContainsFunc(entries, func(e storage.Entry) bool { return e.Name == path.Base(folder) }) {
-					return fmt.Errorf("%s and %s are one folder on this file system, which ignores case; "+
-						"put the column's values in one case before writing", first, dir)
+					return fmt.Errorf("%s and %s are one folder on this file system, which ignores case or how accents are encoded; "+
+						"put the column's values in one form before writing", first, dir)
 				}
 			}
 			return nil // the store tells them apart

@@ -23,9 +23,12 @@ func (c *claim) contents(ctx context.Context, folder string) (map[string]int64, 
 	return sizes, c.walk(ctx, folder, nil, sizes)
 }
 
+// folder is [claim.path] for a name that may be ".".
+func (c *claim) folder(name string) string { return strings.TrimSuffix(c.path(name), "/.") }
+
 func (c *claim) walk(ctx context.Context, folder string, known *[]storage.Entry, sizes map[string]int64) (err error) {
 	var entries []storage.Entry
-	dir := strings.TrimSuffix(c.path(folder), "/.")
+	dir := c.folder(folder)
 	if searcher, ok := c.store.(storage.Searcher); known != nil {
 		entries = *known
 	} else if ok {

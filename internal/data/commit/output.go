@@ -19,7 +19,13 @@ type Target struct {
 	Node *graph.Node
 	Dir  string // as the user spelled it
 	Mode Mode
+	// Respell is set for [ReplaceFolders].
+	Respell Respell
 }
+
+// Respell returns the name that a write gives the value of a key=value folder, which has depth others above it in the
+// output. It reports whether the folder has the key that belongs there.
+type Respell func(depth int, name string) (respelled string, hasKey bool)
 
 // Source is the Shared of a node that reads files.
 type Source interface {

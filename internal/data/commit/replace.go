@@ -74,38 +74,62 @@ func (c *claim) mayReplace(ctx context.Context, mode Mode) error {
 	return err
 }
 
-// foldersOf returns the folders of the parts. It fails if the output, at any level above them, has data that is
-// laid out otherwise, which would stay beside its replacement.
+// foldersOf returns the folders of the parts, and those that have the same values in another spelling. It fails if the
+// output, at any level above them, has data that is laid out otherwise, which would stay beside its replacement.
 func (c *claim) foldersOf(ctx context.Context, parts []Part) ([]string, error) {
 	folders, keys := map[string]bool{}, map[string]string{} // keys has the column that divides each folder above
 	for _, part := range parts {
 		folder := path.Dir(c.relative(part.Path))
 		folders[folder] = true
 		for ; folder != "."; folder = path.Dir(folder) {
-			keys[storage.Parent(c.path(folder))], _, _ = strings.Cut(path.Base(folder), "=")
+			keys[path.Dir(folder)], _, _ = strings.Cut(path.Base(folder), "=")
 		}
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(publishers)
-	for dir, key := range keys {
-		group.Go(func() error { return c.mustBeDividedBy(ctx, dir, key) })
+	var others []string
+	level, respelled := []string{"."}, map[string]string{".": "."}
+	for depth := 0; len(level) > 0 && len(parts) > 0; depth++ {
+		listings, err := c.listAll(ctx, level)
+		if err != nil {
+			return nil, err
+		}
+		var next []string
+		for i, dir := range level {
+			for _, e := range slices.DeleteFunc(listings[i], IsHidden) {
+				name, hasKey := c.respell(depth, e.Name)
+				if !hasKey {
+					column, _ := url.PathUnescape(keys[respelled[dir]]) // which this write escaped
+					return nil, fmt.Errorf("output %s holds %s, so it was not partitioned by %q there; give the same columns as before, or name another folder",
+						c.folder(dir), e.Name, column)
+				}
+				switch found, ours := path.Join(dir, e.Name), path.Join(respelled[dir], name); {
+				case e.Kind != storage.Folder:
+				case keys[ours] != "":
+					next, respelled[found] = append(next, found), ours
+				case folders[ours] && found != ours:
+					others = append(others, found)
+				}
+			}
+		}
+		level = next
 	}
-	return slices.Sorted(maps.Keys(folders)), group.Wait()
+	all := slices.AppendSeq(others, maps.Keys(folders))
+	slices.Sort(all)
+	return slices.Compact(all), nil
 }
 
-func (c *claim) mustBeDividedBy(ctx context.Context, dir, key string) error {
-	entries, err := c.store.List(ctx, dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+func (c *claim) listAll(ctx context.Context, folders []string) ([][]storage.Entry, error) {
+	listings := make([][]storage.Entry, len(folders))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(publishers)
+	for i, folder := range folders {
+		group.Go(func() (err error) {
+			if listings[i], err = c.store.List(ctx, c.folder(folder)); errors.Is(err, fs.ErrNotExist) {
+				return nil
+			}
+			return err
+		})
 	}
-	for _, e := range entries {
-		if !IsHidden(e) && !strings.HasPrefix(e.Name, key+"=") {
-			column, _ := url.PathUnescape(key) // which this write escaped
-			return fmt.Errorf("output %s holds %s, so it was not partitioned by %q there; give the same columns as before, or name another folder",
-				dir, e.Name, column)
-		}
-	}
-	return err
+	return listings, group.Wait()
 }
 
 // mustBeWhole refuses the folder of an unfinished resumable write, which a _SUCCESS would pass off as complete.

@@ -79,6 +79,10 @@ func draft(out Output, name, text string) ([]byte, error) {
 
 // write drafts a part for each text, in the folder that goes before its colon, calls meanwhile, and commits.
 func (w writers) write(c *claim, mode Mode, texts string, meanwhile func() error) ([]Part, error) {
+	c.respell = func(depth int, name string) (string, bool) {
+		key, _, _ := strings.Cut(strings.Split(texts, "/")[depth], "=")
+		return name, strings.HasPrefix(name, key+"=")
+	}
 	return c.commit(w.t.Context(), mode, func(out Output) (results [][]byte, _ error) {
 		for i, text := range strings.Fields(texts) {
 			name := "part-" + string(rune('0'+i))

@@ -86,7 +86,7 @@ func (s *skipper) failedBy(name string) int {
 	for i := range s.Tests[:min(len(s.Tests), maxSkippingTests)] {
 		record := reflect.New(s.record).UnsafePointer()
 		found, err := s.FromFolders(s.Tests[i].Field, name+"/", record)
-		if found && (FolderValues(name + "/")[0].Null || err == nil && !s.Tests[i].Passes(record)) {
+		if found && (FolderValues(name + "/")[0].For(s.Tests[i].Field.Type).Null || err == nil && !s.Tests[i].Passes(record)) {
 			return i
 		}
 	}
@@ -162,7 +162,7 @@ func (l *lister) goesByFolder(file File, like *putOff) bool {
 	if below, _ := s.FromFolders(field, file.Path[len(dirs[i]):], reflect.New(s.record).UnsafePointer()); below {
 		return false
 	}
-	origin, err := s.Origin(driverTask(l.ctx, s.app), file, field, FolderValues(dirs[i] + "/")[0])
+	origin, err := s.Origin(driverTask(l.ctx, s.app), file, field, FolderValues(dirs[i] + "/")[0].For(field.Type))
 	return err == nil && (origin == InFolder || origin == InBoth && l.wasPartitioned(file.Path, dirs[i]))
 }
 

@@ -63,6 +63,9 @@ func (format Writer) declare(n *graph.Node, dir string) {
 		n.Refuse(errors.New("ReplaceFolders replaces the key=value folders that the write makes; add files.PartitionBy"))
 	}
 	target := commit.Target{Node: n, Dir: dir, Mode: mode}
+	if mode == commit.ReplaceFolders && format.Folders != nil {
+		target.Respell = format.Folders.respell
+	}
 	n.Output, n.Check = target.Path, target.CheckWrite
 	if mode != commit.Resume {
 		n.Shared = commit.Recall(n, dir)
@@ -86,7 +89,7 @@ func (format Writer) declare(n *graph.Node, dir string) {
 				return err
 			})
 		default:
-			parts, err = commit.All(n, r, dir, mode, func(out commit.Output) ([][]byte, error) {
+			parts, err = commit.All(target, r, func(out commit.Output) ([][]byte, error) {
 				drafts, err := r.Run(0, job(out))
 				if err != nil {
 					return nil, err

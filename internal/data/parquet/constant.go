@@ -54,7 +54,7 @@ func folderFor(f schema.Field, folders []fileio.FolderValue) (fileio.FolderValue
 	if i < 0 || !canNameFolder(f) {
 		return fileio.FolderValue{}, false
 	}
-	return folders[i], true
+	return valueFor(f, folders[i]), true
 }
 
 // folderFiller gives each of up to stepValues slots a folder's value. It is nil if that is null.

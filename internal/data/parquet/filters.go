@@ -39,13 +39,16 @@ func setFromFolders(f schema.Field, path string, record unsafe.Pointer) (found b
 	if !found {
 		return false, nil
 	}
-	var misfit error
+	return true, setFromFolder(f, folder, record)
+}
+
+func setFromFolder(f schema.Field, folder fileio.FolderValue, record unsafe.Pointer) (misfit error) {
 	fill, err := folderFiller(f, folder, func(_ int, f fault) { misfit = f.cause })
 	if err != nil || fill == nil {
-		return true, err
+		return err
 	}
 	fill(slots{base: unsafe.Add(record, f.Offset), at: counting(1)})
-	return true, misfit
+	return misfit
 }
 
 func originOf(t *graph.Task, listed fileio.File, field schema.Field, _ fileio.FolderValue) (fileio.Origin, error) {

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unsafe"
 
 	pq "github.com/parquet-go/parquet-go"
 
+	"github.com/wick/wick/internal/data/column"
 	"github.com/wick/wick/internal/data/fileio"
 	"github.com/wick/wick/internal/data/schema"
 )
@@ -37,7 +39,7 @@ func (c *columnType) format(v pq.Value) string {
 		if c.Class == schema.Date {
 			return t.Format(time.DateOnly)
 		}
-		return t.Format(folderTime)
+		return strings.TrimSuffix(t.Format(folderTime), " 00:00:00")
 	case schema.UUID:
 		b := v.ByteArray()
 		return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
@@ -76,6 +78,16 @@ func (c *columnType) parse(text string) (pq.Value, error) {
 
 func canNameFolder(f schema.Field) bool { return f.Form == schema.Leaf && f.Holds != schema.Binary }
 
+// valueFor returns what a folder says to a field, as [columnType.parse] takes it.
+func valueFor(f schema.Field, folder fileio.FolderValue) fileio.FolderValue {
+	if folder = folder.For(f.Type); f.Epoch != 0 && !folder.Null {
+		if t, err := column.ParseEpoch(folder.Value, f.Epoch); err == nil {
+			folder.Value = t.Format(time.RFC3339Nano)
+		}
+	}
+	return folder
+}
+
 // takeFolderKeys removes the named columns from a record, and returns them as the keys of folders.
 func takeFolderKeys(record *schema.Type, columns []string) (keys []fileio.FolderKey, err error) {
 	picked, err := record.Pick(columns)
@@ -100,7 +112,10 @@ func folderKey(f schema.Field) fileio.FolderKey {
 	l, steps := layOut(&schema.Type{Fields: []schema.Field{f}})
 	column, b := l.leaves[0], batch{columns: make([]staged, 1)}
 	var plain []byte
-	return fileio.FolderKey{Name: f.Name, Append: func(buf []byte, record unsafe.Pointer) ([]byte, bool, error) {
+	set := func(folder fileio.FolderValue, record unsafe.Pointer) error {
+		return setFromFolder(f, valueFor(f, folder), record)
+	}
+	return fileio.FolderKey{Field: f, Set: set, Append: func(buf []byte, record unsafe.Pointer) ([]byte, bool, error) {
 		b.empty()
 		if err := b.shred(steps, record, 0); err != nil {
 			return nil, false, errors.Unwrap(err) // the caller names the column

@@ -218,7 +218,7 @@ func asideOf(n *graph.Node, f Format) *aside {
 }
 
 func (a *aside) store(r *graph.Resolver, parts [][]badSplit) error {
-	_, err := commit.All(a.Node, r, a.Dir, a.Mode, func(out commit.Output) ([][]byte, error) {
+	_, err := commit.All(a.Target, r, func(out commit.Output) ([][]byte, error) {
 		drafts, err := r.RunTasks(len(parts), graph.Job{Name: "set bad rows aside", Routine: a.write, Arg: graph.Encode(writing{out, parts})})
 		if err == nil && a.Mode == commit.Replace {
 			if err := a.mustHoldOnlyRejects(r.Survey); err != nil { // still
