@@ -100,7 +100,9 @@ func TestDamagedFilesNeverCostData(t *testing.T) {
 func TestAMissingInputMayBeEmpty(t *testing.T) {
 	dir := t.TempDir()
 	here := save(t, dir, "in/a.txt", "a\n")
-	_, counts := summaryOf(t, func(s *rdd.Session) { wantRecords(t, mustRead(t, s, files.Text, dir+"/gone", files.AllowMissing()), nil) })
+	_, counts := summaryOf(t, func(s *rdd.Session) {
+		wantRecords(t, mustRead(t, s, files.Text, dir+"/gone", files.AllowMissing()), nil)
+	})
 	wantEqual(t, counts, wire.Counts{"missing inputs": 1})
 
 	s := rddtest.Session(t)

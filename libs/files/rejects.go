@@ -21,8 +21,8 @@ func Rejects(dir string) rdd.Option { return rdd.Option(rejects.Option.With(dir)
 // records is yielded. The file stays where it is, and the new folder dir gets a [Reject] with its path and the reason.
 // Every reader of files but [WholeBytes] takes it. If the reader has [Rejects] too, give both the same folder.
 //
-// It takes a pass of its own over compressed and Parquet files, and JSON that is not in lines, before any record is yielded. The ceiling of
-// [Rejects] holds for files as it does for rows.
+// It takes a pass of its own over compressed files, Parquet files and JSON that is not in lines, before any record
+// is yielded. The ceiling of [Rejects] holds for files as it does for rows.
 func RejectFiles(dir string) rdd.Option { return rdd.Option(rejects.FilesOption.With(dir)) }
 
 // MaxRejectShare sets the share of its rows, from 0 to 1, that a reader with [Rejects] may set aside, and of

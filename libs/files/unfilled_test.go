@@ -2,8 +2,9 @@ package files_test
 
 import (
 	"encoding/json"
-	"maps"
+	"errors"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/wick/wick/bus/wire"
@@ -33,7 +34,7 @@ func saveParquet[T any](t *testing.T, s *rdd.Session, dir string, records ...T) 
 
 // summaryOf returns the names of an action's jobs, and the counts that its summary has.
 func summaryOf(t *testing.T, action func(s *rdd.Session)) (jobs []string, counts wire.Counts) {
-	s, done := rddtest.Session(t), make(chan struct{})
+	s, done := rddtest.SessionWith(t, rdd.Set("wick.master", "local[2,3]")), make(chan struct{})
 	counts = wire.Counts{}
 	s.Listen(func(e rdd.Event) {
 		var event wire.Event
@@ -43,7 +44,9 @@ func summaryOf(t *testing.T, action func(s *rdd.Session)) (jobs []string, counts
 			close(done)
 		} else if event.Type == wire.JobEnd {
 			jobs = append(jobs, event.Job.Name)
-			maps.Copy(counts, event.Job.Counts)
+			for name, n := range event.Job.Counts {
+				counts[name] += n
+			}
 		}
 	})
 	action(s)
@@ -133,4 +136,32 @@ func TestTheSummaryListsFieldsThatNothingFills(t *testing.T) {
 	})
 	wantEqual(t, jobs, []string{"Count"})
 	wantEqual(t, counts, wire.Counts{"files in which nothing fills row.Old": 2})
+}
+
+func TestRetriesAndLaterActionsNeitherHideNorDoubleAField(t *testing.T) {
+	dir := t.TempDir()
+	save(t, dir, "a", strings.Repeat(`{"id":1,"latency_ms":1}`+"\n", 50))
+	save(t, dir, "b", strings.Repeat(`{"id":2}`+"\n", 50)+`{"id":3,"latency":4}`)
+	var failed atomic.Bool
+	jobs, counts := summaryOf(t, func(s *rdd.Session) {
+		data := datasetOf(s, func(p *rdd.Plan) rdd.RDD[timed] {
+			return rdd.TryMap(files.JSONL[timed](p, dir, files.SplitSize(300)), func(v timed) (timed, error) {
+				if v.ID == 3 && !failed.Swap(true) {
+					return v, errors.New("try again")
+				}
+				return v, nil
+			})
+		})
+		for range 2 {
+			_, err := data.Count(t.Context())
+			must(t, err)
+		}
+	})
+	wantEqual(t, failed.Load(), true)
+	wantEqual(t, jobs, []string{"Count", "Count"})
+	wantEqual(t, counts, wire.Counts{"files in which nothing fills timed.Coupon": 2})
+
+	first, err := datasetOf(rddtest.Session(t), func(p *rdd.Plan) rdd.RDD[timed] { return files.JSONL[timed](p, dir, files.SplitSize(300)) }).Take(t.Context(), 1)
+	must(t, err)
+	wantEqual(t, first, []timed{{ID: 1}})
 }

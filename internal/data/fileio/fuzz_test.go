@@ -29,8 +29,9 @@ func FuzzBracesExpandToGlobsWithoutThem(f *testing.F) {
 
 func FuzzFolderNamesKeepTheirValues(f *testing.F) {
 	f.Add("a=b", "../100%")
+	f.Add("å r", "é\xc3\uffff")
 	f.Fuzz(func(t *testing.T, key, value string) {
-		name := string(appendEscaped(append(appendEscaped(nil, key), '='), value))
+		name := string(appendEscaped(append(appendEscaped(nil, key, true), '='), value, false))
 		if got := FolderValues(name + "/file"); key != "" && (len(got) != 1 || got[0].Key != key || got[0].Value != value) {
 			t.Fatalf("%q=%q was read as %+v", key, value, got)
 		}

@@ -194,7 +194,8 @@ func TestFoldersHoldTheirColumns(t *testing.T) {
 	equal(t, collect(t, reading[sale](s, dir)), want)
 	equal(t, len(collect(t, reading[struct{ Day time.Time }](s, dir))), 2)
 
-	fails(t, reading[struct{ Country string }](s, dir), `folder "country"`, "*string")
+	equal(t, collect(t, reading[struct{ Country string }](s, dir)), []struct{ Country string }{{""}, {"a/b"}})
+	fails(t, reading[struct{ Country int }](s, dir), `folder "country"`, "*int")
 	fails(t, reading[struct{ Day int }](s, dir), "day=1969-07-20 does not fit")
 	fails(t, writing(s, newDir(t), want, files.PartitionBy("year")), `no column "year"`, "day, country")
 	fails(t, writing(s, newDir(t), []plain[int]{{1}}, files.PartitionBy("V")), "none is left")

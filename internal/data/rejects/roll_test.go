@@ -11,7 +11,7 @@ import (
 
 func TestNamesAreNearByASlipOrAShortEnding(t *testing.T) {
 	for want, pairs := range map[bool]string{
-		true:  "Amount/amout Amount/amuont Tag/tags Latency/latency_ms UserID/user Received/recievd Colour/color",
+		true:  "Amount/amout Amount/amuont Tag/tags Latency/latency_ms UserID/user Shipping/shiping Customers/custmer Colour/color",
 		false: "ID/ip Min/max MinPrice/max_price Line1/line2 Line/line2 CreatedAt/updated_at User/user_agent Lat/lon Tag/tagline",
 	} {
 		for pair := range strings.FieldsSeq(pairs) {

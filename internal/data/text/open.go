@@ -205,7 +205,7 @@ func (s *Stream) peek() ([]byte, error) {
 	peeker.Reset(s.text)
 	s.text, s.peekers = peeker, append(s.peekers, peeker)
 	head, err := peeker.Peek(fileio.SniffBytes)
-	if err != nil && (err != io.EOF || s.raw.err != nil) { //nolint:errorlint // a reader ends with io.EOF itself
+	if err != nil && (err != io.EOF || s.raw.err != nil) {
 		return nil, s.explain(err)
 	}
 	return head, nil
