@@ -29,9 +29,15 @@ func TestReferenceListsEveryCommand(t *testing.T) {
 		section(strings.Join(line, " "), help)
 		return help
 	}
-	for _, command := range regexp.MustCompile(`(?m)^  ([a-z]+) +[A-Z]`).FindAllStringSubmatch(add("natsctl"), -1) {
+	listed := regexp.MustCompile(`(?m)^  ([a-z]+) +[A-Z]`)
+	for _, command := range listed.FindAllStringSubmatch(add("natsctl"), -1) {
 		if command[1] != "help" {
-			add("natsctl", command[1])
+			_, inner, _ := strings.Cut(add("natsctl", command[1]), "Available Commands:")
+			for _, sub := range listed.FindAllStringSubmatch(inner, -1) {
+				if command[1] != "completion" {
+					add("natsctl", command[1], sub[1])
+				}
+			}
 		}
 	}
 	for _, daemon := range []string{"wick-rm", "wick-nm", "wick-web"} {

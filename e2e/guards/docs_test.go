@@ -68,6 +68,9 @@ func TestCommandsAndTheirFlagsExist(t *testing.T) {
 		}
 		for _, call := range natsctlCall.FindAllStringSubmatch(commands, -1) {
 			_, help, known := strings.Cut(reference, "\n## natsctl "+call[1]+"\n")
+			if inner, _, _ := strings.Cut(strings.TrimSpace(call[2]), " "); strings.Contains(reference, "\n## natsctl "+call[1]+" "+inner+"\n") {
+				_, help, _ = strings.Cut(reference, "\n## natsctl "+call[1]+" "+inner+"\n")
+			}
 			help, _, _ = strings.Cut(help, "\n## ")
 			for _, flag := range longFlag.FindAllStringSubmatch(call[2], -1) {
 				known = known && strings.Contains(help, flag[1]+" ")

@@ -9,6 +9,7 @@ import (
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/daemon/authority"
+	"github.com/wick/wick/internal/node/seal"
 	"github.com/wick/wick/services/rm/scheduler"
 )
 
@@ -58,7 +59,7 @@ func (s *server) withCredentials(node wire.NodeID, orders wire.NodeOrders) (_ wi
 	for i := range orders.Start {
 		spec := &orders.Start[i]
 		if spec.Credentials, err = s.issuer.Issue(tenancy(spec.App, s.sched.Tenant(spec.App))); err == nil {
-			err = authority.Seal(spec, s.sealKeys[node])
+			err = seal.Credentials(spec, s.sealKeys[node])
 		}
 		if err != nil {
 			return wire.NodeOrders{}, fmt.Errorf("issue the credentials of %s: %w", spec.ID, err)

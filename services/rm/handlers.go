@@ -86,6 +86,7 @@ func serveStep[Req, Reply any](s *server, route wire.Route[Req, Reply], event fu
 func (s *server) submit(ctx context.Context, event bus.SubmissionEvent) error {
 	ctx, span := s.tracer.Start(ctx, "accept application", trace.WithSpanKind(trace.SpanKindConsumer))
 	defer span.End()
+	secrets := takeSecrets(&event)
 	ev := scheduler.SubmitEvent{Submission: event.Submission, Seq: event.Seq, Malformed: event.Err, TraceParent: telemetry.TraceParent(ctx)}
 	if sc := span.SpanContext(); sc.IsSampled() {
 		ev.TraceID = sc.TraceID().String()
@@ -93,6 +94,9 @@ func (s *server) submit(ctx context.Context, event bus.SubmissionEvent) error {
 	var report wire.AppReport
 	err := s.step(func(now time.Time) error {
 		report, _ = s.sched.App(s.sched.Submit(now, ev)) // it has just been added
+		if secrets != nil && !s.sched.Durable(report.ID) && !s.sched.Decided(report.ID) {
+			s.stage(report.ID, secrets)
+		}
 		return nil
 	})
 	if err != nil {

@@ -101,7 +101,11 @@ func Submit(ctx context.Context, conn *bus.Conn, req Request) (wire.AppID, error
 }
 
 func publish(ctx context.Context, conn *bus.Conn, event wire.Submission) (wire.AppID, error) {
-	if err := stageSecrets(ctx, conn, &event); err != nil {
+	secrets, err := TakeSecrets(&event)
+	if secrets != nil {
+		err = conn.PutSecrets(ctx, event.ID, secrets)
+	}
+	if err != nil {
 		return "", fmt.Errorf("store the variables and settings: %w", err)
 	}
 	// Staged files stay after a failure here, until they expire: the event may have been stored.

@@ -64,21 +64,6 @@ func TestTheNextTenantOfAnAccountShutsOutTheLast(t *testing.T) {
 	}
 }
 
-func TestOnlyItsNodeOpensAContainersCredentials(t *testing.T) {
-	node, other := authority.NewNodeKey(), authority.NewNodeKey()
-	creds := wire.Credentials{JWT: "token", Seed: "seed"}
-	spec := wire.ContainerSpec{Credentials: creds}
-	if check(authority.Seal(&spec, node.Public())); spec.Credentials != (wire.Credentials{}) {
-		t.Error("they are still in the clear")
-	}
-	if overheard := spec; other.Open(&overheard) == nil {
-		t.Error("another node opened them")
-	}
-	if check(node.Open(&spec)); spec.Credentials != creds {
-		t.Error("they came back changed")
-	}
-}
-
 // The samples' keys guard nothing.
 func TestStoredCredentialsStillOpenTheirCluster(t *testing.T) {
 	for _, version := range []string{"v1", "v2"} {

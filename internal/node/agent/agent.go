@@ -14,9 +14,9 @@ import (
 
 	"github.com/wick/wick/bus"
 	"github.com/wick/wick/bus/wire"
-	"github.com/wick/wick/internal/daemon/authority"
 	"github.com/wick/wick/internal/daemon/monitoring"
 	"github.com/wick/wick/internal/node/host"
+	"github.com/wick/wick/internal/node/seal"
 )
 
 const (
@@ -62,7 +62,7 @@ type Adopted struct {
 // Only SetHealth, Healthy and Stall may be called while another method runs.
 type Agent struct {
 	conn     *bus.Conn
-	key      authority.NodeKey
+	key      seal.Key
 	ledger   *ledger
 	monitor  *monitor
 	runner   Runner
@@ -82,7 +82,7 @@ type Agent struct {
 func NewAgent(conn *bus.Conn, info wire.NodeInfo, runner Runner, unhealthy string, operator *monitoring.Server, prefix string) *Agent {
 	n := &Agent{
 		conn:    conn,
-		key:     authority.NewNodeKey(),
+		key:     seal.NewKey(),
 		ledger:  newLedger(info, rand.Text),
 		monitor: newMonitor(conn, prefix, info.Capacity, operator),
 		runner:  runner,

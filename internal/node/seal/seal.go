@@ -1,4 +1,6 @@
-package authority
+// Package seal keeps an application's credentials, which lead to its secrets, for the node that has its container.
+// All nodes have one credential, so each can listen to the others' orders.
+package seal
 
 import (
 	"crypto/ecdh"
@@ -9,13 +11,10 @@ import (
 	"github.com/wick/wick/bus/wire"
 )
 
-// All nodes have one credential, so each can listen to the others' orders. An application's credentials, which
-// lead to its secrets, are therefore sealed to a key that only the node with the container has.
-
 var sealing = hpke.DHKEM(ecdh.X25519())
 
-// Seal moves the Credentials of spec, if it has any, into its Sealed.
-func Seal(spec *wire.ContainerSpec, nodeKey []byte) error {
+// Credentials moves those of spec, if it has any, into its Sealed.
+func Credentials(spec *wire.ContainerSpec, nodeKey []byte) error {
 	creds := spec.Credentials
 	if spec.Credentials = (wire.Credentials{}); creds.JWT == "" {
 		return nil
@@ -29,20 +28,20 @@ func Seal(spec *wire.ContainerSpec, nodeKey []byte) error {
 	return err
 }
 
-// NodeKey opens what is sealed for one run of a node's daemon.
-type NodeKey struct{ private hpke.PrivateKey }
+// Key opens what is sealed for one run of a node's daemon.
+type Key struct{ private hpke.PrivateKey }
 
-// NewNodeKey returns a random one.
-func NewNodeKey() NodeKey {
+// NewKey returns a random one.
+func NewKey() Key {
 	private, _ := sealing.GenerateKey() // crypto/rand does not fail
-	return NodeKey{private}
+	return Key{private}
 }
 
 // Public is for [wire.NodeHeartbeat.SealKey].
-func (k NodeKey) Public() []byte { return k.private.PublicKey().Bytes() }
+func (k Key) Public() []byte { return k.private.PublicKey().Bytes() }
 
-// Open undoes [Seal].
-func (k NodeKey) Open(spec *wire.ContainerSpec) error {
+// Open undoes [Credentials].
+func (k Key) Open(spec *wire.ContainerSpec) error {
 	if spec.Sealed == nil {
 		return nil
 	}
