@@ -36,8 +36,11 @@ func TestApplicationFromSubmitEventToCleanUp(t *testing.T) {
 	reports.until(inState(wire.AppAccepted))
 	master := node.startNext()
 	if sub := master.Submission; master.Role != wire.RoleMaster || sub.Name != "job" || sub.DeployMode != wire.ClusterMode ||
-		sub.Settings["wick.task.maxFailures"] != "2" || sub.Env["TOKEN"] != "sesame" {
+		sub.Settings["wick.task.maxFailures"] != "2" || sub.Env["TOKEN"] != "" {
 		t.Errorf("the node was told to start %+v", master)
+	}
+	if secrets, err := c.conn.Secrets(t.Context(), id); secrets["TOKEN"] != "sesame" {
+		t.Errorf("its variable was not staged before it started: %v", err)
 	}
 	if record := c.storedRecord(id); !strings.Contains(record, string(master.ID)) {
 		t.Errorf("the master started before it was stored: %s", record)
