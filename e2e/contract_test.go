@@ -12,8 +12,11 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/wick/wick/bus"
+	"github.com/wick/wick/bus/natsserver"
 	"github.com/wick/wick/e2e/harness"
 	"github.com/wick/wick/internal/client/credsfile"
+	"github.com/wick/wick/internal/daemon/authority"
 	"github.com/wick/wick/internal/testutil"
 )
 
@@ -53,7 +56,12 @@ func TestReferenceListsEveryCommand(t *testing.T) {
 func load(t *testing.T, site *harness.Site, sample string) {
 	site.RM.Signal(syscall.SIGTERM)
 	site.RM.Wait().Succeeds()
-	client, err := nats.Connect(site.NATS(), nats.UserCredentials(site.Keys().Path(credsfile.OperatorFile)))
+	store(t, site.Sandbox, site.NATS(), sample)
+	site.RM = site.StartRM()
+}
+
+func store(t *testing.T, s *harness.Sandbox, url, sample string) {
+	client, err := nats.Connect(url, nats.UserCredentials(s.Keys().Path(credsfile.OperatorFile)))
 	check(t, err)
 	defer client.Close()
 	for line := range strings.Lines(sample) {
@@ -62,7 +70,34 @@ func load(t *testing.T, site *harness.Site, sample string) {
 		_, err := client.Request(stored.Subject, []byte(stored.Data), harness.Patience)
 		check(t, err)
 	}
-	site.RM = site.StartRM()
+}
+
+// With the credentials of version 1, everyone was in one account, and nobody kept the key that signs accounts.
+func TestUpUpgradesAHomeOfVersion1(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	check(t, os.CopyFS(string(s.Keys()), os.DirFS("../internal/daemon/authority/testdata/v1")))
+	operator := s.Credentials(credsfile.OperatorFile)
+	old, err := natsserver.Start(natsserver.Options{Dir: filepath.Join(s.Home, "nats"), Accounts: s.Keys().Path(authority.AccountsFile)})
+	check(t, err)
+	conn, err := bus.Connect(t.Context(), old.URL(), "test", operator)
+	check(t, err)
+	check(t, conn.Provision(t.Context()))
+	sample, err := os.ReadFile("testdata/v1/jetstream.jsonl")
+	check(t, err)
+	store(t, s, old.URL(), string(sample))
+	conn.Close()
+	old.Stop()
+	check(t, os.RemoveAll(filepath.Join(s.Home, "nats", "accounts"))) // which that release did not have
+
+	s.Up()
+	past := s.Apps()
+	if len(past) != 2 || s.Credentials(credsfile.OperatorFile) != operator || len(s.Events(past[0].ID)) == 0 {
+		t.Fatalf("the operator's credentials have changed, or the history is %+v", past)
+	}
+	s.Natsctl("logs", string(past[0].ID)).Succeeds().Prints("computing partition 1")
+	ana, _ := asPerson(t, s, "ana")
+	ana.Natsctl("submit", patient, s.Program(probe), "hello").Succeeds().PrintsOnly("hello\n")
 }
 
 // The sample is never rewritten. What is printed of it may only gain fields.

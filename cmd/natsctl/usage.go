@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/wick/wick/internal/config/settings"
+	"github.com/wick/wick/internal/base/spelling"
 )
 
 func usageError(cmd *cobra.Command, err error) error {
@@ -31,5 +31,5 @@ func nearestFlag(cmd *cobra.Command, unknown *pflag.NotExistError) (string, bool
 	if letters := unknown.GetSpecifiedShortnames(); letters != "" { // a long flag with one dash, as Go programs take
 		typed, _, _ = strings.Cut(letters, "=")
 	}
-	return settings.Nearest(typed, names)
+	return spelling.Nearest(typed, names)
 }

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/wick/wick/internal/base/spelling"
 )
 
 // lookalikes are settings of Spark's own that are spelled much like one of Wick's.
@@ -21,7 +23,7 @@ func suggest(written string) (meant string, found bool) {
 		return "", false
 	}
 	for _, typed := range []string{written, rest} {
-		if name, found := Nearest(typed, names); found {
+		if name, found := spelling.Nearest(typed, names); found {
 			return prefix + name, true
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"unicode"
 
-	"github.com/wick/wick/internal/config/settings"
+	"github.com/wick/wick/internal/base/spelling"
 	"github.com/wick/wick/internal/data/schema"
 )
 
@@ -160,7 +160,7 @@ func isNear(a, b string) bool {
 	case len(a) >= shortest && strings.HasPrefix(b, a):
 		return true
 	}
-	edits := settings.Edits(a, b)
+	edits := spelling.Edits(a, b)
 	return edits == 1 || edits == 2 && len(b) >= long && len(a) != len(b) // which min_price and max_price have
 }
 

@@ -1,4 +1,5 @@
-package settings
+// Package spelling finds the name that was meant.
+package spelling
 
 import (
 	"slices"
