@@ -124,6 +124,33 @@ func toInteger(from *columnType, to *schema.Type) arithmetic {
 	return a
 }
 
+// floatToInteger is for pandas, which stores integers as floats if one is null. It takes only those that are too
+// small to have been rounded then.
+func floatToInteger(from *columnType, to *schema.Type) arithmetic {
+	limit := int64(1<<53 - 1)
+	if from.Bits == 32 {
+		limit = 1<<24 - 1
+	}
+	low, high := rangeOf(to)
+	least, greatest := float64(max(low, -limit)), float64(min(high, limit))
+	return arithmetic{
+		quick: func(words []int64) int {
+			for i, word := range words {
+				f := math.Float64frombits(uint64(word))
+				if from.Bits == 32 {
+					f = float64(math.Float32frombits(uint32(word)))
+				}
+				if f != math.Trunc(f) || f < least || f > greatest {
+					return i
+				}
+				words[i] = int64(f)
+			}
+			return len(words)
+		},
+		exact: func(v pq.Value) (int64, error) { return 0, notExact(from, from.format(v), to) },
+	}
+}
+
 func floatWord(f float64, bits int) int64 {
 	if bits == 32 {
 		return int64(math.Float32bits(float32(f)))

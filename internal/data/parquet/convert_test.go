@@ -80,6 +80,8 @@ var (
 
 func TestExactConversions(t *testing.T) {
 	runAll(t, map[string]conversion{
+		"whole float":              becomes(plain[float64]{1 - 1<<53}, plain[int64]{1 - 1<<53}),
+		"whole float32":            becomes(plain[float32]{-128}, plain[int8]{-128}),
 		"narrower integer":         becomes(plain[int64]{-128}, plain[int8]{-128}),
 		"large uint32 widens":      becomes(plain[uint32]{math.MaxUint32}, plain[int64]{math.MaxUint32}),
 		"integer to float":         becomes(plain[int64]{1 << 53}, plain[float64]{1 << 53}),
@@ -114,7 +116,11 @@ func TestInexactConversionsFail(t *testing.T) {
 		"uint64 to int64":      unreadable[plain[int64]](plain[uint64]{1 << 63}, "9223372036854775808", "a uint64"),
 		"integer to float":     unreadable[plain[float64]](plain[int64]{1<<53 + 1}, "9007199254740993"),
 		"float to float32":     unreadable[plain[float32]](plain[float64]{0.1}, "a float64"),
-		"float to integer":     unreadable[plain[int64]](plain[float64]{1}, "holds float64"),
+		"float to integer":     unreadable[plain[int64]](plain[float64]{1.5}, "1.5 does not fit", "a float64"),
+		"rounded float":        unreadable[plain[int64]](plain[float64]{1 << 53}, "does not fit"),
+		"rounded float32":      unreadable[plain[int64]](plain[float32]{-1 << 24}, "does not fit"),
+		"float too large":      unreadable[plain[int8]](plain[float64]{128}, "does not fit"),
+		"NaN to integer":       unreadable[plain[int64]](plain[float64]{math.NaN()}, "NaN does not fit"),
 		"text to integer":      unreadable[plain[int64]](plain[string]{"1"}, "a string"),
 		"null":                 unreadable[plain[int64]](plain[*int64]{}, "row 1", "null", "*int64"),
 		"null element":         unreadable[plain[[]string]](plain[[]*string]{[]*string{nil}}, "*string"),

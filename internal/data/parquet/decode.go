@@ -48,6 +48,8 @@ func newConverter(from *columnType, to *schema.Type) (*converter, error) {
 	case own == schema.Signed && tagged == schema.Decimal && (whole || from.Class == schema.Decimal),
 		(tagged == schema.Signed || tagged == schema.Unsigned) && whole:
 		c.byArithmetic(toInteger(from, to))
+	case (tagged == schema.Signed || tagged == schema.Unsigned) && from.Class == schema.Float:
+		c.byArithmetic(floatToInteger(from, to))
 	case own == schema.Float && from.Class == schema.Float:
 		c.byArithmetic(betweenFloats(from, to))
 	case own == schema.Float && (whole || from.Class == schema.Decimal):

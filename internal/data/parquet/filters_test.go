@@ -400,3 +400,10 @@ func TestAUUIDInAStringIsFilteredWithoutItsStatistics(t *testing.T) {
 	withBloom := foreign(t, []stored{low, high}, pq.BloomFilters(pq.SplitBlockFilter(20, "ID")))
 	equal(t, collect(t, reading[spelled](s, withBloom, files.Equal("id", last))), []spelled{{last}})
 }
+
+func TestWholeFloatsAreFilteredAsIntegers(t *testing.T) {
+	s := rddtest.Session(t)
+	path := foreign(t, []plain[float64]{{-2}, {3}}, pq.BloomFilters(pq.SplitBlockFilter(20, "V")))
+	equal(t, collect(t, reading[plain[int64]](s, path, files.Equal[int64]("v", 3))), []plain[int64]{{3}})
+	equal(t, collect(t, reading[plain[int64]](s, path, files.Below[int64]("v", 0))), []plain[int64]{{-2}})
+}
