@@ -90,20 +90,24 @@ simulate-bugs:
 # Tests against other programs, which come from conda-forge. The folder's name changes with the versions.
 DUCKDB_VERSION := 1.5.1
 SEAWEEDFS_VERSION := 4.18
-INTEROP_TOOLS := .tools/duckdb-$(DUCKDB_VERSION)-seaweedfs-$(SEAWEEDFS_VERSION)
+PANDAS_VERSION := 3.0.6
+PYARROW_VERSION := 24.0.0
+PYTHON_PEERS := pandas=$(PANDAS_VERSION) pyarrow=$(PYARROW_VERSION)
+PYTHON_NAME := pandas-$(PANDAS_VERSION)-pyarrow-$(PYARROW_VERSION)
+INTEROP_TOOLS := .tools/duckdb-$(DUCKDB_VERSION)-seaweedfs-$(SEAWEEDFS_VERSION)-$(PYTHON_NAME)
 
 interop: interop-files interop-browser interop-spark interop-k8s
 
 interop-files: interop-files-tools
-	PATH="$$PWD/$(INTEROP_TOOLS)/bin:$$PATH" $(GO) test -count=1 -tags interop ./e2e/interop
+	PATH="$$PWD/$(INTEROP_TOOLS)/bin:$$PATH" $(GO) test -count=1 -tags interop -skip '^TestRealSpark' ./e2e/interop
 
 interop-files-tools: $(INTEROP_TOOLS)/installed
 
 $(INTEROP_TOOLS)/installed:
-	@command -v micromamba >/dev/null || { echo "make interop installs DuckDB and SeaweedFS with micromamba; install that first" >&2; exit 1; }
+	@command -v micromamba >/dev/null || { echo "make interop installs DuckDB, pandas, pyarrow and SeaweedFS with micromamba; install that first" >&2; exit 1; }
 	rm -rf $(INTEROP_TOOLS)
 	micromamba create --quiet --yes --prefix "$$PWD/$(INTEROP_TOOLS)" --channel conda-forge \
-		duckdb-cli=$(DUCKDB_VERSION) seaweedfs=$(SEAWEEDFS_VERSION)
+		duckdb-cli=$(DUCKDB_VERSION) python-duckdb=$(DUCKDB_VERSION) seaweedfs=$(SEAWEEDFS_VERSION) $(PYTHON_PEERS) zstandard=0.25.0
 	touch $@
 
 interop-browser: interop-browser-tools
@@ -112,17 +116,17 @@ interop-browser: interop-browser-tools
 interop-browser-tools:
 	@command -v chromium >/dev/null || command -v google-chrome >/dev/null || scripts/install-chromium
 
-# Spark's own spark-submit and History Server, in the version that bench/ uses. They need Java 17 or later.
+# Spark's own spark-submit, History Server, readers and writers, in the version that bench/ uses. They need Java 17 or later.
 SPARK_VERSION := 4.1.2
-SPARK_TOOLS := .tools/pyspark-$(SPARK_VERSION)
+SPARK_TOOLS := .tools/pyspark-$(SPARK_VERSION)-$(PYTHON_NAME)
 
 interop-spark: $(SPARK_TOOLS)/installed
-	PEER_SPARK="$$(cd $(SPARK_TOOLS) && pwd)" $(GO) test -count=1 -tags interop -run '^TestRealSpark' ./e2e
+	PEER_SPARK="$$(cd $(SPARK_TOOLS) && pwd)" $(GO) test -count=1 -tags interop -run '^TestRealSpark' ./e2e ./e2e/interop
 
 $(SPARK_TOOLS)/installed:
 	@command -v micromamba >/dev/null || { echo "make interop-spark installs Spark with micromamba; install that first" >&2; exit 1; }
 	rm -rf $(SPARK_TOOLS)
-	micromamba create --quiet --yes --prefix "$$PWD/$(SPARK_TOOLS)" --channel conda-forge pyspark=$(SPARK_VERSION)
+	micromamba create --quiet --yes --prefix "$$PWD/$(SPARK_TOOLS)" --channel conda-forge pyspark=$(SPARK_VERSION) $(PYTHON_PEERS)
 	touch $@
 
 K8S_PACKAGES := kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16

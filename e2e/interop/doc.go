@@ -1,3 +1,3 @@
-// Package interop tests Wick against other programs: DuckDB for file formats and SeaweedFS for S3. The
-// tests have the build tag interop; "make interop" installs the programs and runs them.
+// Package interop tests Wick against other programs: pandas, pyarrow, DuckDB and Spark for file formats, and
+// SeaweedFS for S3. The tests have the build tag interop; "make interop" installs the programs and runs them.
 package interop
