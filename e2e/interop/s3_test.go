@@ -163,7 +163,15 @@ func (server *seaweed) manyObjects(t *testing.T) {
 		found, err := fileio.List(t.Context(), "", root+pattern, false)
 		must(t, err)
 		listings := slices.DeleteFunc(server.takeRequests(), func(r *http.Request) bool { return !r.URL.Query().Has("list-type") })
+		all := len(listings)
+		listings = slices.DeleteFunc(listings, func(r *http.Request) bool {
+			prefix := r.URL.Query().Get("prefix")
+			return strings.Contains(prefix, "_delta_log/") || strings.Contains(prefix, ".hoodie/")
+		})
 		equal(t, struct{ Files, Listings int }{len(found), len(listings)}, want)
+		if asked := all - len(listings); asked > 4 {
+			t.Errorf("%s: %d requests for a table's log, want two for each of two folders at most", pattern, asked)
+		}
 	}
 	fails(t, writing(s, files.WriteText, nil, root+"many"), "already exists")
 	must(t, store(t).Remove(t.Context(), root+"many"))
