@@ -18,6 +18,7 @@ import (
 
 	"github.com/klauspost/compress/s2"
 	"github.com/pierrec/lz4/v4"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/wick/wick/libs/files"
 	"github.com/wick/wick/libs/parquet"
@@ -38,10 +39,14 @@ func deflated(t reporter, level int, streams ...string) string {
 
 // inBlocks lays text out as Hadoop does: a block for each text, in chunks of up to 4 KiB.
 func inBlocks(pack func(chunk []byte) []byte, blocks ...string) string {
+	return inChunks(4<<10, pack, blocks...)
+}
+
+func inChunks(size int, pack func(chunk []byte) []byte, blocks ...string) string {
 	var file []byte
 	for _, text := range blocks {
 		file = binary.BigEndian.AppendUint32(file, uint32(len(text)))
-		for chunk := range slices.Chunk([]byte(text), 4<<10) {
+		for chunk := range slices.Chunk([]byte(text), size) {
 			packed := pack(chunk)
 			file = append(binary.BigEndian.AppendUint32(file, uint32(len(packed))), packed...)
 		}
@@ -90,10 +95,40 @@ func TestCompressedFilesReadWithOrWithoutASuffix(t *testing.T) {
 		}
 	}
 	wantRecords(t, mustRead(t, s, files.Text, save(t, dir, "none.snappy", inBlocks(snappyChunk, ""))), nil)
-	for _, line := range []string{"x^2 + y^2", "x\x01y", "x\xda\xa9 Persian", "x^\xe9t\xe9 en latin", "BZh9 is no archive", "PAR1,PAR2", "ORC"} {
+	for _, line := range []string{"x^2 + y^2", "x\x01y", "x\xda\xa9 Persian", "x^\xe9t\xe9 en latin", "BZh9 is no archive", "PAR1,PAR2", "ORC", "ORCHID\xc9E"} {
 		wantEqual(t, mustRead(t, s, files.Text, save(t, dir, "text", line)), []string{line})
 	}
 	wantEqual(t, mustRead(t, s, files.Text, save(t, dir, "hosts.com.br", "São Paulo")), []string{"São Paulo"})
+}
+
+func TestHadoopsFilesWithALongFirstLineNeedNoSuffix(t *testing.T) {
+	s, dir := rddtest.Session(t), t.TempDir()
+	numbers, _ := numberedLines(0, 200_000)
+	for i, line := range []string{strings.Repeat("a", 1<<20), strings.ReplaceAll(numbers, "\n", " ")} {
+		for _, size := range []int{4 << 10, 218_422, 256 << 10, 1 << 20} {
+			for name, content := range map[string]string{
+				"snappy": inChunks(size, snappyChunk, line, "\nb\n"),
+				"lz4":    inChunks(size, lz4Chunk, line, "\nb\n"),
+			} {
+				name = fmt.Sprint(name, i, "-", size)
+				if got := mustRead(t, s, files.Text, save(t, dir, name, content)); !slices.Equal(got, []string{line, "b"}) {
+					t.Errorf("%s reads as %.20q", name, got[0])
+				}
+				_, err := tryRead(s, files.Text, save(t, dir, name+"cut", content[:600]))
+				wantMention(t, err, "cut short")
+			}
+		}
+	}
+	wantRecords(t, mustRead(t, s, files.Text, save(t, dir, "none", inBlocks(snappyChunk, ""))), nil)
+
+	// These have a zero where the length of a chunk has one.
+	for _, line := range []string{"name\x00other", "name\x00 .é" + strings.Repeat("x\x00file", 200)} {
+		wantEqual(t, mustRead(t, s, files.Text, save(t, dir, "names", line)), []string{line})
+	}
+	for _, line := range []string{"id,name", "id 行本" + strings.Repeat("行", 300), strings.Repeat("id,名前", 100)} {
+		path := save(t, dir, "wide", encoded(t, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), line))
+		wantEqual(t, mustRead(t, s, files.Text, path, files.Encoding("utf-16be")), []string{line})
+	}
 }
 
 func TestOtherPackedFilesAreRefusedByName(t *testing.T) {
@@ -113,6 +148,8 @@ func TestOtherPackedFilesAreRefusedByName(t *testing.T) {
 		"LZO":               save(t, dir, "a.lzo", "\x89LZO\x00"+rest),
 		"Brotli":            save(t, dir, "a.br", rest),
 		"Avro":              save(t, dir, "avro", "Obj\x01"+rest),
+		"ORC":               save(t, dir, "000000_0", "ORC\x11\x00\x00"+rest),
+		"Feather":           save(t, dir, "arrow", "ARROW1\x00\x00"+rest),
 		"parquet.Read":      saveParquet(t, s, dir+"/p", timed{ID: 1}),
 	} {
 		_, err := tryRead(s, files.Text, path, files.SplitSize(2))

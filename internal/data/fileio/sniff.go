@@ -40,9 +40,12 @@ var packings = []struct{ start, name string }{
 	{"PAR1\x00", ParquetName},
 	{"Obj\x01", "an Avro file"},
 	{"SEQ\x06", "a Hadoop SequenceFile"},
+	{"RCF\x01", "a Hive RCFile"},
+	{"ARROW1\x00\x00", "an Arrow or Feather file"},
+	{"\xd0\xcf\x11\xe0\xa1\xb1", "an old Excel or Office file"},
 }
 
-// unmarked names, by their suffixes, those that no first bytes give away.
+// unmarked names, by their suffixes, those that their first bytes may not give away.
 var unmarked = map[string]string{".br": "compressed with Brotli", ".lzo_deflate": "compressed with LZO", ".orc": "an ORC file"}
 
 // PackingOf takes the top of a file, or of what it was decompressed to. It names the format if that is known to be
@@ -57,6 +60,9 @@ func PackingOf(file string, head []byte) string {
 	if len(head) > tarMark && bytes.HasPrefix(head[tarMark-1:], []byte("\x00ustar")) {
 		return "a tar archive"
 	}
+	if bytes.HasPrefix(head, []byte("ORC")) && bytes.IndexByte(head, 0) >= 0 { // Hive gives them no suffix
+		return unmarked[".orc"]
+	}
 	if name := unmarked[strings.ToLower(path.Ext(file))]; name != "" && !mayBeUTF8(head) { // unlike hosts.com.br
 		return name
 	}
@@ -65,7 +71,7 @@ func PackingOf(file string, head []byte) string {
 
 // Sniff says how a file is compressed, by its top, or else by its name. A file that [PackingOf] names is not.
 func (f File) Sniff(head []byte) Compression {
-	named, marked := CompressionOf(f.Path), CompressionIn(head, f.Size)
+	named, marked := CompressionOf(f.Path), CompressionIn(head)
 	switch {
 	case PackingOf(f.Path, head) != "":
 		return Uncompressed
@@ -75,8 +81,8 @@ func (f File) Sniff(head []byte) Compression {
 	return marked
 }
 
-// CompressionIn goes by the top of so many bytes.
-func CompressionIn(head []byte, size int64) Compression {
+// CompressionIn goes by the first [SniffBytes], or all if there are fewer.
+func CompressionIn(head []byte) Compression {
 	switch {
 	case len(head) < 4:
 		return Uncompressed
@@ -91,21 +97,19 @@ func CompressionIn(head []byte, size int64) Compression {
 	case string(head[:4]) == "\x00\x00\xfe\xff": // the mark of UTF-32
 		return Uncompressed
 	}
-	return hadoopCodecOf(head, size)
+	return hadoopCodecOf(head)
 }
 
 // isZlib tries the top too, since text may start with two bytes that make a header. The usual one is no UTF-8.
 func isZlib(head []byte) bool {
 	if head[1] == 0x9c {
 		return true
-	} else if mayBeUTF8(head) {
-		return false
 	}
 	z, err := zlib.NewReader(bytes.NewReader(head))
 	if err == nil {
 		_, err = io.Copy(io.Discard, z)
 	}
-	return err == nil || errors.Is(err, io.ErrUnexpectedEOF) && len(head) == SniffBytes
+	return err == nil || errors.Is(err, io.ErrUnexpectedEOF) && len(head) == SniffBytes && !mayBeUTF8(head)
 }
 
 // mayBeUTF8 allows for a last character that was cut.

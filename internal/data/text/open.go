@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 	"sync"
 
@@ -186,7 +185,7 @@ func (s *Stream) unpack(f fileio.File) (head []byte, err error) {
 		s.text, s.unpacked = unpacked, unpacked
 		if head, err = s.peek(); err != nil {
 			return nil, err
-		} else if fileio.CompressionIn(head, math.MaxInt64) != fileio.Uncompressed {
+		} else if fileio.CompressionIn(head) != fileio.Uncompressed {
 			return nil, graph.Final(fmt.Errorf("%s holds compressed data inside compressed data, not text; unpack it once first", f.Path))
 		}
 	}
