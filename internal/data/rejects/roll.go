@@ -146,7 +146,9 @@ func (r *Roll) isInDoubt() bool { return r != nil && r.doubted.Load() > 0 }
 func (f *Field) isInDoubt() bool { return !f.missingOK && !f.filled.Load() }
 
 // isNear takes folded names. They are near if one has a short ending more, as a unit is, or if they differ by a slip
-// of the hand. Those that differ in their digits, as line1 and line2 do, are two of a series.
+// of the hand. A false alarm fails a sound job on the day that a rare key is absent, so what more often makes another
+// word is no slip: other digits (line1, line2), another start (code, node), another last letter (client_id, client_ip),
+// or another letter in a short word (size, site).
 func isNear(a, b string) bool {
 	const shortest, longestEnding, long = 4, 3, 8
 	if len(a) > len(b) {
@@ -161,7 +163,11 @@ func isNear(a, b string) bool {
 		return true
 	}
 	edits := spelling.Edits(a, b)
-	return edits == 1 || edits == 2 && len(b) >= long && len(a) != len(b) // which min_price and max_price have
+	if len(a) != len(b) {
+		return a[0] == b[0] && (edits == 1 || edits == 2 && len(b) >= long)
+	}
+	last, swapped := len(a)-1, slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
+	return edits == 1 && (swapped || len(a) > shortest && a[0] == b[0] && a[last] == b[last])
 }
 
 func digitsOf(name string) string {
