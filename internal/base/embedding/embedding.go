@@ -80,6 +80,14 @@ func (m Method) Source(t reflect.Type) (reflect.StructField, bool) {
 	return t.Field(nearest[0]), true
 }
 
+// Owner returns the type, embedded at any depth, from which t has the method, or else t.
+func (m Method) Owner(t reflect.Type) reflect.Type {
+	for source, promoted := m.Source(t); promoted; source, promoted = m.Source(t) {
+		t = source.Type
+	}
+	return t
+}
+
 // embedded lists the embedded fields at every depth, even those whose names clash.
 func embedded(t reflect.Type, index []int, outer []reflect.Type) (all []reflect.StructField) {
 	if t.Kind() != reflect.Struct || slices.Contains(outer, t) {

@@ -2,6 +2,7 @@ package column
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -34,7 +35,7 @@ func cutUnit(text string) (number string, unit rune) {
 	}
 	unit, size := utf8.DecodeRuneInString(text[at:])
 	before, after := text[:at], text[at+size:]
-	if country := strings.TrimRightFunc(before, unicode.IsUpper); unit != '%' && len(before)-len(country) <= 3 && !hasDigit(before) {
+	if country := strings.TrimRightFunc(before, unicode.IsUpper); unit != '%' && isCountry(before[len(country):], unit) && !hasDigit(before) {
 		before = country
 	}
 	before, after = strings.Trim(before, amountSpaces), strings.Trim(after, amountSpaces)
@@ -42,6 +43,11 @@ func cutUnit(text string) (number string, unit rune) {
 		return text, 0
 	}
 	return before + after, unit
+}
+
+// isCountry takes the capitals before a currency's sign. Those of M$ 5 and T€ 5 may stand for millions and thousands.
+func isCountry(letters string, unit rune) bool {
+	return len(letters) <= 3 && unit != '€' && !slices.Contains([]string{"K", "M", "MM", "MN", "B", "BN", "T"}, letters)
 }
 
 // isUnit leaves out the signs of cents and mills, which change what a number means.

@@ -14,8 +14,9 @@ var epochUnits = [...]struct{ option, name string }{
 	{"unix", "seconds"}, {"unixmilli", "milliseconds"}, {"unixmicro", "microseconds"}, {"unixnano", "nanoseconds"},
 }
 
-// The seconds since 1970 at which the year 0 starts and the year 9999 ends.
-const firstSecond, endSecond = -62167219200, 253402300800
+// The seconds since 1970 at which the year 0 starts and the year 9999 ends. A count outside them is taken to be in
+// another unit than was said.
+const FirstSecond, EndSecond = -62167219200, 253402300800
 
 // InEpoch returns a leaf of times that reads a number as that many units since 1970, and any other text as
 // before. It returns other leaves, and any leaf for a unit of 0, as they are.
@@ -50,7 +51,7 @@ func parseEpoch(text string, places int, style *Style) (time.Time, error) {
 	}
 	var seconds, nanos int64
 	power := n.digits - n.scale + exponent - places // of ten, in seconds, that the last digit taken stood for
-	for i := 0; i < len(n.body) && seconds < endSecond; i++ {
+	for i := 0; i < len(n.body) && seconds < EndSecond; i++ {
 		if !isDigit(n.body[i]) {
 			continue
 		}
@@ -60,14 +61,14 @@ func parseEpoch(text string, places int, style *Style) (time.Time, error) {
 			nanos += int64(n.body[i]-'0') * int64(powersOfTen[9+power])
 		}
 	}
-	for ; power > 0 && seconds < endSecond; power-- {
+	for ; power > 0 && seconds < EndSecond; power-- {
 		seconds *= 10
 	}
 	if n.sign == '-' {
 		seconds, nanos = -seconds, -nanos
 	}
 	t := time.Unix(seconds, nanos).UTC()
-	if t.Unix() < firstSecond || t.Unix() >= endSecond {
+	if t.Unix() < FirstSecond || t.Unix() >= EndSecond {
 		return time.Time{}, Unfit(fmt.Sprintf("is outside the years 0 to 9999 if it counts %s since 1970; %s",
 			epochUnits[places/3].name, EpochAdvice(n.size(exponent))))
 	}
@@ -142,7 +143,7 @@ func EpochFormat(unit time.Duration) Format {
 	return func(buf []byte, p unsafe.Pointer) ([]byte, error) {
 		t := (*time.Time)(p)
 		seconds, nanos := t.Unix(), int64(t.Nanosecond())
-		if seconds < firstSecond || seconds >= endSecond {
+		if seconds < FirstSecond || seconds >= EndSecond {
 			return nil, fmt.Errorf("the year %d is not from 0 to 9999", t.UTC().Year())
 		}
 		if seconds < 0 {

@@ -16,7 +16,7 @@ func TestMoney(t *testing.T) {
 		"0":         {" $ -   ", "- €"},
 		"ambiguous": {"$1,234", "1.234 €"},
 		"unfit":     {"USD 5", "5 kr", "50¢", "5 kg"},
-		"bad":       {"$", "$$5", "$5€", "5$00", "$5k", "$1e3", "$nan", "-$-5", "$5-$6", "a5"},
+		"bad":       {"$", "$$5", "$5€", "5$00", "$5k", "$1e3", "$nan", "-$-5", "$5-$6", "a5", "M€ 5", "T€5", "K$5", "-MM$ 5", "5 M€"},
 	})
 	check[int](t, Style{Decimal: '.'}, map[string][]string{"1234": {"¥1,234", "$1,234.00"}, "bad": {"$1.50"}})
 	for text, want := range map[string]byte{"$1,234": 0, "12,50 €": ',', "($1.50)": '.', "1,5%": ','} {
@@ -108,7 +108,7 @@ func TestEpochsReadBackEqual(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range 4000 {
 		unit := time.Duration(powersOfTen[i%4*3])
-		seconds := []int64{firstSecond + random.Int64N(endSecond-firstSecond), random.Int64N(4) - 2}[random.IntN(2)]
+		seconds := []int64{FirstSecond + random.Int64N(EndSecond-FirstSecond), random.Int64N(4) - 2}[random.IntN(2)]
 		want := time.Unix(seconds, random.Int64N(1e9)).Truncate(time.Duration(powersOfTen[random.IntN(10)]))
 		text, _ := EpochFormat(unit)(nil, unsafe.Pointer(&want))
 		if got, err := parseEpochs(unit, string(text)); err != nil || !got.Equal(want) {

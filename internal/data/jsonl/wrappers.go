@@ -14,10 +14,7 @@ import (
 // isTime reports whether t is coded as a time. A wrapper keeps such methods of its own, unless a tag gives it a unit.
 func isTime(t reflect.Type, epoch time.Duration, methods ...embedding.Method) bool {
 	declares := func(m embedding.Method) bool {
-		owner := t
-		for source, promoted := m.Source(owner); promoted; source, promoted = m.Source(owner) {
-			owner = source.Type
-		}
+		owner := m.Owner(t)
 		return owner != reflect.TypeFor[time.Time]() && m.In(owner)
 	}
 	return schema.WrapsTime(t) && (epoch != 0 || !slices.ContainsFunc(methods, declares))

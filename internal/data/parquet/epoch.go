@@ -11,9 +11,6 @@ import (
 	"github.com/wick/wick/internal/data/schema"
 )
 
-// A count that lies outside the years 0 to 9999 is taken to be in another unit than was said.
-const firstEpochSecond, lastEpochSecond = -62167219200, 253402300799
-
 // byEpoch gives times for integers that count the column's Unit from 1970.
 func (c *converter) byEpoch() {
 	unit, perSecond, unsigned := int64(c.from.Unit), int64(time.Second/c.from.Unit), c.from.Class == schema.Unsigned
@@ -23,7 +20,7 @@ func (c *converter) byEpoch() {
 	c.convert = func(dst *vector, src *raw, _ bool) {
 		for i, n := range src.words {
 			seconds := floorDiv(n, perSecond)
-			if seconds < firstEpochSecond || seconds > lastEpochSecond || unsigned && n < 0 {
+			if seconds < column.FirstSecond || seconds >= column.EndSecond || unsigned && n < 0 {
 				dst.misfits = append(dst.misfits, misfit{len(dst.times), src.value(c.from, i)})
 			}
 			dst.times = append(dst.times, time.Unix(seconds, (n-seconds*perSecond)*unit).UTC())

@@ -2,7 +2,6 @@ package schema
 
 import (
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/wick/wick/internal/base/embedding"
@@ -44,13 +43,7 @@ func (f Format) flaggedType(t reflect.Type, tg tag, where string, outer []reflec
 
 // declaresText reports whether a time's wrapper has a text method other than those of time.Time.
 func declaresText(wrapper reflect.Type) bool {
-	return slices.ContainsFunc([]embedding.Method{embedding.MarshalText, embedding.UnmarshalText}, func(m embedding.Method) bool {
-		t := wrapper
-		for source, promoted := m.Source(t); promoted; source, promoted = m.Source(t) {
-			t = source.Type
-		}
-		return t != timeType
-	})
+	return embedding.MarshalText.Owner(wrapper) != timeType || embedding.UnmarshalText.Owner(wrapper) != timeType
 }
 
 // WrapsTime reports whether t is a [time.Time] and nothing more: that type, one defined from it, or a struct
