@@ -32,9 +32,9 @@ func must[T any](v T, err error) T {
 func check(err error) { must(0, err) }
 
 type cluster struct {
-	t      *testing.T
-	keys   authority.Folder
-	url    string
+	t    *testing.T
+	keys authority.Folder
+	url  string
 }
 
 func start(t *testing.T, hosts ...string) cluster {
@@ -244,4 +244,3 @@ func TestMakingCredentialsAgainKeepsThemValid(t *testing.T) {
 		t.Errorf("a missing file gave %v", err)
 	}
 }
-

@@ -11,7 +11,7 @@ import (
 
 func TestNamesAreNearByASlipOrAShortEnding(t *testing.T) {
 	for want, pairs := range map[bool]string{
-		true: "Amount/amout Amount/amuont Tag/tags Latency/latency_ms UserID/user Billing/biling Customers/custmer Colour/color Name/nmae Name/naem Name/anme Latency/latancy",
+		true: "Amount/amout Amount/amuont Tag/tags Latency/latency_ms UserID/user Billing/biling Customers/custmer Colour/color Zone/znoe Zone/zoen Zone/ozne Ticket/tickat",
 		false: "ID/ip Min/max MinPrice/max_price Line1/line2 Line/line2 CreatedAt/updated_at User/user_agent Lat/lon Tag/tagline " +
 			"Code/node Host/cost Date/data Size/site ClientIP/client_id RxBytes/tx_bytes Page/age Subscribed/unsubscribed PosX/pos_y",
 	} {
