@@ -99,6 +99,30 @@ func (c *Conn) Renew(creds wire.Credentials) {
 	}
 }
 
+// ForBlocks returns what fetching blocks needs, which is no use at NATS. The token is the JWT and a signature by its
+// holder, since NATS's monitoring shows each client's JWT to whoever asks.
+func ForBlocks(creds wire.Credentials) wire.Credentials {
+	if key, err := nkeys.FromSeed([]byte(creds.Seed)); err == nil { // else there are no credentials, or nodes refuse them
+		signature, _ := key.Sign([]byte(blockPurpose + creds.JWT))
+		creds.JWT += " " + base64.RawURLEncoding.EncodeToString(signature)
+	}
+	creds.Seed = ""
+	return creds
+}
+
+// blockPurpose keeps that signature from being good for anything else.
+const blockPurpose = "wick blocks 1 "
+
+// SplitBlockToken returns the JWT in a token of [ForBlocks], and a check that the user with a public key signed it.
+func SplitBlockToken(token string) (jwt string, signedBy func(user string) bool) {
+	jwt, encoded, _ := strings.Cut(token, " ")
+	return jwt, func(user string) bool {
+		signature, _ := base64.RawURLEncoding.DecodeString(encoded) // what is left of it does not verify
+		key, err := nkeys.FromPublicKey(user)
+		return err == nil && key.Verify([]byte(blockPurpose+jwt), signature) == nil
+	}
+}
+
 // Guarded reports whether the server refuses a client without credentials.
 func (c *Conn) Guarded() bool { return c.guarded }
 

@@ -11,8 +11,8 @@ import (
 // Credentials is who a connection is, and whom it trusts. The zero value is nobody, whom only a cluster
 // without credentials lets in.
 type Credentials struct {
-	// JWT says what its holder may do, and Seed proves to NATS that it is the holder. Nodes take an
-	// application's JWT as its token for blocks.
+	// JWT says what its holder may do, and Seed proves to NATS that it is the holder. A worker has no Seed,
+	// and has its token for blocks in place of the JWT.
 	JWT  string `json:"jwt,omitempty"`
 	Seed string `json:"seed,omitempty"`
 	// Authorities are the certificates, in PEM, that vouch for servers. With any, every link must be TLS.
@@ -27,12 +27,6 @@ func (c Credentials) Format(f fmt.State, _ rune) { fmt.Fprint(f, "(credentials)"
 
 // LogValue implements [slog.LogValuer], to the same end.
 func (c Credentials) LogValue() slog.Value { return slog.StringValue("(credentials)") }
-
-// ForBlocks returns the part that fetching blocks needs, which is no use at NATS.
-func (c Credentials) ForBlocks() Credentials {
-	c.Seed = ""
-	return c
-}
 
 // TLS returns how to check a server, or nil if links are not encrypted.
 func (c Credentials) TLS() *tls.Config {

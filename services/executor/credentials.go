@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/wick/wick/bus"
 	"github.com/wick/wick/bus/wire"
 )
 
@@ -12,7 +13,7 @@ func (e *executor) configure(w *worker) error {
 	e.renewing.Lock()
 	defer e.renewing.Unlock()
 	defer e.worker.Store(w)
-	return w.configure(e.settings, e.conn.Credentials().ForBlocks())
+	return w.configure(e.settings, bus.ForBlocks(e.conn.Credentials()))
 }
 
 // renew takes the driver's newer credentials. Tasks run on meanwhile.
@@ -24,7 +25,7 @@ func (e *executor) renew(body []byte) error {
 	e.renewing.Lock()
 	defer e.renewing.Unlock()
 	e.conn.Renew(renewed)
-	body, err := json.Marshal(e.conn.Credentials().ForBlocks())
+	body, err := json.Marshal(bus.ForBlocks(e.conn.Credentials()))
 	if w := e.worker.Load(); err == nil {
 		w.pipe.Send(wire.Frame{Kind: wire.FrameUpdateDelegationTokens, Generation: w.generation, Body: body})
 	}

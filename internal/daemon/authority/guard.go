@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nkeys"
 
+	"github.com/wick/wick/bus"
 	"github.com/wick/wick/internal/client/credsfile"
 	"github.com/wick/wick/internal/node/blocks"
 )
@@ -47,8 +48,9 @@ func GuardOf(own credsfile.File) (guard blocks.Guard, err error) {
 		return guard, fmt.Errorf("the credentials are damaged: %w", err)
 	}
 	guard.Verify = func(token string) (string, time.Time, error) {
-		claims, err := jwt.DecodeUserClaims(token) // which checks the signature
-		if err != nil || claims.Expires == 0 || claims.Issuer != mine.Issuer && !isVouchedFor(claims, trusted) {
+		shown, signedBy := bus.SplitBlockToken(token)
+		claims, err := jwt.DecodeUserClaims(shown) // which checks its issuer's signature
+		if err != nil || claims.Expires == 0 || !signedBy(claims.Subject) || claims.Issuer != mine.Issuer && !isVouchedFor(claims, trusted) {
 			return "", time.Time{}, errors.New("the request has no application's token of this cluster")
 		}
 		return claims.Name, time.Unix(claims.Expires, 0), nil

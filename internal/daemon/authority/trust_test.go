@@ -97,7 +97,7 @@ func TestNATSTakesOnlyItsOwnLiveCredentialsAndOnlyOverTLS(t *testing.T) {
 	foreign.Authorities = operator.Authorities
 	refused(c.url, foreign, "another cluster's")
 	refused(c.url, expired, "which last until")
-	stolen := c.issue(ours, time.Hour).ForBlocks()
+	stolen := c.issue(ours, time.Hour)
 	stolen.Seed = foreign.Seed
 	refused(c.url, stolen, "refused the credentials")
 	if !c.connect(operator).Guarded() {
@@ -197,18 +197,24 @@ func TestBlocksGoOnlyToTheirOwnApplication(t *testing.T) {
 		_, err = response.Next()
 		return err
 	}
-	check(fetch(&blocks.Client{TLS: own.TLS()}, own.JWT))
+	token := func(creds wire.Credentials) string { return bus.ForBlocks(creds).JWT }
+	check(fetch(&blocks.Client{TLS: own.TLS()}, token(own)))
+	if bus.ForBlocks(own).Seed != "" {
+		t.Error("a worker is given the seed")
+	}
 	for _, refusal := range []struct{ token, phrase string }{
 		{"", "no application's token"},
-		{other.issue(ours, time.Hour).JWT, "no application's token"},
-		{c.file(credsfile.NodeFile).JWT, "no application's token"},
-		{c.issue(theirs, time.Hour).JWT, string(theirs) + " may not read"},
-		{c.issue(ours, -time.Minute).JWT, "expired"},
+		{own.JWT, "no application's token"}, // as NATS's monitoring shows it
+		{token(wire.Credentials{JWT: own.JWT, Seed: c.issue(theirs, time.Hour).Seed}), "no application's token"},
+		{token(other.issue(ours, time.Hour)), "no application's token"},
+		{token(c.file(credsfile.NodeFile).Credentials), "no application's token"},
+		{token(c.issue(theirs, time.Hour)), string(theirs) + " may not read"},
+		{token(c.issue(ours, -time.Minute)), "expired"},
 	} {
 		wantError(t, fetch(&blocks.Client{TLS: own.TLS()}, refusal.token), refusal.phrase)
 	}
-	wantError(t, fetch(&blocks.Client{TLS: other.issue(ours, time.Hour).TLS()}, own.JWT), "unknown authority")
-	if fetch(&blocks.Client{}, own.JWT) == nil {
+	wantError(t, fetch(&blocks.Client{TLS: other.issue(ours, time.Hour).TLS()}, token(own)), "unknown authority")
+	if fetch(&blocks.Client{}, token(own)) == nil {
 		t.Error("a block was sent in the clear")
 	}
 	_, err := authority.GuardOf(c.file(credsfile.OperatorFile))
