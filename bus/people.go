@@ -15,6 +15,11 @@ const maxPersonalRequests = 32
 // mediated reports whether the connection is a person's, for whom the ResourceManager uses JetStream.
 func (c *Conn) mediated() bool { return c.identity.person.Credential != "" }
 
+// errRefused is why nothing works once NATS has turned a person's connection away.
+func (c *Conn) errRefused() error {
+	return wire.Errorf(wire.CodeUnauthorized, "the credential of %s was revoked, or has expired", c.Person().Name)
+}
+
 // callManager repeats a call that is safe to repeat, for as long as a failover may take.
 func callManager[Req, Reply any](ctx context.Context, c *Conn, r wire.Route[Req, Reply], req Req) (Reply, error) {
 	return ask(ctx, func(try context.Context) (Reply, error) { return Call(try, c, r, req) })

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/wick/wick/bus/wire"
+	"github.com/wick/wick/internal/base/contexts"
 )
 
 // A person sends a file's chunks to the ResourceManager, which stores them where only that person's go. It then
@@ -32,9 +33,16 @@ func (c *Conn) putThroughManager(ctx context.Context, app wire.AppID, source has
 		_ = Publish(ctx, c, wire.Topic[wire.ObjectRequest](wire.ObjectRoute), req) // if it is lost, they expire
 		return file, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, source.patience())
+	// A try may take as long as reading the file back does, which is longer than callManager would give it.
+	ctx, cancel := context.WithTimeout(ctx, source.patience()+failoverPatience)
 	defer cancel()
-	return Call(ctx, c, wire.ObjectRoute, req)
+	for {
+		try, endTry := context.WithTimeout(ctx, source.patience())
+		file, err = Call(try, c, wire.ObjectRoute, req)
+		if endTry(); !errors.Is(err, ErrNoAnswer) || !contexts.Delay(ctx, retryWait) {
+			return file, err
+		}
+	}
 }
 
 func uploadID(from wire.CredentialID, upload string) (string, error) {

@@ -124,6 +124,9 @@ func (r *streamReader) step(ctx, wait context.Context) (arrived bool, err error)
 }
 
 func (r *streamReader) explain(err error) error {
+	if r.conn.refused.Load() {
+		return r.conn.errRefused()
+	}
 	if errors.Is(err, wire.CodeForbidden) {
 		return err
 	}

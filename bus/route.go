@@ -67,7 +67,7 @@ func callBy[Req, Reply any](ctx context.Context, c *Conn, request func(context.C
 	msg, err = request(ctx, msg)
 	switch {
 	case err != nil && c.refused.Load():
-		return none, wire.Errorf(wire.CodeUnauthorized, "the credential of %s was revoked, or has expired", c.Person().Name)
+		return none, c.errRefused()
 	case unanswered(err):
 		return none, fmt.Errorf("%w on %s: %w", ErrNoAnswer, r, err)
 	case err != nil:

@@ -18,10 +18,12 @@ import (
 
 // The staged stream holds small things for a live application, one message under each name:
 //
+//	holder           JSON: the version, and the credential of the person who was given the id
 //	secrets          JSON: the version, and the values of the variables that are hidden
 //	note.KEY         JSON: the version, the write that made the note, its pieces, and the first of them
 //	note.KEY.WRITE.N the bytes of a further piece
 const (
+	holderName  = "holder"
 	secretsName = "secrets"
 	notePiece   = 384 << 10 // leaves room for base64, twice
 )
@@ -77,6 +79,29 @@ func (c *Conn) removeStagedMessages(ctx context.Context, app wire.AppID) error {
 		err = stream.SecureDeleteMsg(ctx, secrets.Sequence)
 	}
 	return errors.Join(err, stream.Purge(ctx, jetstream.WithPurgeSubject(app.StagedSubject(">"))))
+}
+
+type storedHolder struct {
+	Version    int               `json:"version"`
+	Credential wire.CredentialID `json:"credential"`
+}
+
+// Reserve records that an id was given to a person, until [Conn.RemoveStaged].
+func (c *Conn) Reserve(ctx context.Context, app wire.AppID, to wire.CredentialID) error {
+	data, _ := json.Marshal(storedHolder{wire.Version, to}) // a number and a string
+	ctx, cancel := context.WithTimeout(ctx, failoverPatience)
+	defer cancel()
+	return c.putStaged(ctx, app, holderName, data)
+}
+
+// ReservedFor returns what [Conn.Reserve] recorded, or nothing. An application that runs can change it.
+func (c *Conn) ReservedFor(ctx context.Context, app wire.AppID) (wire.CredentialID, error) {
+	data, err := c.Staged(ctx, app, wire.StagedRef{Name: holderName})
+	var stored storedHolder
+	if json.Unmarshal(data, &stored) != nil || stored.Version != wire.Version {
+		return "", err
+	}
+	return stored.Credential, nil
 }
 
 type storedSecrets struct {

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/wick/wick/bus"
@@ -85,4 +87,63 @@ func TestPeopleKeepTheirRightsOverARestartAndLoseThemAlone(t *testing.T) {
 	}
 	again, _ := asPerson(t, s, "ana")
 	again.Natsctl("logs", string(first)).Succeeds().Prints("lookup table")
+}
+
+func TestPeopleOutlastANATSServerAndALeader(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	s.Env = append(s.Env, "WICK_SHARE_UNISOLATED=true")
+	site := s.Site(3)
+	bo, _ := asPerson(t, s, "bo")
+	small := []string{"--total-executor-cores=1", "--executor-memory=256m"}
+	eventually := func(what string, who *harness.Sandbox, args ...string) {
+		harness.Eventually(t, what, func() bool { return who.Natsctl(args...).Code == 0 })
+	}
+
+	// One server hears of neither a new account nor a revocation.
+	late := site.Servers[2]
+	late.Kill()
+	eventually("the others store again", s, "submit", patient, s.Program(probe))
+	ana, anaCreds := asPerson(t, s, "ana")
+	s.Natsctl("credentials", "revoke", "bo").Succeeds()
+	long := strings.Repeat("a line of a log that takes several pulls\n", 300_000)
+	ran := ana.Natsctl("submit", patient, s.Program(probe), "cat="+s.Write("long.txt", long))
+	if ran.Code != 0 || ran.Stdout != long {
+		t.Fatalf("she got %d of %d bytes, and the status %d: %s", len(ran.Stdout), len(long), ran.Code, ran.Stderr)
+	}
+	late.Start()
+	there := "--master=" + strings.Split(site.NATS(), ",")[2]
+	eventually("it knows her", ana, "apps", there)
+	harness.Eventually(t, "it refuses him", func() bool { return strings.Contains(bo.Natsctl("apps", there).Stderr, "refused the credentials") })
+	if got := ana.Natsctl("logs", there, "--output=stdout", string(ran.App())); !strings.Contains(got.Stdout, long) {
+		t.Errorf("through that server she read %d of %d bytes: %s", len(got.Stdout), len(long), got.Stderr)
+	}
+
+	// A submission that one leader began is finished under the next, and a driver runs on.
+	hers := start(t, ana, "gated", append(small, "--deploy-mode=client")...)
+	app := hers.awaitTask()
+	following := ana.StartNatsctl("logs", "--follow", string(app))
+	following.Await("registered with the driver")
+	conn, err := bus.Connect(t.Context(), site.NATS(), "test", anaCreds)
+	check(t, err)
+	defer conn.Close()
+	begun, err := bus.Call(t.Context(), conn, wire.NewAppRoute, wire.Empty{})
+	check(t, err)
+	site.StartRM().Await("standing by")
+	site.RM.Kill()
+	check(t, conn.PutSecrets(t.Context(), begun.ID, map[string]string{}))
+	check(t, conn.Submit(t.Context(), wire.Submission{ID: begun.ID, Program: wire.File{Path: s.Program(probe)}}))
+	wantEnd(t, s, begun.ID, wire.StatusSucceeded, 1)
+
+	// Her driver has its application's credentials, and need not take any notice that hers are revoked.
+	all := s.Processes()
+	driver := all[slices.IndexFunc(all, func(p harness.Process) bool { return p.Parent == hers.PID() })].PID
+	check(t, syscall.Kill(driver, syscall.SIGSTOP))
+	s.Natsctl("credentials", "revoke", "ana").Succeeds()
+	if report := wantEnd(t, s, app, wire.StatusKilled, 1); !strings.Contains(report.Diagnostics, "revoked") {
+		t.Errorf("it ended with %q", report.Diagnostics)
+	}
+	check(t, syscall.Kill(driver, syscall.SIGCONT))
+	hers.Wait().Exits(1)
+	following.Wait().Exits(1, "revoked")
 }

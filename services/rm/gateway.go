@@ -2,7 +2,6 @@ package rm
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/wick/wick/bus"
@@ -10,38 +9,32 @@ import (
 	"github.com/wick/wick/internal/config/settings"
 )
 
-// maxReservations bounds the ids that are remembered as given to people. The oldest is forgotten.
-const maxReservations = 20_000
-
-// reservations keeps a person from submitting under another's id, and so from becoming the owner of its logs.
-type reservations struct {
-	holders map[wire.AppID]wire.CredentialID
-	order   []wire.AppID
-}
-
-func (r *reservations) add(id wire.AppID, to wire.CredentialID) {
-	if len(r.order) == maxReservations {
-		delete(r.holders, r.order[0])
-		r.order = r.order[1:]
+// newApp stores whom a person's id was given to, so that their submission outlasts a change of leader.
+func (s *server) newApp(ctx context.Context, who wire.Person, _ wire.Empty) (app wire.NewApp, err error) {
+	err = s.step(func(time.Time) error {
+		app = wire.NewApp{ID: s.sched.NewAppID(), Nodes: s.sched.Nodes()}
+		return nil
+	})
+	if err == nil && who.Credential != "" {
+		err = s.conn.Reserve(ctx, app.ID, who.Credential)
 	}
-	r.holders[id], r.order = to, append(r.order, id)
+	return app, err
 }
 
-// newAppID needs the mutex.
-func (s *server) newAppID(who wire.Person) wire.AppID {
-	id := s.sched.NewAppID()
-	if who.Credential != "" {
-		s.reserved.add(id, who.Credential)
+// checkReserved keeps a person from submitting under another's id, and so from becoming the owner of its logs.
+func (s *server) checkReserved(ctx context.Context, who wire.Person, id wire.AppID) error {
+	holder, err := s.conn.ReservedFor(ctx, id)
+	if err != nil {
+		return err
 	}
-	return id
-}
-
-func (s *server) checkReserved(who wire.Person, id wire.AppID) error {
 	return s.step(func(time.Time) error {
-		if s.reserved.holders[id] == who.Credential || s.sched.Tenant(id).By == who.Credential {
-			return nil
+		if _, err := s.sched.App(id); err == nil { // it has been submitted, so its own record decides
+			holder = s.sched.Tenant(id).By
 		}
-		return wire.Errorf(wire.CodeRefused, "the id %.80q was not given to %s, or the ResourceManager has restarted since; submit again", id, who.Name)
+		if holder != who.Credential {
+			return wire.Errorf(wire.CodeForbidden, "the id %.80q was not given to %s; leave it out, or ask %s for one", id, who.Name, wire.NewAppRoute)
+		}
+		return nil
 	})
 }
 
@@ -50,14 +43,14 @@ func (s *server) gatewayRoutes() []subscriber {
 	return []subscriber{
 		servePeople(s, wire.Submitter, wire.SubmitRoute, s.submitFor),
 		servePeople(s, wire.Submitter, wire.SecretsRoute, func(ctx context.Context, who wire.Person, req wire.Secrets) (none wire.Empty, _ error) {
-			if err := s.checkReserved(who, req.App); err != nil {
+			if err := s.checkReserved(ctx, who, req.App); err != nil {
 				return none, err
 			}
 			return none, s.conn.PutSecrets(ctx, req.App, req.Env)
 		}),
 		servePeople(s, wire.Submitter, wire.ObjectRoute, func(ctx context.Context, who wire.Person, req wire.ObjectRequest) (wire.File, error) {
 			if req.App != "" {
-				if err := s.checkReserved(who, req.App); err != nil {
+				if err := s.checkReserved(ctx, who, req.App); err != nil {
 					return wire.File{}, err
 				}
 			}
@@ -70,9 +63,6 @@ func (s *server) gatewayRoutes() []subscriber {
 		servePeople(s, wire.Viewer, wire.WorkerRoute, func(ctx context.Context, who wire.Person, p wire.ExecutorProfile) (piece wire.ProfilePiece, err error) {
 			if err = s.mayRead(ctx, who, p.App); err == nil {
 				piece, err = s.conn.ProfilePiece(ctx, p)
-			}
-			if errors.Is(err, bus.ErrNoAnswer) {
-				err = bus.ErrWithheld
 			}
 			return piece, err
 		}),
@@ -110,14 +100,15 @@ func (s *server) submitFor(ctx context.Context, who wire.Person, sub wire.Submis
 	if err != nil {
 		return ref, wire.Errorf(wire.CodeInvalid, "%v", err)
 	}
+	named := sub.ID != ""
 	err = s.step(func(time.Time) error {
-		if sub.ID == "" {
-			sub.ID = s.newAppID(who)
+		if !named {
+			sub.ID = s.sched.NewAppID()
 		}
 		return s.sched.MaySubmit(who, settings.Queue.Get(normal))
 	})
-	if err == nil {
-		err = s.checkReserved(who, sub.ID)
+	if err == nil && named {
+		err = s.checkReserved(ctx, who, sub.ID)
 	}
 	if err != nil {
 		return ref, err

@@ -30,9 +30,7 @@ type subscriber func() (*bus.Subscription, error)
 // sign that everything else is served.
 func (s *server) routes() []subscriber {
 	return slices.Concat(
-		stepFor(s, wire.Submitter, wire.NewAppRoute, func(_ time.Time, who wire.Person, _ wire.Empty) (wire.NewApp, error) {
-			return wire.NewApp{ID: s.newAppID(who), Nodes: s.sched.Nodes()}, nil
-		}),
+		serveTo(s, wire.Submitter, wire.NewAppRoute, s.newApp),
 		stepFor(s, wire.Viewer, wire.AppRoute, func(_ time.Time, who wire.Person, ref wire.AppRef) (wire.AppReport, error) {
 			report, err := s.sched.App(ref.ID)
 			return s.shownTo(who, report), err

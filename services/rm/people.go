@@ -41,6 +41,11 @@ func (p peopleRecord) holder(id wire.CredentialID) (wire.Person, error) {
 	return wire.Person{}, wire.Errorf(wire.CodeUnauthorized, "this credential was revoked; an operator issues a new one with `natsctl credentials issue`")
 }
 
+func (p peopleRecord) isRevoked(id wire.CredentialID) bool {
+	_, err := p.holder(id)
+	return err != nil
+}
+
 func (p *peopleRecord) add(c wire.CredentialReport) error {
 	if c.Name == wire.ClusterOperator.Name {
 		return wire.Errorf(wire.CodeInvalid, "the name %s stands for operator.creds; choose another", c.Name)
@@ -129,6 +134,7 @@ func (s *server) changePeople(ctx context.Context, who wire.Person, action wire.
 			s.audit(now, wire.AuditEntry{By: who, Action: action, Target: string(c.Credential), User: c.Name, Role: c.Role})
 			s.storePeople()
 			s.writes.add("account of "+string(c.Credential), func(ctx context.Context) error { return s.issuer.AdmitPerson(ctx, c) })
+			s.sched.KillClientsOf(now, s.people.isRevoked)
 		}
 		return err
 	})

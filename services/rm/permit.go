@@ -36,7 +36,11 @@ func servePeople[Req, Reply any](s *server, least wire.Role, route wire.Route[Re
 			if err != nil {
 				return none, err
 			}
-			return handle(ctx, who, req)
+			reply, err := handle(ctx, who, req)
+			if errors.Is(err, bus.ErrNoAnswer) || err != nil && ctx.Err() != nil { // they ask again, as they would ask JetStream
+				err = bus.ErrWithheld
+			}
+			return reply, err
 		})
 	}
 }

@@ -53,7 +53,6 @@ type server struct {
 	resigned     bool
 	queueRefusal string
 	people       peopleRecord
-	reserved     reservations
 	sealKeys     map[wire.NodeID][]byte
 	// progress is closed, and replaced, whenever a record has been stored or a report has changed.
 	progress chan struct{}

@@ -61,7 +61,7 @@ func Run(ctx context.Context, conn *bus.Conn, tracer trace.Tracer, cfg Config) e
 		s := &server{
 			conn: conn, tracer: tracer, spans: cfg.Spans, monitor: monitor, queueFile: cfg.QueueFile, issuer: cfg.Issuer,
 			writes: newBacklog(), cleanups: newBacklog(), progress: make(chan struct{}),
-			reserved: reservations{holders: map[wire.AppID]wire.CredentialID{}}, sealKeys: map[wire.NodeID][]byte{},
+			sealKeys: map[wire.NodeID][]byte{},
 		}
 		cfg.Scheduler.Trace, cfg.Scheduler.Ended, cfg.Scheduler.Link = s.granted, s.ended, cfg.TraceURL.of
 		err := s.lead(ctx, cfg.Scheduler)
@@ -163,6 +163,7 @@ func (s *server) recover(ctx context.Context, cfg scheduler.Config) (err error) 
 	}
 	s.restoreAccounts()
 	s.sched.Resume(time.Now())
+	s.sched.KillClientsOf(time.Now(), s.people.isRevoked) // the last leader may have stored only the revocation
 	slog.Info("leading the cluster", "restarts", s.sched.Cluster().Restarts, "applications", len(snapshot.Apps), "nodes", len(snapshot.Nodes))
 	return nil
 }

@@ -33,6 +33,18 @@ func lists(names []string, who wire.Person) bool {
 	return slices.Contains(names, who.Name) || slices.Contains(names, queues.Everyone)
 }
 
+// KillClientsOf ends the client-mode applications of credentials that are no longer valid. Such a driver is on its
+// submitter's machine, and has its application's credentials, so nothing else would stop it.
+func (s *Scheduler) KillClientsOf(now time.Time, revoked func(wire.CredentialID) bool) {
+	s.now = now
+	for _, a := range sortedApps(s.live) {
+		if a.End == nil && a.DeployMode == wire.ClientMode && revoked(a.Credential) {
+			s.kill(a, "the application was killed because the credential of its driver's user was revoked")
+		}
+	}
+	s.schedule()
+}
+
 // Tenant is how an application is on the bus.
 type Tenant struct {
 	Account    int // from 1, or 0 for one that never ran

@@ -35,6 +35,24 @@ func TestAnAccountIsUsedAgainOnlyAfterItsRest(t *testing.T) {
 	submit(4)
 }
 
+func TestRevokingKillsOnlyThatCredentialsClientModeApplications(t *testing.T) {
+	w := newWorld(t, DefaultConfig())
+	submit := func(by wire.CredentialID, mode wire.DeployMode) wire.AppID {
+		sub := program(nil)
+		sub.By.Credential, sub.DeployMode = by, mode
+		return w.s.Submit(w.now, SubmitEvent{Submission: sub})
+	}
+	killed := map[wire.AppID]bool{submit("ana", wire.ClientMode): true, submit("ana", wire.ClusterMode): false, submit("bo", wire.ClientMode): false}
+	w.settle()
+	w.s.KillClientsOf(w.now, func(id wire.CredentialID) bool { return id == "ana" })
+	w.settle()
+	for id, want := range killed {
+		if report, _ := w.s.App(id); (report.State == wire.AppKilled) != want {
+			t.Errorf("%s is %s", id, report.State)
+		}
+	}
+}
+
 func TestQueuesSayWhoMaySubmitAndOversee(t *testing.T) {
 	w := newWorld(t, DefaultConfig())
 	plan, err := queues.Parse(`{administrators: [sre], queues: [{name: open, capacity: 50},
