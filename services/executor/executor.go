@@ -107,6 +107,9 @@ func (e *executor) run(ctx context.Context, tel *telemetry.Provider) error {
 	defer e.driver.Close()
 
 	accepted, err := register(ctx, conn, tel.Tracer(), c, link.Instance, link.Timeout)
+	if errors.Is(err, bus.ErrNoAnswer) && c.Submission.DeployMode == wire.ClientMode {
+		return fmt.Errorf("%w; if the driver says that it refused a request, rebuild the program with this release of Wick", err)
+	}
 	if err != nil {
 		return err
 	}
