@@ -154,7 +154,7 @@ LIBS := $(notdir $(wildcard libs/*))
 # Fails if libs/ has lost or changed anything that api/ records.
 apidiff: export GOFLAGS += -trimpath
 apidiff:
-	@set -e; for lib in $(LIBS); do \
+	@set -e; for lib in $(basename $(notdir $(wildcard api/*.api))); do \
 		broken=$$($(APIDIFF) -incompatible api/$$lib.api ./libs/$$lib); \
 		[ -z "$$broken" ] || { echo "libs/$$lib has changed incompatibly:"; echo "$$broken"; exit 1; }; \
 	done

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
-	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 )
@@ -28,7 +28,11 @@ type Options struct {
 	Tags   []string // by which streams can be placed on it
 }
 
-const handshakeSeconds = 10
+const (
+	handshakeSeconds = 10
+	// accountSync is how soon a server that was away learns of the accounts made meanwhile.
+	accountSync = 5 * time.Second
+)
 
 // Server is a running server.
 type Server struct {
@@ -95,13 +99,13 @@ func Start(opts Options) (*Server, error) {
 
 func secure(config *server.Options, opts Options) (err error) {
 	if opts.Accounts != "" {
-		accounts, err := os.ReadFile(opts.Accounts)
-		if err != nil {
+		if err := config.ProcessConfigFile(opts.Accounts); err != nil {
 			return err
 		}
-		resolver := fmt.Sprintf("\nresolver: {type: full, dir: %q, interval: 5s}\n", filepath.Join(opts.Dir, "accounts"))
-		if err := config.ProcessConfigString(string(accounts) + resolver); err != nil {
-			return fmt.Errorf("%s: %w", opts.Accounts, err)
+	}
+	if len(config.TrustedOperators) > 0 { // the ResourceManager then makes accounts
+		if config.AccountResolver, err = server.NewDirAccResolver(filepath.Join(opts.Dir, "accounts"), 0, accountSync, server.NoDelete); err != nil {
+			return err
 		}
 	}
 	if opts.Certificate != "" {
