@@ -24,7 +24,11 @@ func GroupByKey[K comparable, V any](r RDD[Pair[K, V]], opts ...Option) RDD[Pair
 // they unwind as in [MapPartitions]. See [PartitionBy] for the options and for what may be a key.
 func MapGroups[K comparable, V, U any](r RDD[Pair[K, V]], f func(key K, values iter.Seq[V], emit func(U)) error, opts ...Option) RDD[U] {
 	n := declare("MapGroups", opts, nodeOf(r))
-	groups := keyed.StreamGroups(n)
+	return mapGroups(n, keyed.StreamGroups(n), f)
+}
+
+//go:noinline
+func mapGroups[K, V, U any](n *graph.Node, groups keyed.Groups, f func(K, iter.Seq[V], func(U)) error) RDD[U] {
 	return produceFlow[U](n, func(t *graph.Task, partition int, emit func(unsafe.Pointer)) {
 		guard := &graph.Guard{Task: t, Node: n}
 		guarded := graph.GuardEmit[U](guard, emit)

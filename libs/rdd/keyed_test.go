@@ -208,6 +208,8 @@ func (c keyedCase[K]) checkSets() {
 	wantRecords(t, s, "Distinct", distinct, func(p *rdd.Plan) rdd.RDD[K] { return rdd.Distinct(rdd.Keys(c.l(p)), c.opt) })
 	wantRecords(t, s, "Intersection", shared, func(p *rdd.Plan) rdd.RDD[K] { return rdd.Intersection(rdd.Keys(c.l(p)), rdd.Keys(c.r(p)), c.opt) })
 	wantRecords(t, s, "Subtract", loneKeys, func(p *rdd.Plan) rdd.RDD[K] { return rdd.Subtract(rdd.Keys(c.l(p)), rdd.Keys(c.r(p)), c.opt) })
+	matched := slices.DeleteFunc(slices.Clone(c.left), func(p rdd.Pair[K, int]) bool { return rights[p.Key] == nil })
+	wantRecords(t, s, "SemiJoin", matched, func(p *rdd.Plan) rdd.RDD[rdd.Pair[K, int]] { return rdd.SemiJoin(c.l(p), c.r(p), c.opt) })
 	wantRecords(t, s, "SubtractByKey", lone, func(p *rdd.Plan) rdd.RDD[rdd.Pair[K, int]] { return rdd.SubtractByKey(c.l(p), c.r(p), c.opt) })
 }
 

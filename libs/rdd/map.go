@@ -123,7 +123,7 @@ func Values[K, V any](r RDD[Pair[K, V]]) RDD[V] {
 const keepsKeysOption graph.OptionKey[bool] = "KeepsKeys"
 
 // KeepsKeys promises that [MapPartitions] emits only keys that belong in the partition it is given, so
-// that the partitioner still holds and a later keyed operator needs no shuffle.
+// that the partitioner still holds and a later keyed operator needs no shuffle. [JoinWith] takes it too.
 func KeepsKeys() Option { return Option(keepsKeysOption.With(true)) }
 
 // MapPartitions calls f once for each partition, empty ones too. An error fails the task.

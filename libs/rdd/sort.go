@@ -6,7 +6,7 @@ import (
 	"github.com/wick/wick/internal/engine/operators/sorting"
 )
 
-// Descending makes a sort put the greatest first.
+// Descending makes a sort, or [MapSortedGroups], put the greatest first.
 func Descending() Option { return Option(sorting.DescendingOption.With(true)) }
 
 // WithinPartitions makes a sort order each partition where it is, with no sample and no shuffle. The

@@ -61,11 +61,16 @@ func (c *Type) Bytes(v unsafe.Pointer, scratch *[]byte) []byte {
 
 // Canonical returns bytes that are the same for equal values, whatever the order of their maps. They are
 // not for decoding.
-func (c *Type) Canonical(v unsafe.Pointer) []byte { return c.encode(nil, v, descent{canonical: true}) }
+func (c *Type) Canonical(v unsafe.Pointer) []byte { return c.AppendCanonical(nil, v) }
+
+// AppendCanonical appends [Type.Canonical].
+func (c *Type) AppendCanonical(buf []byte, v unsafe.Pointer) []byte {
+	return c.encode(buf, v, descent{canonical: true})
+}
 
 // Digest is the [Hash] of [Type.Canonical], made in a buffer that the caller keeps between calls.
 func (c *Type) Digest(v unsafe.Pointer, scratch *[]byte) uint64 {
-	*scratch = c.encode((*scratch)[:0], v, descent{canonical: true})
+	*scratch = c.AppendCanonical((*scratch)[:0], v)
 	return Hash(*scratch)
 }
 

@@ -14,7 +14,10 @@ import (
 // With Matches, a record is a pair of the key and a struct of the left and the right value. A side that may be missing
 // is there as a struct of the value and a bool. Without Matches, a record is the left side's own, and the right side's
 // values must be empty.
-type Keep struct{ Matches, LoneLeft, LoneRight bool }
+//
+// MatchedLeft goes alone, and keeps each left record whose key the right side has. It is kept once, so like a lone one
+// it must be judged by one task, which sees the whole right side of its key.
+type Keep struct{ Matches, LoneLeft, LoneRight, MatchedLeft bool }
 
 // Join joins the pairs of n's two inputs.
 func Join(n *graph.Node, keep Keep) graph.Flow {
@@ -52,6 +55,7 @@ type join struct {
 type side struct {
 	stream
 	keepLone bool
+	keepOnce bool    // a value is kept if it has a match, however many
 	offset   uintptr // of its value
 	optional bool
 	present  uintptr // the offset of its bool, if it is optional
@@ -68,10 +72,12 @@ func newJoin(t *graph.Task, keys *keyer, keep Keep, left, right stream, record r
 		}
 		return at
 	}
-	return join{
+	j := join{
 		task: t, keys: keys, matches: keep.Matches, record: record, emit: emit,
 		left: place(0, left, keep.LoneLeft, keep.LoneRight), right: place(1, right, keep.LoneRight, keep.LoneLeft),
 	}
+	j.left.keepOnce = keep.MatchedLeft
+	return j
 }
 
 func (s *side) valueIn(record unsafe.Pointer) unsafe.Pointer { return unsafe.Add(record, s.offset) }
@@ -118,6 +124,10 @@ func (j join) runSpilled(left, right *spill) {
 			j.run(left.level+1, l < r)
 		case j.matches:
 			j.cross(left.heavy, left.heavyLong)
+		case j.left.keepOnce: // all of the left is kept, as it would be by an outer join with nothing
+			all := j
+			all.left.keepLone, all.right.rows = true, func(func([]byte)) {}
+			all.run(left.level+1, false)
 		}
 	}
 }
@@ -147,7 +157,7 @@ func (j join) cross(k key, long []byte) {
 }
 
 // probe streams one side past a sealed table of the other. It changes the table only if it is to keep the held
-// side's lone values.
+// side's values by whether they were matched.
 func (j join) probe(table *multimap, streamed, held side) {
 	p := &prober{join: j, table: table, streamed: streamed, held: held, pending: batchOf(j.record), zero: held.values.New()}
 	if streamed.rows != nil {
@@ -157,9 +167,9 @@ func (j join) probe(table *multimap, streamed, held side) {
 	}
 	p.flush()
 
-	if held.keepLone {
+	if held.keepLone || held.keepOnce {
 		record := reflect.New(j.record).UnsafePointer()
-		table.each(func(g group) {
+		table.eachIf(held.keepOnce, func(g group) {
 			j.keys.unpack(record, g.key, g.long)
 			p.emitAll(record, g.values)
 		})
@@ -226,7 +236,7 @@ func (p *prober) put(k unsafe.Pointer, packed key, long []byte, v unsafe.Pointer
 }
 
 func (p *prober) flush() {
-	p.table.lookUp(&p.batch, &p.found, p.held.keepLone)
+	p.table.lookUp(&p.batch, &p.found, p.held.keepLone || p.held.keepOnce)
 	// A pending record must not keep a decoded match alive.
 	letGo := !p.held.values.Immutable()
 	// In a loop of their own, the waits for first matches overlap. Prefetching alone leaves many of them.
@@ -239,7 +249,7 @@ func (p *prober) flush() {
 		}
 	}
 	for i, matches := range p.found[:p.batch.len] {
-		if len(matches) > 0 && !p.matches || len(matches) == 0 && !p.streamed.keepLone {
+		if len(matches) > 0 && !p.matches && !p.streamed.keepOnce || len(matches) == 0 && !p.streamed.keepLone {
 			continue
 		}
 		record := p.pending.At(i)
@@ -251,7 +261,7 @@ func (p *prober) flush() {
 		p.streamed.mark(record, true)
 		p.held.mark(record, len(matches) > 0)
 		switch {
-		case len(matches) == 0:
+		case len(matches) == 0 || !p.matches:
 			p.held.values.Assign(p.held.valueIn(record), p.zero)
 			p.emit(record)
 		case early:

@@ -61,7 +61,7 @@ func checkFullJoin[K comparable](t *testing.T, name string, keyOf func(*rand.Ran
 		for _, budget := range []int64{1, roomy} {
 			for _, holdLeft := range []bool{false, true} {
 				got, task := map[result]int{}, taskWith(t, budget, t.TempDir())
-				newJoin(task, &keys.keyer, Keep{true, true, true}, streamOf(sides[0]), streamOf(sides[1]), reflect.TypeFor[joined](), func(record unsafe.Pointer) {
+				newJoin(task, &keys.keyer, Keep{Matches: true, LoneLeft: true, LoneRight: true}, streamOf(sides[0]), streamOf(sides[1]), reflect.TypeFor[joined](), func(record unsafe.Pointer) {
 					j := (*joined)(record)
 					if l, r := j.sides.left, j.sides.right; l.present != (l.row > 0) || r.present != (r.row > 0) {
 						t.Fatalf("a side is marked wrongly: %+v", *j)
@@ -108,7 +108,7 @@ func TestAJoinOfEmptyTypesSaysWhichSidesArePresent(t *testing.T) {
 	row := appendRow(nil, packed, long, values.Append(nil, values.New()))
 	side := stream{values: values, rows: func(yield func([]byte)) { yield(row) }}
 	var got []joined
-	newJoin(taskWith(t, roomy, t.TempDir()), &keys.keyer, Keep{true, true, true}, side, side, reflect.TypeFor[joined](), func(record unsafe.Pointer) {
+	newJoin(taskWith(t, roomy, t.TempDir()), &keys.keyer, Keep{Matches: true, LoneLeft: true, LoneRight: true}, side, side, reflect.TypeFor[joined](), func(record unsafe.Pointer) {
 		got = append(got, *(*joined)(record))
 	}).run(1, false)
 	if len(got) != 1 || !got[0].sides.left.present || !got[0].sides.right.present {

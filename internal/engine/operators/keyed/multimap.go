@@ -256,17 +256,20 @@ func (m *multimap) sealTable() []byte {
 func (m *multimap) values(r *run) []byte { return m.sealed[r.end-r.size : r.end] }
 
 // each passes on the groups of a sealed multimap, except those that have been taken.
-func (m *multimap) each(yield func(group)) {
+func (m *multimap) each(yield func(group)) { m.eachIf(false, yield) }
+
+// eachIf passes on the groups that have been taken, which have lost their counts, or else the others.
+func (m *multimap) eachIf(taken bool, yield func(group)) {
 	if d := m.direct; d != nil {
 		for i, p := range d.places {
-			if p.count > 0 {
-				yield(group{key: d.keyOf(d.low - 1 + uint32(i)), count: int(p.count), values: d.values(m.sealed, uint32(i))})
+			if values := d.values(m.sealed, uint32(i)); len(values) > 0 && (p.count == 0) == taken {
+				yield(group{key: d.keyOf(d.low - 1 + uint32(i)), count: int(p.count), values: values})
 			}
 		}
 		return
 	}
 	for id := range m.len {
-		if r := m.at(id); r.count > 0 {
+		if r := m.at(id); (r.count == 0) == taken {
 			k, long := m.keyOf(id)
 			yield(group{key: k, long: long, count: int(r.count), values: m.values(r)})
 		}

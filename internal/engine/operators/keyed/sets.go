@@ -52,3 +52,8 @@ func Subtract(n *graph.Node) graph.Flow {
 func SubtractByKey(n *graph.Node) graph.Flow {
 	return joinSources(n, Keep{LoneLeft: true}, pairsOf(n.Inputs[0]), pairsOf(n.Inputs[1]).withValue(nothing))
 }
+
+// SemiJoin gives the pairs of n's first input whose key its second has.
+func SemiJoin(n *graph.Node) graph.Flow {
+	return joinSources(n, Keep{MatchedLeft: true}, pairsOf(n.Inputs[0]), pairsOf(n.Inputs[1]).withValue(nothing))
+}
