@@ -19,6 +19,7 @@ import (
 
 	"github.com/wick/wick/bench/internal/profile"
 	"github.com/wick/wick/bench/internal/query"
+	"github.com/wick/wick/bench/tpch"
 	"github.com/wick/wick/libs/files"
 	"github.com/wick/wick/libs/parquet"
 	"github.com/wick/wick/libs/rdd"
@@ -28,6 +29,9 @@ import (
 type run struct{ Job, Data, Out string }
 
 var pipeline = rdd.Define("tables", func(p *rdd.Plan, r run) rdd.RDD[files.Part] {
+	if number := query.Named(r.Job).TPCH; number > 0 {
+		return files.WriteText(tpch.Queries[number](tpch.DB{Plan: p, Dir: r.Data}), r.Out)
+	}
 	switch r.Job {
 	case "q3":
 		return files.WriteText(query3(read[customer](p, r, 0), read[order](p, r, 1), read[shipment](p, r, 2)), r.Out)

@@ -36,7 +36,7 @@ func compareCommand() *cobra.Command {
 		c    suite.Comparison
 	)
 	cmd := &cobra.Command{Use: "wick-bench", Short: "Compare Wick with Spark, DuckDB, Polars and plain Go", Args: cobra.NoArgs}
-	opts.declare(cmd, []string{suite.CoreJobs, suite.TableJobs})
+	opts.declare(cmd, []string{suite.CoreJobs, suite.TableJobs, suite.TPCHJobs})
 	cmd.Flags().StringSliceVar(&c.Engines, "engines", nil,
 		"`list` from "+strings.Join(suite.Engines, ", ")+" (default: wick, and each peer that is installed)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
@@ -102,10 +102,11 @@ func growthCommand() *cobra.Command {
 
 func memoryCommand() *cobra.Command {
 	var opts options
-	cmd := &cobra.Command{Use: "memory", Short: "Run large jobs on executors of 128 MiB, with one try for each task", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "memory", Short: "Run large jobs on small executors, with one try for each task", Args: cobra.NoArgs}
 	opts.declare(cmd, []string{"sort", "join", "groupsort"})
+	size := cmd.Flags().String("executor-memory", "128m", "`size` of each executor")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return opts.sit(cmd, func(s *suite.Sitting, jobs []suite.Job) error { return s.CheckMemory(cmd.Context(), jobs) })
+		return opts.sit(cmd, func(s *suite.Sitting, jobs []suite.Job) error { return s.CheckMemory(cmd.Context(), jobs, *size) })
 	}
 	return cmd
 }

@@ -29,7 +29,7 @@ func (o *options) declare(cmd *cobra.Command, jobs []string) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringSliceVar(&o.jobs, "jobs", jobs, "`list` from "+strings.Join(suite.JobNames(), ", "))
-	flags.Float64Var(&o.scale, "scale", 1, "size of the inputs; 1 is 1.4 GB of text and 3 GB of tables")
+	flags.Float64Var(&o.scale, "scale", 1, "size of the inputs; 1 is 1.4 GB of text, 3 GB of tables and 330 MB for TPC-H")
 	flags.StringVar(&o.data, "data", "", "`folder` of the inputs, filled on first use (default: wick-peer-data-SCALE in the temporary folder)")
 	flags.IntVar(&o.repeats, "repeats", 1, "runs of each job, each in new processes")
 	flags.StringArrayVar(&o.wick.Submit, "submit", nil, "an `option` for natsctl submit, such as --submit=--executor-memory=512m; repeatable")
@@ -63,20 +63,34 @@ func (o *options) sit(cmd *cobra.Command, measure func(*suite.Sitting, []suite.J
 	cmd.PrintErrf("Building Wick, and preparing the inputs in %s\n", dir)
 	var more []string
 	if slices.ContainsFunc(jobs, suite.Job.OnTables) {
-		if s.Tables, err = input.OpenTables(cmd.Context(), dir, o.scale, peers.DuckDBProgram()); err != nil {
-			return err
-		}
 		more = append(more, engines.TablesPackage)
-	}
-	if slices.ContainsFunc(jobs, func(j suite.Job) bool { return !j.OnTables() }) || cmd.Name() == "growth" {
-		if s.Data, err = input.Open(dir, o.scale); err != nil {
-			return err
-		}
 	}
 	if s.Lab, err = engines.NewLab(cmd.Context(), peers, true, more...); err != nil {
 		return err
 	}
-	return errors.Join(measure(s, jobs), s.Err(), s.Lab.Close())
+	if err = o.openInputs(cmd, s, jobs, dir); err == nil {
+		err = measure(s, jobs)
+	}
+	return errors.Join(err, s.Err(), s.Lab.Close())
+}
+
+// openInputs gives the sitting those that the jobs read.
+func (o *options) openInputs(cmd *cobra.Command, s *suite.Sitting, jobs []suite.Job, dir string) (err error) {
+	duckDB := s.Lab.Peers.DuckDBProgram()
+	if slices.ContainsFunc(jobs, suite.Job.OnOwnTables) {
+		if s.Tables, err = input.OpenTables(cmd.Context(), dir, o.scale, duckDB); err != nil {
+			return err
+		}
+	}
+	if slices.ContainsFunc(jobs, suite.Job.OnTPCH) {
+		if s.TPCH, err = input.OpenTPCH(cmd.Context(), dir, o.scale, duckDB, s.Lab.Source); err != nil {
+			return err
+		}
+	}
+	if slices.ContainsFunc(jobs, func(j suite.Job) bool { return !j.OnTables() }) || cmd.Name() == "growth" {
+		s.Data, err = input.Open(dir, o.scale)
+	}
+	return err
 }
 
 // findPeers returns PEER_HOME, or else wick-peer in the user's cache folder.

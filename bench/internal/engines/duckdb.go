@@ -36,7 +36,7 @@ func (l *Lab) DuckDB(context.Context) (*Engine, error) {
 
 // duckDBOutputs let each thread write a file of a table, as each of Wick's tasks does.
 var duckDBOutputs = map[query.Format]string{
-	query.Lines:   `'out/part-0' (FORMAT csv, DELIMITER '\t', HEADER false)`,
+	query.Lines:   `'out/part-0' (FORMAT csv, DELIMITER '\t', HEADER false, QUOTE '')`,
 	query.CSV:     `'out' (FORMAT csv, PER_THREAD_OUTPUT, FILENAME_PATTERN 'part-{i}')`,
 	query.Parquet: `'out' (FORMAT parquet, PER_THREAD_OUTPUT, FILENAME_PATTERN 'part-{i}')`,
 }
@@ -65,7 +65,11 @@ func (l *Lab) statement(ctx context.Context, program, data string) (string, erro
 		}
 		tables = append(tables, file.Table()+" AS NOT MATERIALIZED (FROM "+reader[file.Format()]+")")
 	}
-	return fmt.Sprintf("COPY (WITH %s %s) TO %s", strings.Join(tables, ", "), job.SQL(), duckDBOutputs[job.Output]), nil
+	sql := job.SQL()
+	if rest, found := strings.CutPrefix(sql, "WITH "); found {
+		sql = ", " + rest
+	}
+	return fmt.Sprintf("COPY (WITH %s %s) TO %s", strings.Join(tables, ", "), sql, duckDBOutputs[job.Output]), nil
 }
 
 // columns lists those of a Parquet file. format is given each one's name and type.

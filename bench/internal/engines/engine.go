@@ -38,6 +38,8 @@ type Engine struct {
 	daemons []daemon
 	// command prepares a program that reads the folder data, and creates the folder out.
 	command func(ctx context.Context, program, data, out string) (*exec.Cmd, error)
+	// serve, if set, has a daemon run the program in place of a command, and returns what that printed.
+	serve func(ctx context.Context, program, data, out string) (string, error)
 	// after, if set, is given the standard error of each program that succeeds.
 	after func(ctx context.Context, stderr string) error
 }
@@ -67,20 +69,13 @@ func (e *Engine) Run(ctx context.Context, program, data string, digest answer.Di
 	}
 	defer os.RemoveAll(dir)
 	out := filepath.Join(dir, "out")
-	cmd, err := e.command(ctx, program, data, out)
-	if err != nil {
-		return Result{}, err
-	}
-	var stdout, stderr strings.Builder
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &stdout, &stderr
-
 	defer e.settle(ctx, len(e.look()))
-	usage, err := meter.Run(cmd, e.pids())
+	usage, stdout, stderr, err := e.execute(ctx, program, data, out)
 	if err != nil {
-		return Result{}, fmt.Errorf("%w\n%s", errors.Join(err, ctx.Err()), tail(stderr.String()))
+		return Result{}, fmt.Errorf("%w\n%s", errors.Join(err, ctx.Err()), tail(stderr))
 	}
 	r := Result{Usage: usage, Seconds: usage.Wall.Seconds()}
-	if m := reportedSeconds.FindStringSubmatch(stdout.String()); m != nil {
+	if m := reportedSeconds.FindStringSubmatch(stdout); m != nil {
 		if r.Seconds, err = strconv.ParseFloat(m[1], 64); err != nil {
 			return Result{}, err
 		}
@@ -88,13 +83,31 @@ func (e *Engine) Run(ctx context.Context, program, data string, digest answer.Di
 	if digest != nil {
 		r.OutputMiB = sizeOfParts(out)
 		r.Answer, err = digest(out)
-	} else if m := reportedAnswer.FindStringSubmatch(stdout.String()); m != nil {
+	} else if m := reportedAnswer.FindStringSubmatch(stdout); m != nil {
 		r.Answer = m[1]
 	}
 	if err == nil && e.after != nil {
-		err = e.after(ctx, stderr.String())
+		err = e.after(ctx, stderr)
 	}
 	return r, err
+}
+
+func (e *Engine) execute(ctx context.Context, program, data, out string) (usage meter.Usage, stdout, stderr string, err error) {
+	if e.serve != nil {
+		usage, err = meter.During(e.pids(), func() (err error) {
+			stdout, err = e.serve(ctx, program, data, out)
+			return err
+		})
+		return usage, stdout, "", err
+	}
+	cmd, err := e.command(ctx, program, data, out)
+	if err != nil {
+		return usage, "", "", err
+	}
+	var printed, logged strings.Builder
+	cmd.Dir, cmd.Stdout, cmd.Stderr = filepath.Dir(out), &printed, &logged
+	usage, err = meter.Run(cmd, e.pids())
+	return usage, printed.String(), logged.String(), err
 }
 
 func sizeOfParts(dir string) (mib float64) {

@@ -10,8 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/wick/wick/bench/internal/query"
 )
 
 //go:embed spark
@@ -19,6 +17,8 @@ var sparkFiles embed.FS
 
 // jvmOptions picks the collector with the best throughput.
 const jvmOptions = "-XX:+UseParallelGC"
+
+var sparkLocal = []string{"--master", "local[2]", "--driver-memory", "6g"}
 
 var (
 	masterReady = regexp.MustCompile(`spark://127\.0\.0\.1:[0-9]+\n`)
@@ -64,12 +64,12 @@ func (l *Lab) newSpark(ctx context.Context) (*Engine, error) {
 	return e, nil
 }
 
-// sparkSubmit runs a program over each of the folders in turn, in one JVM. The last round is reported.
-func (l *Lab) sparkSubmit(ctx context.Context, e *Engine, program, out string, rounds []string, options ...string) *exec.Cmd {
+// sparkSubmit runs a class of the jar. Jobs.java and Tables.java say what their arguments are.
+func (l *Lab) sparkSubmit(ctx context.Context, e *Engine, class string, args []string, options ...string) *exec.Cmd {
 	return e.process(ctx, filepath.Join(l.sparkHome(), "bin", "spark-submit"), slices.Concat(options, []string{
 		"--driver-java-options", jvmOptions, "--conf", "spark.executor.extraJavaOptions=" + jvmOptions,
-		"--class", "Jobs", l.sparkJar(), program, out,
-	}, rounds)...)
+		"--class", class, l.sparkJar(),
+	}, args)...)
 }
 
 // SparkLocal runs the data jobs on local[2], each in a JVM that has just run it once to warm up.
@@ -79,13 +79,7 @@ func (l *Lab) SparkLocal(ctx context.Context) (*Engine, error) {
 		return nil, err
 	}
 	e.command = func(ctx context.Context, program, data, out string) (*exec.Cmd, error) {
-		var described []string
-		if job := query.Named(program); job != nil {
-			program, described = "tables", describe(job, data)
-		}
-		cmd := l.sparkSubmit(ctx, e, program, out, []string{data, data}, "--master", "local[2]", "--driver-memory", "6g")
-		cmd.Env = append(cmd.Env, described...)
-		return cmd, nil
+		return l.sparkSubmit(ctx, e, "Jobs", []string{program, out, data, data}, sparkLocal...), nil
 	}
 	return e, nil
 }
@@ -117,7 +111,7 @@ func (l *Lab) SparkStandalone(ctx context.Context) (*Engine, error) {
 			rounds = rounds[:1]
 		}
 		// Kryo helps the data jobs, but slows these several times over.
-		return l.sparkSubmit(ctx, e, program, out, rounds, "--master", master, "--driver-memory", "1g", "--executor-memory", "3g",
+		return l.sparkSubmit(ctx, e, "Jobs", append([]string{program, out}, rounds...), "--master", master, "--driver-memory", "1g", "--executor-memory", "3g",
 			"--conf", "spark.serializer=org.apache.spark.serializer.JavaSerializer"), nil
 	}
 	return e, nil

@@ -31,25 +31,44 @@ func (u Usage) Disturbed() bool { return u.OtherCPU > max(u.CPU/10, 5*tick) }
 
 // Run runs cmd, and charges it for the daemons and their descendants too.
 func Run(cmd *exec.Cmd, daemons []int) (Usage, error) {
+	return measure(daemons, func(watch func(pids ...int)) (time.Duration, error) {
+		if err := cmd.Start(); err != nil {
+			return 0, err
+		}
+		watch(cmd.Process.Pid)
+		if err := cmd.Wait(); err != nil {
+			return 0, err
+		}
+		return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), nil
+	})
+}
+
+// During gives what the daemons and their descendants use until wait returns.
+func During(daemons []int, wait func() error) (Usage, error) {
+	return measure(daemons, func(watch func(pids ...int)) (time.Duration, error) {
+		watch()
+		return 0, wait()
+	})
+}
+
+// measure calls work, which calls watch once with any processes that it has started, and returns their CPU time.
+func measure(daemons []int, work func(watch func(pids ...int)) (time.Duration, error)) (Usage, error) {
 	machineBefore, err := machineCPU()
 	if err != nil {
 		return Usage{}, err
 	}
 	before := Look(daemons)
 	start := time.Now()
-	if err := cmd.Start(); err != nil {
-		return Usage{}, err
-	}
-	ended, peak := make(chan struct{}), make(chan float64)
-	go func() { peak <- peakUntil(ended, append([]int{cmd.Process.Pid}, daemons...), before) }()
-	err = cmd.Wait()
+	ended, peak := make(chan struct{}), make(chan float64, 1)
+	cpu, err := work(func(pids ...int) {
+		go func() { peak <- peakUntil(ended, append(pids, daemons...), before) }()
+	})
 	u := Usage{Wall: time.Since(start)}
 	close(ended)
-	u.PeakMiB = <-peak
 	if err != nil {
 		return Usage{}, err
 	}
-	u.CPU = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime() + Look(daemons).cpu() - before.cpu()
+	u.PeakMiB, u.CPU = <-peak, cpu+Look(daemons).cpu()-before.cpu()
 	machineAfter, err := machineCPU()
 	u.OtherCPU = max(0, machineAfter-machineBefore-u.CPU)
 	return u, err

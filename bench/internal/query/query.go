@@ -1,5 +1,5 @@
 // Package query describes the jobs on tables, once for every engine. The peers run a job's SQL, and Wick runs the
-// function of the job's name in bench/tables.
+// pipeline that bench/tables has for it.
 package query
 
 import (
@@ -30,28 +30,30 @@ type Job struct {
 	Target float64
 	// Floor says that bench/plain has it, as a loop over structs that are already decoded.
 	Floor bool
+	// TPCH is the number of a query of TPC-H, which has tables of its own, or else 0.
+	TPCH int
 }
 
 // Jobs are in the order in which they run.
-var Jobs = []Job{
-	{"q1-parquet", "q1", []File{"lineitem.parquet"}, Lines, 1.5, true},
-	{"q1-jsonl", "q1", []File{"lineitem.jsonl"}, Lines, 1, false},
-	{"q1-csv", "q1", []File{"lineitem.csv"}, Lines, 1, false},
-	{"q3", "q3", []File{"customer.parquet", "orders.parquet", "lineitem.parquet"}, Lines, 3, true},
-	{"csv-to-parquet", "copy", []File{"lineitem.csv"}, Parquet, 1, false},
-	{"parquet-to-csv", "copy", []File{"lineitem.parquet"}, CSV, 1, false},
-	{"q1-zstd", "q1", []File{"lineitem.zstd.parquet"}, Lines, 1.5, false},
-	{"q1-gzip", "q1", []File{"lineitem.gzip.parquet"}, Lines, 1.5, false},
-	{"q1-csv-gz", "q1", []File{"lineitem.csv.gz"}, Lines, 1.5, false},
-	{"q1-nulls", "q1", []File{"lineitem-nulls.parquet"}, Lines, 1.5, false},
-	{"q1-small-files", "q1", []File{"lineitem.small.parquet"}, Lines, 1.5, false},
-	{"q1-wide-csv", "q1", []File{"lineitem-wide.csv"}, Lines, 1.5, false},
-	{"wide-copy", "copy", []File{"lineitem-wide.parquet"}, Parquet, 1.5, false},
-	{"events-jsonl", "events", []File{"events.jsonl"}, Lines, 1.5, false},
-	{"events-parquet", "events", []File{"events.parquet"}, Lines, 1.5, false},
-	{"strings-parquet", "articles", []File{"articles.parquet"}, Lines, 1.5, false},
-	{"strings-csv", "articles", []File{"articles.csv"}, Lines, 1.5, false},
-}
+var Jobs = append([]Job{
+	{Name: "q1-parquet", query: "q1", Inputs: []File{"lineitem.parquet"}, Output: Lines, Target: 1.5, Floor: true},
+	{Name: "q1-jsonl", query: "q1", Inputs: []File{"lineitem.jsonl"}, Output: Lines, Target: 1},
+	{Name: "q1-csv", query: "q1", Inputs: []File{"lineitem.csv"}, Output: Lines, Target: 1},
+	{Name: "q3", query: "q3", Inputs: []File{"customer.parquet", "orders.parquet", "lineitem.parquet"}, Output: Lines, Target: 3, Floor: true},
+	{Name: "csv-to-parquet", query: "copy", Inputs: []File{"lineitem.csv"}, Output: Parquet, Target: 1},
+	{Name: "parquet-to-csv", query: "copy", Inputs: []File{"lineitem.parquet"}, Output: CSV, Target: 1},
+	{Name: "q1-zstd", query: "q1", Inputs: []File{"lineitem.zstd.parquet"}, Output: Lines, Target: 1.5},
+	{Name: "q1-gzip", query: "q1", Inputs: []File{"lineitem.gzip.parquet"}, Output: Lines, Target: 1.5},
+	{Name: "q1-csv-gz", query: "q1", Inputs: []File{"lineitem.csv.gz"}, Output: Lines, Target: 1.5},
+	{Name: "q1-nulls", query: "q1", Inputs: []File{"lineitem-nulls.parquet"}, Output: Lines, Target: 1.5},
+	{Name: "q1-small-files", query: "q1", Inputs: []File{"lineitem.small.parquet"}, Output: Lines, Target: 1.5},
+	{Name: "q1-wide-csv", query: "q1", Inputs: []File{"lineitem-wide.csv"}, Output: Lines, Target: 1.5},
+	{Name: "wide-copy", query: "copy", Inputs: []File{"lineitem-wide.parquet"}, Output: Parquet, Target: 1.5},
+	{Name: "events-jsonl", query: "events", Inputs: []File{"events.jsonl"}, Output: Lines, Target: 1.5},
+	{Name: "events-parquet", query: "events", Inputs: []File{"events.parquet"}, Output: Lines, Target: 1.5},
+	{Name: "strings-parquet", query: "articles", Inputs: []File{"articles.parquet"}, Output: Lines, Target: 1.5},
+	{Name: "strings-csv", query: "articles", Inputs: []File{"articles.csv"}, Output: Lines, Target: 1.5},
+}, tpchJobs()...)
 
 // Named returns the job of that name, or nil.
 func Named(name string) *Job {
@@ -64,7 +66,7 @@ func Named(name string) *Job {
 //go:embed sql
 var queries embed.FS
 
-// SQL is the job's query, which DuckDB, Polars and Spark all understand.
+// SQL is the job's query, which DuckDB and Spark understand. So does Polars, unless it is of TPC-H.
 func (j Job) SQL() string {
 	text, _ := queries.ReadFile("sql/" + j.query + ".sql") // a name that is wrong gives an empty query, which fails
 	return string(text)

@@ -42,7 +42,8 @@ func (s *Sitting) Compare(ctx context.Context, c Comparison) error {
 	}
 	s.printSetting()
 	s.printTargets(c.Jobs)
-	s.printTableTargets(where(c.Jobs, Job.OnTables))
+	s.printTableTargets(where(c.Jobs, Job.OnOwnTables))
+	s.printTPCH(where(c.Jobs, Job.OnTPCH))
 	s.printRuns()
 	return nil
 }
@@ -63,11 +64,14 @@ func (s *Sitting) takeTurn(ctx context.Context, engine string, c Comparison) err
 	case DuckDB:
 		return runAll(s.Lab.DuckDB, func(j Job) bool { return j.sql || j.OnTables() })
 	case Polars:
-		return runAll(s.Lab.Polars, Job.OnTables)
+		return runAll(s.Lab.Polars, Job.OnOwnTables)
 	case Plain:
 		return runAll(s.Lab.Plain, func(j Job) bool { return j.isData() || j.OnTables() && j.table.Floor })
 	}
-	if err := runAll(s.Lab.SparkLocal, func(j Job) bool { return j.must > 0 && j.isData() || j.OnTables() }); err != nil {
+	if err := runAll(s.Lab.SparkLocal, func(j Job) bool { return j.must > 0 && j.isData() }); err != nil {
+		return err
+	}
+	if err := runAll(s.Lab.SparkSQL, Job.OnTables); err != nil {
 		return err
 	}
 	return runAll(s.Lab.SparkStandalone, func(j Job) bool { return j.must > 0 && !j.isData() || j.Name == idle })
@@ -104,8 +108,8 @@ func (s *Sitting) weigh(ctx context.Context, e *engines.Engine, at row, rest tim
 	fmt.Fprintf(s.Progress, "%-15s %-13s %s\n", at.work, at.engine, mebibytes(r.PeakMiB))
 }
 
-// CheckMemory runs jobs whose data is several times an executor's memory, with no second try for any task.
-func (s *Sitting) CheckMemory(ctx context.Context, jobs []Job) error {
-	s.Wick.Submit = append([]string{"--executor-memory=128m", "--conf=wick.task.maxFailures=1"}, s.Wick.Submit...)
+// CheckMemory runs jobs on executors of that size, such as "128m", with no second try for any task.
+func (s *Sitting) CheckMemory(ctx context.Context, jobs []Job, size string) error {
+	s.Wick.Submit = append([]string{"--executor-memory=" + size, "--conf=wick.task.maxFailures=1"}, s.Wick.Submit...)
 	return s.Compare(ctx, Comparison{Jobs: jobs, Engines: []string{Wick}})
 }

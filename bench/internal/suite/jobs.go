@@ -81,12 +81,13 @@ var catalogue = slices.Concat(compared, onTables, []Job{
 const (
 	CoreJobs  = "core"
 	TableJobs = "tables"
+	TPCHJobs  = "tpch"
 )
 
-var groups = map[string][]Job{CoreJobs: compared, TableJobs: onTables}
+var groups = map[string][]Job{CoreJobs: compared, TableJobs: where(onTables, Job.OnOwnTables), TPCHJobs: where(onTables, Job.OnTPCH)}
 
 // JobNames lists every job, and then the groups.
-func JobNames() []string { return append(names(catalogue), CoreJobs, TableJobs) }
+func JobNames() []string { return append(names(catalogue), CoreJobs, TableJobs, TPCHJobs) }
 
 func names(jobs []Job) (all []string) {
 	for _, j := range jobs {
@@ -112,8 +113,14 @@ func where[T any](all []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(all), func(v T) bool { return !keep(v) })
 }
 
-// OnTables reports whether the job reads the tables, which DuckDB writes.
+// OnTables reports whether the job reads tables that DuckDB writes: the benchmark's own, or TPC-H's.
 func (j Job) OnTables() bool { return j.table != nil }
+
+// OnOwnTables reports whether it reads the benchmark's own.
+func (j Job) OnOwnTables() bool { return j.OnTables() && j.table.TPCH == 0 }
+
+// OnTPCH reports whether it reads TPC-H's.
+func (j Job) OnTPCH() bool { return j.OnTables() && j.table.TPCH > 0 }
 
 func (j Job) isData() bool    { return j.digest != nil }
 func (j Job) isProgram() bool { return j.Name != idle }

@@ -19,7 +19,7 @@ const unknown = "-"
 
 // printSetting says under what conditions the tables that follow hold.
 func (s *Sitting) printSetting() {
-	facts := []string{time.Now().Format(time.DateOnly), fmt.Sprintf("scale %v", max(s.Data.Scale, s.Tables.Scale)), fmt.Sprintf("%d cores", runtime.NumCPU())}
+	facts := []string{time.Now().Format(time.DateOnly), fmt.Sprintf("scale %v", max(s.Data.Scale, s.Tables.Scale, s.TPCH.Scale)), fmt.Sprintf("%d cores", runtime.NumCPU())}
 	if cpus, err := cpu.Info(); err == nil && len(cpus) > 0 {
 		facts = append(facts, cpus[0].ModelName)
 	}
@@ -98,7 +98,7 @@ func (s *Sitting) printTableTargets(jobs []Job) {
 			written = mebibytes(s.median(row{job.Name, Wick}, size)) + ", " + mebibytes(s.median(row{job.Name, DuckDB}, size))
 		}
 		lines = append(lines, []string{
-			job.Name, seconds(took(Wick)), seconds(took(DuckDB)), times(ratio), fmt.Sprintf("%v×: %s", job.table.Target, verdict(job.table.Target-ratio)),
+			job.Name, seconds(took(Wick)), seconds(took(DuckDB)), times(ratio), atMost(ratio, job.table.Target),
 			seconds(took(Polars)), seconds(took(Spark)), seconds(took(Plain)), written,
 		})
 	}
@@ -143,6 +143,10 @@ func (s *Sitting) printTable(heading []string, lines [][]string) {
 
 func atLeast(ratio, target float64) string {
 	return fmt.Sprintf("%v×: %s", target, verdict(ratio-target))
+}
+
+func atMost(ratio, target float64) string {
+	return fmt.Sprintf("%v×: %s", target, verdict(target-ratio))
 }
 
 // verdict judges a target by the margin with which it was reached.

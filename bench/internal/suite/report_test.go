@@ -42,3 +42,26 @@ func TestTargetsAreJudgedOnMedians(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestTPCHIsSummedUpOnlyWhereEveryQueryHasATime(t *testing.T) {
+	var report strings.Builder
+	s := &Sitting{Report: &report}
+	for at, figure := range map[row]float64{
+		{"tpch-1", Wick}: 1, {"tpch-1", DuckDB}: 2, {"tpch-1", Spark}: 8,
+		{"tpch-3", Wick}: 4, {"tpch-3", DuckDB}: 2, // Spark failed
+	} {
+		r := run{row: at}
+		r.Seconds = figure
+		s.runs = append(s.runs, r)
+	}
+	s.printTPCH([]Job{jobNamed("tpch-1"), jobNamed("tpch-3")})
+	want := `
+| tpch-1 | 1.00 s | 2.00 s | 0.500× | 4×: met | 8.00 s | 8.00× |  |
+| tpch-3 | 4.00 s | 2.00 s | 2.00× | 1.5×: **missed** | - | - |  |
+| Geometric mean of 2 | 2.00 s | 2.00 s | 1.00× | 2×: met | - | - | 5×: not measured |
+| Worst |  |  | 2.00× (tpch-3) |  |  | - |  |
+`
+	if !strings.Contains(report.String(), want) {
+		t.Errorf("got%s\nwhich lacks%s", &report, want)
+	}
+}

@@ -20,6 +20,7 @@ type Sitting struct {
 	Lab     *engines.Lab
 	Data    input.Set
 	Tables  input.Set
+	TPCH    input.Set
 	Repeats int
 	Wick    engines.WickOptions
 	// Progress gets a line as each run ends, and Report gets the tables.
@@ -80,7 +81,10 @@ func (s *Sitting) measure(ctx context.Context, e *engines.Engine, t trial) {
 
 func (s *Sitting) checked(ctx context.Context, e *engines.Engine, t trial) (engines.Result, error) {
 	if t.job.OnTables() {
-		t.data, t.job.digest = s.Tables, s.Lab.Digest(ctx, t.job.table, s.Tables.Dir)
+		if t.data = s.Tables; t.job.OnTPCH() {
+			t.data = s.TPCH
+		}
+		t.job.digest = s.Lab.Digest(ctx, t.job.table, t.data.Dir)
 	}
 	want, err := s.rightAnswer(ctx, t.job, t.data)
 	if err != nil {

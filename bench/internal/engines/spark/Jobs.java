@@ -58,7 +58,6 @@ public final class Jobs {
       case "slices" -> Shapes.sliceValues(out);
       case "order" -> Shapes.customOrder(out);
       case "skew" -> Shapes.skewedJoin(out);
-      case "tables" -> Tables.run(out);
       default -> throw new IllegalArgumentException("unknown job " + job);
     }
     return String.format(Locale.ROOT, "seconds=%f", secondsSince(start));
