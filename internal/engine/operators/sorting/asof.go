@@ -98,7 +98,7 @@ func AsOfJoin(n *graph.Node, leftTime, rightTime Clock) graph.Flow {
 		}
 
 		s := newGroupSorter(t, line)
-		defer s.reset()
+		defer s.close()
 		wanted := false // the key has a left value
 		add := func(v *keyed.Sided) bool {
 			timeOf := rightTime

@@ -145,7 +145,7 @@ func insertionSort(entries []entry) {
 // common prefix costs one pass, and not one for each digest that it would fill.
 func (r *radix) sortByColumns(entries []entry, columns []column, depth int) bool {
 	r.sortByDigest(entries, r.spare)
-	c, sound := columns[0], true
+	c, sound, all := columns[0], true, entries
 	for len(entries) > 0 && sound {
 		size := 1
 		for size < len(entries) && entries[size].digest == entries[0].digest {
@@ -169,6 +169,7 @@ func (r *radix) sortByColumns(entries []entry, columns []column, depth int) bool
 			}
 			sound = r.sortByColumns(group, columns[1:], digestBytes)
 		case r.settle != nil:
+			r.lookAhead(all, len(all)-len(entries))
 			sound = r.settle(group)
 		}
 	}
