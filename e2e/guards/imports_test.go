@@ -58,12 +58,15 @@ const shared = "bus internal/base internal/config internal/client internal/daemo
 
 // onlyFor names the folders that alone may import each heavy dependency, so that no other binary links it.
 var onlyFor = map[string]string{
-	"github.com/nats-io/nats.go":      "bus",
-	"github.com/ThreeDotsLabs":        "bus",
-	"github.com/parquet-go":           "internal/data/parquet",
-	module + "/internal/data/parquet": "libs/parquet internal/cli/inspect",
-	"golang.org/x/tools":              "internal/cli/vet",
-	"k8s.io":                          "services/k8s",
+	"github.com/nats-io/nats.go":                    "bus",
+	"github.com/ThreeDotsLabs":                      "bus",
+	"github.com/parquet-go":                         "internal/data/parquet",
+	module + "/internal/data/parquet":               "libs/parquet internal/cli/inspect",
+	"github.com/axiomhq":                            "internal/engine/operators/sketching",
+	"github.com/DataDog":                            "internal/engine/operators/sketching",
+	module + "/internal/engine/operators/sketching": "libs/approx",
+	"golang.org/x/tools":                            "internal/cli/vet",
+	"k8s.io":                                        "services/k8s",
 }
 
 func within(name, folder string) bool { return strings.HasPrefix(name+"/", folder+"/") }
