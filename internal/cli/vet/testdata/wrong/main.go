@@ -152,6 +152,7 @@ func main() {
 	if len(os.Args) > 1 {
 		rdd.Main(j.run)
 		rdd.Main(share)
+		rdd.Main(tune)
 	}
 	rdd.Main(func(context.Context, *rdd.Session) error {
 		local = 1 // want `sets local after` local
