@@ -2,8 +2,8 @@ package main
 
 import (
 	"context"
+	"io"
 	"testing"
-	"time"
 
 	"github.com/wick/wick/internal/report/diagnose/diagnosetest"
 	"github.com/wick/wick/libs/rdd"
@@ -11,6 +11,6 @@ import (
 
 func TestNoFindings(t *testing.T) {
 	diagnosetest.WantNone(t, func(ctx context.Context, s *rdd.Session) error {
-		return sessionize.On(s, job{"testdata/views.jsonl", t.TempDir() + "/out", time.Hour}).Run(ctx)
+		return analyse(ctx, s, sample, t.TempDir()+"/out", io.Discard)
 	})
 }
