@@ -84,7 +84,7 @@ func TestCommandsAndTheirFlagsExist(t *testing.T) {
 
 // The docs' code may use these packages, and these variables in a statement.
 var usable = []string{
-	"cmp", "context", "database/sql", "fmt", "os", "strings", "testing", "time", "go.opentelemetry.io/otel",
+	"cmp", "context", "database/sql", "fmt", "iter", "os", "strings", "testing", "time", "go.opentelemetry.io/otel",
 	module + "/libs/files", module + "/libs/parquet", module + "/libs/rdd", module + "/libs/rddtest",
 }
 
