@@ -23,6 +23,8 @@ const maxForeseen = 100
 // called on the driver, with one that has only a context and memory, and by several actions at once.
 type Filters struct {
 	Tests filter.Set
+	// CanSift says that Read applies them itself to a split that has Sift set, which spares it making the records that fail.
+	CanSift bool
 	// FromFolders sets a field in a zero record as the folders on a file's path would, if one is named after it.
 	FromFolders func(f schema.Field, path string, record unsafe.Pointer) (found bool, err error)
 	Origin      OriginFunc
@@ -51,10 +53,11 @@ func driverTask(ctx context.Context, app *graph.Application) *graph.Task {
 	return &graph.Task{Ctx: ctx, Memory: memory.NewBudget(app.TaskMemory, "")}
 }
 
-// sift puts the filters before emit, for the records of a file.
-func (format Reader) sift(t *graph.Task, n *graph.Node, file File, emit func(unsafe.Pointer)) func(unsafe.Pointer) {
-	tests := format.Filters.Tests
-	if len(tests) == 0 {
+// sift puts the filters before emit, for the records of a split, or else marks the split for the format to apply them.
+func (format Reader) sift(t *graph.Task, n *graph.Node, s *Split, emit func(unsafe.Pointer)) func(unsafe.Pointer) {
+	tests, file := format.Filters.Tests, s.File
+	// Where folders were skipped, even the rows that fail are checked against theirs.
+	if s.Sift = format.Filters.CanSift && file.SkippedBy == 0; s.Sift || len(tests) == 0 {
 		return emit
 	}
 	next := func(record unsafe.Pointer) {

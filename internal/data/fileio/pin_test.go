@@ -199,7 +199,7 @@ func TestManifestsDigestSplitsWithoutTheirPins(t *testing.T) {
 		"\x01\x00\x00\x00\x00\x00\x00\x00\x03\x05/in/a,\x01\x00\x00\x00\x00\x00\x00\x142026-01-31T00:00:00Z\xc8\x00\x00\x00\x00\x00\x00\x00,\x01\x00\x00\x00\x00\x00\x00" +
 		"\a\x00\x00\x00\x00\x00\x00\x00\x05/in/b\x01\x00\x00\x00\x00\x00\x00\x00\x01e\x00\x00\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00"
 	a, b := File{Path: "/in/a", Size: 300, Stamp: "2026-01-31T00:00:00Z", Pin: Pin{Host: 1, Inode: 2, Sums: "12345678"}}, File{Path: "/in/b", Size: 1, Stamp: "e"}
-	if got := withoutPins([][]Split{{{a, 0, 200, 1, 200}}, {{a, 200, 300, 7, 200}, {b, 0, 1, 1, 0}}}); string(got) != want {
+	if got := withoutPins([][]Split{{{a, 0, 200, 1, 200, false}}, {{a, 200, 300, 7, 200, true}, {b, 0, 1, 1, 0, false}}}); string(got) != want {
 		t.Errorf("got %q", got)
 	}
 }

@@ -84,7 +84,7 @@ func Read(n *graph.Node, pattern string, format Reader) *graph.Node {
 		for _, s := range graph.Data[[][]Split](t, n)[partition] {
 			t.Check()
 			begin(s.Path)
-			emit := format.sift(t, n, s.File, emit)
+			emit := format.sift(t, n, &s, emit)
 			for _, run := range s.runs(t.Skim) {
 				Must(t, n, format.Read(t, run, emit))
 			}

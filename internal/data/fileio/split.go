@@ -15,6 +15,8 @@ type Split struct {
 	Line int64
 	// Stride is the size at which its file was cut, or 0 if that is whole.
 	Stride int64
+	// Sift tells a format that can to leave out the rows that fail the filters, and to count them. A task sets it.
+	Sift bool
 }
 
 // Unnumbered is the [Split.Line] of a split whose edges are known, and whose line number is not.
@@ -45,7 +47,7 @@ func (s Split) runs(skim *graph.Skim) []Split {
 	runs := make([]Split, skimRuns)
 	for i := range runs {
 		start := s.Start + int64(i)*stride + stride/2
-		runs[i] = Split{File: s.File, Start: start, End: start + skimRunBytes}
+		runs[i] = Split{File: s.File, Start: start, End: start + skimRunBytes, Sift: s.Sift}
 	}
 	skim.ReadBytes += skimRuns * skimRunBytes
 	return runs

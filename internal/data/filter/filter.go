@@ -140,6 +140,9 @@ func (t *Test) Passes(record unsafe.Pointer) bool {
 	return content != nil && t.holds(content)
 }
 
+// Holds is Passes for a value that is not null, and not yet in a record.
+func (t *Test) Holds(value unsafe.Pointer) bool { return t.holds(value) }
+
 // Differing returns a function that gives the field of a record, as text, if that is neither null nor as in model.
 func (t *Test) Differing(model unsafe.Pointer) func(record unsafe.Pointer) (text string, differs bool) {
 	values := reflect.Zero(t.Values.Type())

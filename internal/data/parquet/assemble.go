@@ -8,6 +8,7 @@ import (
 	pq "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/wick/wick/internal/data/filter"
 	"github.com/wick/wick/internal/data/schema"
 	"github.com/wick/wick/internal/engine/memory"
 )
@@ -31,6 +32,9 @@ type boundField struct {
 	// cursor is the first beneath it. That and fill are nil if the file has no such column.
 	cursor *cursor
 	fill   filler
+	// flat says that it is flat in each batch that has no null for it. tests are its filters.
+	flat  bool
+	tests filter.Set
 }
 
 // bind returns the filler of a field from a column. name is the column's path as a user knows it, and at has the levels
@@ -149,7 +153,9 @@ func (s *scanner) bindFields(t *schema.Type, c *pq.Column, prefix string, at lev
 		i, err := index.Find(f.Name)
 		if first := len(s.cursors); i >= 0 && err == nil {
 			if fields[n].fill, err = s.bind(f.Type, c.Columns()[i], prefix+names[i], at); err == nil {
-				fields[n].cursor = s.cursors[first]
+				column, leaf := c.Columns()[i], s.cursors[first]
+				fields[n].cursor = leaf
+				fields[n].flat = column.Leaf() && leaf.from.Class != schema.OnlyNulls && asStored(f.Type, column) == f.Type && mayBeFlat(f.Type)
 			}
 		} else if err == nil && prefix != "" {
 			err = checkMissing(f, c, prefix)

@@ -55,6 +55,8 @@ type dictionary struct {
 	vector
 	seen          bool
 	text, longest int
+	// verdicts has 1 for each value that passes the field's filters, once the scanner has asked.
+	verdicts []uint8
 }
 
 // open starts a chunk.
@@ -66,7 +68,7 @@ func (c *cursor) open(chunk *chunk, blocks []*block) error {
 	c.pages = pages{chunk: chunk, at: chunk.start, end: chunk.start + min(chunk.size, size-chunk.start), blocks: blocks, windowBuffer: c.windowBuffer}
 	c.row, c.left, c.dictionaryBytes, c.pageBytes = 0, 0, 0, 0
 	c.dictionary.reset()
-	c.dictionary = dictionary{vector: c.dictionary.vector}
+	c.dictionary = dictionary{vector: c.dictionary.vector, verdicts: c.dictionary.verdicts[:0]}
 	c.values.data = nil
 	c.stage.clear()
 	return nil

@@ -74,6 +74,11 @@ func newConverter(from *columnType, to *schema.Type) (*converter, error) {
 
 // store fills the slots, and calls refuse for each whose value does not fit.
 func (c *converter) store(to slots, values picks, refuse func(i int, value string, cause error)) {
+	c.refuseMisfits(values, refuse)
+	c.place(to, values.table, values.indexes, refuse)
+}
+
+func (c *converter) refuseMisfits(values picks, refuse func(i int, value string, cause error)) {
 	for _, m := range values.misfits {
 		if cause := c.explain(m.value); errors.Is(cause, errInfinite) {
 			refuse(m.at, "infinity", cause)
@@ -81,7 +86,6 @@ func (c *converter) store(to slots, values picks, refuse func(i int, value strin
 			refuse(m.at, c.from.format(m.value), cause)
 		}
 	}
-	c.place(to, values.table, values.indexes, refuse)
 }
 
 func (c *converter) byArithmetic(a arithmetic) {

@@ -29,9 +29,12 @@ func filtersOf(n *graph.Node, record *schema.Type) fileio.Filters {
 		return fileio.Filters{}
 	}
 	tests := filter.Of(n, record.Fields)
-	return fileio.Filters{Tests: tests, FromFolders: setFromFolders, Origin: originOf, Foresee: func(t *graph.Task, file fileio.File) (fileio.Skipping, error) {
-		return newScanner(record, tests).foresee(t, file)
-	}}
+	return fileio.Filters{
+		Tests: tests, CanSift: true, FromFolders: setFromFolders, Origin: originOf,
+		Foresee: func(t *graph.Task, file fileio.File) (fileio.Skipping, error) {
+			return newScanner(record, tests).foresee(t, file)
+		},
+	}
 }
 
 func setFromFolders(f schema.Field, path string, record unsafe.Pointer) (found bool, err error) {
@@ -80,12 +83,12 @@ func (s *scanner) foresee(t *graph.Task, listed fileio.File) (fileio.Skipping, e
 	return all, s.file.err
 }
 
-// bindSieves places the filters among the columns of a schema. A field that is from a folder, or nowhere, gets none.
+// bindSieves places the filters among the fields and columns of a schema. A field that is from a folder, or nowhere, gets no sieve.
 func (s *scanner) bindSieves() {
 	s.sieves = nil
 	for i, test := range s.tests {
-		f := s.fields[slices.IndexFunc(s.fields, func(f boundField) bool { return f.Name == test.Field.Name })]
-		if f.cursor != nil {
+		f := &s.fields[slices.IndexFunc(s.fields, func(f boundField) bool { return f.Name == test.Field.Name })]
+		if f.tests = append(f.tests, test); f.cursor != nil {
 			s.sieves = append(s.sieves, newSieve(&s.tests[i], f.cursor.leaf, &f.cursor.from))
 		}
 	}

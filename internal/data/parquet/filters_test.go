@@ -141,6 +141,7 @@ func metered(t *testing.T) (s *rdd.Session, take func() wire.TaskMetrics) {
 		} else if event.Type == wire.TaskEnd && event.Task.Metrics != nil {
 			m := event.Task.Metrics
 			sum.InputBytes, sum.InputRecords, sum.SkippedRecords = sum.InputBytes+m.InputBytes, sum.InputRecords+m.InputRecords, sum.SkippedRecords+m.SkippedRecords
+			sum.FilteredRecords += m.FilteredRecords
 		} else if event.Type == wire.JobEnd {
 			jobs <- sum
 			sum = wire.TaskMetrics{}

@@ -61,7 +61,7 @@ func (c *cursor) claim(bytes int64) error {
 // what the next page needs.
 func (c *cursor) reserve() {
 	v, g := &c.values, &c.stage
-	size := int64(cap(c.page)+cap(c.windowBuffer)+cap(v.buffer)+c.dictionary.text) + c.dictionary.bytes() + g.values.bytes() +
+	size := int64(cap(c.page)+cap(c.windowBuffer)+cap(v.buffer)+c.dictionary.text+cap(c.dictionary.verdicts)) + c.dictionary.bytes() + g.values.bytes() +
 		4*int64(cap(v.lengths)+cap(c.levelBuffer)+cap(g.repetitions)+cap(g.definitions)) + 8*int64(cap(v.wordBuffer)) + 16*int64(cap(g.marks))
 	if size > c.reserved {
 		c.scanner.file.task.Memory.Force(size - c.reserved)

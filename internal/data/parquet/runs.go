@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"unsafe"
 
 	"github.com/parquet-go/bitpack"
 )
@@ -111,17 +112,19 @@ func fillWith(dst []int32, v int32) {
 
 // allBelow reports whether each value is from 0 up to, but not including, limit.
 func allBelow(values []int32, limit int) bool {
-	// Either a value or its distance from the greatest is negative, if it is out of range.
-	greatest := int32(limit - 1)
-	var signs int32
-	for ; len(values) >= 4; values = values[4:] {
-		a, b, c, d := values[0], values[1], values[2], values[3]
-		signs |= a | b | c | d | (greatest - a) | (greatest - b) | (greatest - c) | (greatest - d)
+	// Either a value or its sum with the bias has its sign set, if it is out of range. Only such a value carries into
+	// its neighbour, so two are looked at in each word.
+	const eachHalf = 1<<32 | 1
+	bias := uint64(1<<31 - min(limit, 1<<31))
+	var signs uint64
+	for biases := bias * eachHalf; len(values) >= 8; values = values[8:] {
+		w := (*[4]uint64)(unsafe.Pointer(&values[0]))
+		signs |= w[0] | w[1] | w[2] | w[3] | (w[0] + biases) | (w[1] + biases) | (w[2] + biases) | (w[3] + biases)
 	}
 	for _, v := range values {
-		signs |= v | (greatest - v)
+		signs |= uint64(uint32(v) | (uint32(v) + uint32(bias)))
 	}
-	return signs >= 0
+	return signs&(eachHalf<<31) == 0
 }
 
 // oneIf lets a loop count without a branch, which data with no pattern would make slow.

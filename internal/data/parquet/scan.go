@@ -49,6 +49,9 @@ type scanner struct {
 	room int64
 
 	batch reflect.Value // a slice of records
+	// sifts says that it leaves out the rows that fail the tests. kept has the batch's other rows, in order.
+	sifts                       bool
+	kept, keptRows, keptIndexes []int32
 	// faults is empty, or has a place for each row of the batch.
 	faults []fault
 	// setAside takes the rows that have one, and is nil if they fail the job.
@@ -72,6 +75,7 @@ func newScanner(record *schema.Type, tests filter.Set) *scanner {
 	rows := min(max(maxBatchBytes/bytesOf(record), 1), maxBatchRows)
 	return &scanner{
 		record: record, tests: tests, batch: reflect.MakeSlice(reflect.SliceOf(record.Go), rows, rows),
+		keptRows: make([]int32, rows), keptIndexes: make([]int32, rows),
 		raw: raw{words: make([]int64, stepValues), spans: make([]span, stepValues)}, small: make([]int32, stepValues),
 	}
 }
@@ -79,6 +83,7 @@ func newScanner(record *schema.Type, tests filter.Set) *scanner {
 // readSplit emits the rows that belong to the split.
 func (s *scanner) readSplit(t *graph.Task, split fileio.Split, emit func(unsafe.Pointer)) error {
 	f := &s.file
+	s.sifts = split.Sift
 	batchBytes := int64(s.batch.Len() * bytesOf(s.record))
 	t.Memory.Force(batchBytes)
 	defer func() {
@@ -185,42 +190,43 @@ func (s *scanner) decode(row int64, most int) (rows int, err error) {
 			return 0, s.damaged(c, err)
 		}
 	}
-	s.batch.Slice(0, rows).Clear()
-	records := slots{s.batch.UnsafePointer(), s.record.Go.Size(), counting(rows)}
-	for i := range s.fields {
-		if f := &s.fields[i]; f.fill != nil {
-			f.fill(records.field(f.Offset))
-		}
-	}
+	s.fillBatch(rows)
 	return rows, s.err
 }
 
-// emit passes on the rows of the batch, before which the file has so many.
+// emit passes on the rows of the batch, before which the file has so many. The metrics are right after each record,
+// since the task may unwind there.
 func (s *scanner) emit(before int64, rows int, emit func(unsafe.Pointer)) error {
-	t, records := s.file.task, slots{base: s.batch.UnsafePointer(), stride: s.record.Go.Size()}
-	var withNulls []*boundField
-	for i := range s.fields {
-		if f := &s.fields[i]; f.Filtered && (f.fill == nil || f.cursor != nil && !f.cursor.full) {
-			withNulls = append(withNulls, f)
-		}
-	}
-	for i := range rows {
+	t, base, stride := s.file.task, s.batch.UnsafePointer(), s.record.Go.Size()
+	unsifted, next := s.unsifted(), int32(0)
+	plain := len(unsifted) == 0 && len(s.faults) == 0
+	dropUpTo := func(row int32) {
 		t.Check()
-		if len(s.faults) > 0 && s.faults[i].cause != nil {
-			if err := s.reject(before+int64(i)+1, s.faults[i]); err != nil {
+		t.Metrics.InputRecords += int64(row - next)
+		t.Metrics.FilteredRecords += int64(row - next)
+	}
+	for _, row := range s.kept {
+		dropUpTo(row)
+		next = row + 1
+		record := unsafe.Add(base, uintptr(row)*stride)
+		switch {
+		case plain:
+		case len(s.faults) > 0 && s.faults[row].cause != nil:
+			if err := s.reject(before+int64(row)+1, s.faults[row]); err != nil {
 				return err
 			}
 			continue
-		}
-		record := records.address(int32(i))
-		for _, f := range withNulls {
-			if f.cursor == nil || int(f.cursor.definitions[i]) < f.cursor.top.definition {
-				record = nil // which no filter accepts
-			}
+		case s.passes(unsifted, row, record):
+		case s.sifts:
+			next = row
+			continue
+		default:
+			record = nil // which no filter accepts
 		}
 		t.Metrics.InputRecords++
 		emit(record)
 	}
+	dropUpTo(int32(rows))
 	return nil
 }
 

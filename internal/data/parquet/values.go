@@ -14,6 +14,8 @@ import (
 	"github.com/wick/wick/internal/data/schema"
 )
 
+var littleEndian = endian.NativeEndian.Uint16([]byte{1, 0}) == 1
+
 // raw is a few values of a column as the file means them, whatever their encoding was. It is good until the next are read.
 type raw struct {
 	// words has booleans, integers with their signs, and the bits of floats.
@@ -195,6 +197,8 @@ func (r *raw) setPlain(data []byte, n int, from *columnType) {
 		for i := range r.spans {
 			r.spans[i] = span{int32(i * width), int32((i + 1) * width)}
 		}
+	case width == 8 && littleEndian:
+		copy(unsafecast.Slice[byte](words), data)
 	case width == 8:
 		for i := range words {
 			words[i] = int64(endian.LittleEndian.Uint64(data[8*i : 8*i+8]))

@@ -36,6 +36,17 @@ type misfit struct {
 
 func (v *vector) len() int { return len(v.words) + len(v.strings) + len(v.times) }
 
+// address is that of a value as its field holds it, which for a word is so on a little-endian machine.
+func (v *vector) address(i int32) unsafe.Pointer {
+	switch {
+	case len(v.words) > 0:
+		return unsafe.Pointer(&v.words[i])
+	case len(v.strings) > 0:
+		return unsafe.Pointer(&v.strings[i])
+	}
+	return unsafe.Pointer(&v.times[i])
+}
+
 func (v *vector) reset() {
 	v.words, v.strings, v.times, v.misfits = v.words[:0], v.strings[:0], v.times[:0], v.misfits[:0]
 }

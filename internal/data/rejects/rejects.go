@@ -68,6 +68,9 @@ func (f Format) Reader(n *graph.Node, reader fileio.Reader) fileio.Reader {
 		reader.Screen = a.aside.screen
 	}
 	a.takesRows = a.aside != nil && a.aside.takesRows
+	if a.takesRows {
+		reader.Filters.CanSift = false // the share of bad rows is of all rows
+	}
 	a.reports.roll, a.reports.keep = f.Roll, a.takesRows
 	a.listener, a.find = n.AddListener(a.reports.hear), fileio.AddRoutine(n, a.findIn)
 	reader.Prepare = func(r *graph.Resolver, partitions [][]fileio.Split) error {
