@@ -59,12 +59,53 @@ func (k kind[S, V, E]) overall(first *graph.Node, each func(t *graph.Task, parti
 	})
 }
 
+// fewValues is how many values a key keeps as they are. Most keys have few, and even an empty sketch costs more to make and to move.
+const fewValues = 64
+
+// partial is a key's values so far: either a few of them, or a sketch.
+type partial[S, V any] struct {
+	Few    []V
+	Sketch *S
+}
+
+func (k kind[S, V, E]) put(p partial[S, V], v V) partial[S, V] {
+	if p.Sketch == nil && len(p.Few) < fewValues {
+		return partial[S, V]{Few: append(p.Few, v)}
+	}
+	sketch := k.sketchOf(p)
+	k.add(sketch, v)
+	return partial[S, V]{Sketch: sketch}
+}
+
+func (k kind[S, V, E]) sketchOf(p partial[S, V]) *S {
+	if p.Sketch == nil {
+		p.Sketch = k.empty()
+		for _, v := range p.Few {
+			k.add(p.Sketch, v)
+		}
+	}
+	return p.Sketch
+}
+
+func (k kind[S, V, E]) join(into, from partial[S, V]) partial[S, V] {
+	if into.Sketch == nil {
+		into, from = from, into
+	}
+	if from.Sketch != nil {
+		k.merge(into.Sketch, from.Sketch)
+	}
+	for _, v := range from.Few {
+		into = k.put(into, v)
+	}
+	return into
+}
+
 // byKey has n yield records of that type: pairs of each key of its input and the estimate of its values.
 func (k kind[S, V, E]) byKey(n *graph.Node, record reflect.Type) *graph.Node {
-	add := func(s *S, v V) *S { k.add(s, v); return s }
-	sketches := keyed.CombinePairs(n, keyed.AggregatorOf(
-		func(v V) *S { return add(k.empty(), v) }, add, func(into, from *S) *S { k.merge(into, from); return into }))
-	return n.Yield(record, mapValues(n, sketches, reflect.TypeFor[*S](), func(s unsafe.Pointer) E { return k.estimate(*(**S)(s)) }))
+	partials := keyed.CombinePairs(n, keyed.AggregatorOf(func(v V) partial[S, V] { return partial[S, V]{Few: []V{v}} }, k.put, k.join))
+	return n.Yield(record, mapValues(n, partials, reflect.TypeFor[partial[S, V]](), func(p unsafe.Pointer) E {
+		return k.estimate(k.sketchOf(*(*partial[S, V])(p)))
+	}))
 }
 
 // mapValues gives n's records, which are the pairs of in with f of their values. Those are of type from.
