@@ -1,4 +1,4 @@
-SELECT sum(l_extendedprice * (1 - l_discount)) AS revenue
+SELECT coalesce(sum(l_extendedprice * (1 - l_discount)), 0) AS revenue
 FROM lineitem, part
 WHERE (p_partkey = l_partkey AND p_brand = 'Brand#12' AND p_container IN ('SM CASE', 'SM BOX', 'SM PACK', 'SM PKG')
     AND l_quantity >= 1 AND l_quantity <= 1 + 10 AND p_size BETWEEN 1 AND 5
