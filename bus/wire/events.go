@@ -123,6 +123,8 @@ type OperatorInfo struct {
 	// Filters are those of a reader, as they were called, and SkippedFolders counts the key=value folders that fail them.
 	Filters        string `json:"filters,omitempty"`
 	SkippedFolders int    `json:"skippedFolders,omitempty"`
+	// Decision says how the operator's plan was adapted to the true sizes of its inputs, and why.
+	Decision string `json:"decision,omitempty"`
 }
 
 // CacheInfo says how much of an RDD is cached. A partition counts once, however many executors have it.

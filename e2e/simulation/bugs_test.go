@@ -36,6 +36,10 @@ var bugs = []struct{ name, file, right, wrong, caughtBy string }{
 		"st.outputs != nil && st.outputs.shuffle.OrderSensitive", "false", "wrong answer",
 	},
 	{
+		"DAGMixesTwoOrdersOfACutOutput", "internal/engine/scheduler/recovery.go",
+		"cut && changed &&", "cut && changed && false &&", "wrong answer",
+	},
+	{
 		"DAGKeepsCachesThroughARollback", "internal/engine/scheduler/recovery.go",
 		"\td.purgeCached(cached)\n", "", "wrong answer",
 	},

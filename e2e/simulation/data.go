@@ -67,6 +67,9 @@ const (
 	coalesce    operator = "coalesce"
 	byKey       operator = "shuffle"
 	repartition operator = "repartition" // deals records out by position
+	// These are the plans of a join that has adapted.
+	spread operator = "spread" // its readers take records by position, and its map outputs have digests
+	held   operator = "held"   // each partition reads all of its first parent's shuffle, and its second parent in place
 )
 
 // dataset is one step of a job's graph.
@@ -91,7 +94,9 @@ func (d *dataset) String() string {
 	return string(text)
 }
 
-func (d *dataset) shuffled() bool { return d.operator == byKey || d.operator == repartition }
+func (d *dataset) shuffled() bool { return d.byPosition() || d.operator == byKey || d.operator == held }
+
+func (d *dataset) byPosition() bool { return d.operator == repartition || d.operator == spread }
 
 // shuffle names the shuffle that it reads, if it reads one.
 func (d *dataset) shuffle() scheduler.ShuffleID { return scheduler.ShuffleID(d.index + 1) }
@@ -119,12 +124,31 @@ func randomGraph(r dice, hosts []wire.NodeID) (g graph) {
 		case union:
 			d.parents = append(d.parents, g[r.IntN(i)])
 		}
-		for _, p := range d.parents {
-			d.settled = d.settled && p.settled && d.operator != numbered && d.operator != repartition
-		}
 		g = append(g, d)
 	}
+	g.settle()
 	return g
+}
+
+func (g graph) settle() {
+	for _, d := range g {
+		for _, p := range d.parents {
+			d.settled = d.settled && p.settled && d.operator != numbered && !d.byPosition()
+		}
+	}
+}
+
+// adapt turns some of the datasets into joins that have adapted.
+func (g graph) adapt(r dice) {
+	for _, d := range g {
+		switch {
+		case d.operator == union || d.operator == byKey && r.oneIn(4):
+			d.operator, d.parents = held, []*dataset{d.parents[0], g[r.IntN(d.index)]}
+		case d.shuffled() && r.oneIn(2):
+			d.operator = spread
+		}
+	}
+	g.settle()
 }
 
 // inputs lists the partitions of a parent that one of a narrow dataset's reads.
@@ -144,13 +168,19 @@ func (g graph) nodes() (nodes []*scheduler.Node) {
 		if len(d.hosts) > 0 {
 			n.Preferred = func(i int) []wire.NodeID { return []wire.NodeID{d.hosts[i%len(d.hosts)]} }
 		}
-		for _, p := range d.parents {
-			switch parent := nodes[p.index]; d.operator {
-			case byKey, repartition:
+		for branch, p := range d.parents {
+			switch parent := nodes[p.index]; {
+			case d.shuffled() && branch == 0:
 				n.Shuffles = []*scheduler.Shuffle{{
 					ID: d.shuffle(), Name: string(d.operator), Parent: parent, Reducers: d.partitions, OrderSensitive: d.operator == repartition,
 				}}
-			case mapped, numbered:
+				for m := 0; m < p.partitions && d.operator == spread; m++ {
+					n.Shuffles[0].Cut = append(n.Shuffles[0].Cut, m)
+				}
+				if d.operator == held {
+					n.Reducer = func(int) int { return -1 }
+				}
+			case d.operator == mapped || d.operator == numbered:
 				n.Narrow = append(n.Narrow, scheduler.Narrow{Parent: parent})
 			default:
 				n.Narrow = append(n.Narrow, scheduler.Narrow{Parent: parent, Partitions: func(i int) []int { return d.inputs(p, i) }})
@@ -161,9 +191,16 @@ func (g graph) nodes() (nodes []*scheduler.Node) {
 	return nodes
 }
 
-// derive computes a partition of a dataset that reads no shuffle. It is nil if read gives nil.
-func (d *dataset) derive(index int, read func(*dataset, int) *partition) *partition {
+// derive computes a partition from what it has fetched, if it reads a shuffle. It is nil if read gives nil.
+func (d *dataset) derive(index int, fetched *partition, read func(*dataset, int) *partition) *partition {
 	out := &partition{}
+	var table uint64 // stands for all of a held side
+	if d.operator == held {
+		out.stemsFrom(fetched)
+		table = fetched.digest()
+	} else if d.shuffled() {
+		return fetched
+	}
 	if d.operator == source {
 		for i := range uint64(4) {
 			id := mix(uint64(index)+1, i)
@@ -171,6 +208,9 @@ func (d *dataset) derive(index int, read func(*dataset, int) *partition) *partit
 		}
 	}
 	for branch, parent := range d.parents {
+		if d.shuffled() && branch == 0 {
+			continue
+		}
 		for _, i := range d.inputs(parent, index) {
 			in := read(parent, i)
 			if in == nil {
@@ -178,7 +218,7 @@ func (d *dataset) derive(index int, read func(*dataset, int) *partition) *partit
 			}
 			out.stemsFrom(in)
 			for position, r := range in.records {
-				if r.id = mix(r.id, uint64(2*d.index+branch)); d.operator == numbered {
+				if r.id = mix(r.id, uint64(2*d.index+branch)+table); d.operator == numbered {
 					r.key = mix(uint64(position), uint64(i))
 				}
 				out.records = append(out.records, r)
@@ -192,6 +232,7 @@ func (d *dataset) derive(index int, read func(*dataset, int) *partition) *partit
 type mapOutput struct {
 	origin    partition // with no records
 	byReducer [maxPartitions][]record
+	digest    uint64
 }
 
 // split divides one partition of a shuffled dataset's parent among the reducers.
@@ -201,18 +242,22 @@ func (d *dataset) split(index int, in *partition) *mapOutput {
 	var digest uint64
 	for position, r := range in.records {
 		to := mix(r.key, uint64(d.index)) >> 32 % uint64(d.partitions)
-		if d.operator == repartition {
+		if d.byPosition() {
 			to = uint64((index + position) % d.partitions)
 		}
 		out.byReducer[to] = append(out.byReducer[to], r)
 		digest += mix(r.id^r.key<<1, to)
 	}
-	out.origin.versions[d.index][index] = uint16(digest>>32) | 1
+	out.origin.versions[d.index][index], out.digest = uint16(digest>>32)|1, digest|1
 	return out
 }
 
-func (p *partition) fetch(out *mapOutput, reducer int) {
-	p.records = append(p.records, out.byReducer[reducer]...)
+func (p *partition) fetch(d *dataset, out *mapOutput, index int) {
+	for reducer, records := range &out.byReducer {
+		if reducer == index || d.operator == held {
+			p.records = append(p.records, records...)
+		}
+	}
 	p.stemsFrom(&out.origin)
 }
 
@@ -228,12 +273,10 @@ func (g graph) evaluate() [][]*partition {
 		}
 		for index := range d.partitions {
 			p := &partition{}
-			if !d.shuffled() {
-				p = d.derive(index, func(parent *dataset, i int) *partition { return all[parent.index][i] })
-			}
 			for _, out := range outputs {
-				p.fetch(out, index)
+				p.fetch(d, out, index)
 			}
+			p = d.derive(index, p, func(parent *dataset, i int) *partition { return all[parent.index][i] })
 			all[d.index] = append(all[d.index], p)
 		}
 	}

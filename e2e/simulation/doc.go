@@ -4,7 +4,8 @@
 // schedulers. Everything around them is a small model of the daemon or loop that it is named after,
 // so a change to one of those protocols needs the same change here.
 //
-// A seed decides the nodes, queues, applications, jobs, timings and faults. A run fails if:
+// A seed decides the nodes, queues, applications, jobs, timings and faults. In one seed of three the applications
+// adapt: they measure map stages, hold a side whole, and spread one by position. A run fails if:
 //   - an answer is not one that a fault-free run could have given (data.go);
 //   - a result is delivered or counted twice, or two tasks may publish one partition (program.go);
 //   - a node is given more than it has (node.go);

@@ -29,6 +29,7 @@ type program struct {
 	// tasks has those that were launched, by id. A task's result is its id.
 	tasks      map[scheduler.TaskID]*task
 	publishers map[publication]scheduler.TaskID
+	started    map[scheduler.ShuffleID]bool // a map task of it has been launched
 }
 
 type publication struct {
@@ -43,18 +44,24 @@ type try struct {
 	began    time.Duration
 	failures int // of earlier tries that began after the last fault
 	answer   []*partition
+	// unmeasured is what is left of its measures.
+	unmeasured []int
 }
 
 type job struct {
 	*try
 	partitions, later []int
 	counted           map[string]bool
+	// For a job that measures:
+	maps     *scheduler.Shuffle
+	reported map[int]bool
+	fresh    bool // no map task had been launched before it, so each must report
 }
 
 func newProgram(g graph) program {
 	return program{
 		nodes: g.nodes(), jobs: map[scheduler.JobID]*job{},
-		tasks: map[scheduler.TaskID]*task{}, publishers: map[publication]scheduler.TaskID{},
+		tasks: map[scheduler.TaskID]*task{}, publishers: map[publication]scheduler.TaskID{}, started: map[scheduler.ShuffleID]bool{},
 	}
 }
 
@@ -75,26 +82,45 @@ func (d *driver) proceed(actions []action, failures int) {
 	}
 	a := actions[0]
 	d.w.after(a.pause+time.Duration(failures+1)*20*ms, &d.process, func() {
-		all := make([]int, d.app.graph[a.dataset].partitions)
+		d.next(&try{action: a, rest: actions[1:], began: d.w.elapsed, failures: failures, unmeasured: a.measures})
+		d.stepSoon()
+	})
+}
+
+// next submits an action's next job that measures, or else its first that answers.
+func (d *driver) next(t *try) {
+	upTo := func(n int) []int {
+		all := make([]int, n)
 		for i := range all {
 			all[i] = i
 		}
-		t := &try{action: a, rest: actions[1:], began: d.w.elapsed, failures: failures, answer: make([]*partition, len(all))}
-		if half := len(all) / 2; a.inTwo {
-			d.submit(&job{try: t, partitions: all[:half], later: all[half:]}, nil)
-		} else {
-			d.submit(&job{try: t, partitions: all}, nil)
-		}
-		d.stepSoon()
-	})
+		return all
+	}
+	if len(t.unmeasured) > 0 {
+		maps := d.nodes[t.unmeasured[0]].Shuffles[0]
+		t.unmeasured = t.unmeasured[1:]
+		d.submit(&job{try: t, partitions: upTo(maps.Parent.Partitions), maps: maps, reported: map[int]bool{}, fresh: !d.started[maps.ID]}, nil)
+		return
+	}
+	all := upTo(d.app.graph[t.dataset].partitions)
+	t.answer = make([]*partition, len(all))
+	if half := len(all) / 2; t.inTwo {
+		d.submit(&job{try: t, partitions: all[:half], later: all[half:]}, nil)
+	} else {
+		d.submit(&job{try: t, partitions: all}, nil)
+	}
 }
 
 func (d *driver) submit(j *job, follows []scheduler.Reading) {
 	id := d.nextJob
 	d.nextJob++
 	d.jobs[id], j.counted = j, map[string]bool{}
+	final := d.nodes[j.dataset]
+	if j.maps != nil {
+		final = j.maps.Parent
+	}
 	d.tell(scheduler.JobSubmitted{
-		Job: id, Final: d.nodes[j.dataset], Partitions: j.partitions, Follows: follows,
+		Job: id, Final: final, Maps: j.maps, Partitions: j.partitions, Follows: follows,
 		Info: wire.JobInfo{Name: "action", CallSite: "d" + strconv.Itoa(j.dataset), Pool: strconv.Itoa(int(id) % 3)},
 	})
 	if j.cancelAfter > 0 {
@@ -109,7 +135,7 @@ func (d *driver) newTask(l scheduler.Launch) *task {
 	t := &task{Launch: l}
 	if s := l.Set.Shuffle; s != nil {
 		t.reader = d.app.graph.reader(s.ID)
-		t.dataset = t.reader.parents[0]
+		t.dataset, d.started[s.ID] = t.reader.parents[0], true
 	} else {
 		j := d.jobs[l.Set.Job]
 		t.dataset, t.commits, t.large = d.app.graph[j.dataset], j.commits, j.large
@@ -126,6 +152,13 @@ func (d *driver) observe(action scheduler.Action) {
 		j := d.jobs[a.Job]
 		id, _ := strconv.Atoi(string(a.Result))
 		index := j.partitions[a.Index]
+		if j.maps != nil {
+			if t := d.tasks[scheduler.TaskID(id)]; j.reported[index] || t.Set.Shuffle != j.maps || t.Partition != index {
+				d.w.failf("%s: job %d has a second or a wrong report for map partition %d", d.name, a.Job, index)
+			}
+			j.reported[index] = true
+			return
+		}
 		if j.answer[index] != nil {
 			d.w.failf("%s: partition %d of job %d was delivered twice", d.name, index, a.Job)
 		}
@@ -180,6 +213,12 @@ func (d *driver) jobEnded(end scheduler.JobEnded) {
 	case errors.Is(end.Err, errCancelled):
 	case end.Err != nil:
 		d.retry(j.try, end.Err)
+		return
+	case j.maps != nil:
+		if w.tally["shuffles measured"]++; j.fresh && len(j.reported) != len(j.partitions) {
+			w.failf("%s: job %d has the reports of only %d of its map partitions", d.name, end.Job, len(j.reported))
+		}
+		d.next(j.try)
 		return
 	case j.later != nil:
 		d.submit(&job{try: j.try, partitions: j.later}, []scheduler.Reading{{Over: d.nodes[j.dataset], Version: end.Version}})

@@ -46,6 +46,7 @@ type action struct {
 	commits     bool          // its tasks ask before they publish
 	large       bool          // its results are held, and fetched
 	cancelAfter time.Duration // if not zero
+	measures    []int         // the datasets whose map stages are run first, each by a job of its own
 	release     []int         // the datasets whose shuffles and caches are released after it
 }
 
@@ -72,7 +73,24 @@ func newSetup(seed uint64) setup {
 		}
 		s.apps = append(s.apps, a)
 	}
+	for i := 0; i < len(s.apps) && seed%3 == 0; i++ {
+		s.apps[i].adapt(newDice(seed+uint64(i), adaptingStream))
+	}
 	return s
+}
+
+// adapt has the application measure shuffles, and use the plans that come of that.
+func (a *appSetup) adapt(r dice) {
+	a.graph.adapt(r)
+	for _, actions := range a.threads {
+		for i := range actions {
+			for _, d := range a.graph[:actions[i].dataset+1] {
+				if d.shuffled() && r.oneIn(2) {
+					actions[i].measures = append(actions[i].measures, d.index)
+				}
+			}
+		}
+	}
 }
 
 func (a *appSetup) configure(r dice, mostCores int) {

@@ -178,6 +178,7 @@ func (k *worker) succeed(t *task) {
 	case t.reader != nil:
 		out := t.reader.split(t.Partition, t.result)
 		k.node.outputs[outputFile{k.executor.driver, t.Task}] = out
+		t.report.Result, t.report.Digest = result, out.digest
 		for _, records := range out.byReducer[:t.reader.partitions] {
 			t.report.ReducerBytes = append(t.report.ReducerBytes, int64(len(records)))
 		}
@@ -216,10 +217,13 @@ func (k *worker) read(t *task, d *dataset, index int) *partition {
 }
 
 func (k *worker) derive(t *task, d *dataset, index int) *partition {
+	var fetched *partition
 	if d.shuffled() {
-		return k.readShuffle(t, d, index)
+		if fetched = k.readShuffle(t, d, index); fetched == nil {
+			return nil
+		}
 	}
-	return d.derive(index, func(parent *dataset, i int) *partition { return k.read(t, parent, i) })
+	return d.derive(index, fetched, func(parent *dataset, i int) *partition { return k.read(t, parent, i) })
 }
 
 func (k *worker) file(b scheduler.Block) blockFile {
@@ -319,7 +323,7 @@ func (k *worker) readShuffle(t *task, d *dataset, reducer int) *partition {
 		if out == nil {
 			return fail(ms, i, o.Task)
 		}
-		p.fetch(out, reducer)
+		p.fetch(d, out, reducer)
 	}
 	k.w.Shuffle(len(p.records), func(i, j int) { p.records[i], p.records[j] = p.records[j], p.records[i] })
 	return p

@@ -56,6 +56,7 @@ const (
 	setupStream = iota
 	faultStream
 	timingStream
+	adaptingStream
 )
 
 func newDice(seed, stream uint64) dice { return dice{rand.New(rand.NewPCG(mix(seed, stream), stream))} }

@@ -20,6 +20,7 @@ import (
 // private panic, so close what you open with defer.
 func Source[S, T any](p *rdd.Plan, list func(ctx context.Context) ([]S, error), read func(ctx context.Context, split S, emit func(T)) error) rdd.RDD[T] {
 	n := declareReader(p, "Source", nil)
+	n.Expands = true
 	n.Codec(reflect.TypeFor[[]S]())
 	n.Resolve = func(r *graph.Resolver) (graph.Layout, error) {
 		splits, err := list(r.Ctx)

@@ -155,7 +155,7 @@ func summarizeLeast[T any](first *graph.Node, in records[T], count int, cmp func
 // once for many records, use [MapPartitions].
 func ForEach[T any](r RDD[T], f func(T) error) RDD[struct{}] {
 	n := declare("ForEach", nil, nodeOf(r))
-	n.HasEffect, n.Escapes = true, true
+	n.HasEffect, n.Escapes, n.Needs = true, true, graph.RecordNeeds
 	return produce(n, func(t *graph.Task, partition int, _ func(struct{})) {
 		each(r, t, partition, func(v T) {
 			if err := f(v); err != nil {

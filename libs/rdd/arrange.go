@@ -36,7 +36,7 @@ func Repartition[T any](r RDD[T], n int) RDD[T] {
 // Glom yields each partition as one slice, which must fit in memory. An empty partition gives nil.
 func Glom[T any](r RDD[T]) RDD[[]T] {
 	n := declare("Glom", nil, nodeOf(r))
-	n.Resolve = unkeyed.OrderSensitive(graph.DropPartitioner)
+	unkeyed.GoByOrder(n, graph.DropPartitioner)
 	keep := copier[T](n)
 	return produce(n, func(t *graph.Task, partition int, emit func([]T)) {
 		var all []T

@@ -45,7 +45,7 @@ func TryMap[T, U any](r RDD[T], f func(T) (U, error)) RDD[U] {
 // Filter yields the records for which keep is true. It keeps the partitioner.
 func Filter[T any](r RDD[T], keep func(T) bool) RDD[T] {
 	n := declarePerRecord("Filter", nodeOf(r))
-	n.Resolve = graph.KeepPartitioner
+	n.Resolve, n.Thins = graph.KeepPartitioner, true
 	return produceFlow[T](n, func(t *graph.Task, partition int, emit func(unsafe.Pointer)) {
 		n.Inputs[0].Each(t, partition, func(v unsafe.Pointer) {
 			if keep(*(*T)(v)) {
@@ -62,6 +62,7 @@ func FlatMap[T, U any](r RDD[T], f func(v T, emit func(U))) RDD[U] {
 
 //go:noinline
 func flatMap[T, U any](n *graph.Node, f func(T, func(U))) RDD[U] {
+	n.Expands = true
 	return produceFlow[U](n, func(t *graph.Task, partition int, emit func(unsafe.Pointer)) {
 		guard := &graph.Guard{Task: t, Node: n}
 		guarded := graph.GuardEmit[U](guard, emit)
@@ -89,7 +90,7 @@ func MapValues[K, V, W any](r RDD[Pair[K, V]], f func(V) W) RDD[Pair[K, W]] {
 // FlatMapValues pairs each key with whatever f emits for its value. It keeps the partitioner.
 func FlatMapValues[K, V, W any](r RDD[Pair[K, V]], f func(v V, emit func(W))) RDD[Pair[K, W]] {
 	n := declarePerRecord("FlatMapValues", nodeOf(r))
-	n.Resolve = graph.KeepPartitioner
+	n.Resolve, n.Expands = graph.KeepPartitioner, true
 	return produceFlow[Pair[K, W]](n, func(t *graph.Task, partition int, emit func(unsafe.Pointer)) {
 		out, guard := new(Pair[K, W]), &graph.Guard{Task: t, Node: n}
 		guarded := graph.GuardEmit[W](guard, func(w unsafe.Pointer) {
@@ -135,6 +136,7 @@ func KeepsKeys() Option { return Option(keepsKeysOption.With(true)) }
 // It takes [KeepsKeys] and [MaxTasks].
 func MapPartitions[T, U any](r RDD[T], f func(t *Task, in iter.Seq[T], emit func(U)) error, opts ...Option) RDD[U] {
 	n := declare("MapPartitions", opts, nodeOf(r))
+	n.Expands = true
 	n.AcceptCap()
 	if keeps, _ := keepsKeysOption.Of(n); keeps {
 		n.Resolve = graph.KeepPartitioner

@@ -43,7 +43,7 @@ func jobShapeOf[T any](t *testing.T, s *rdd.Session, build func(p *rdd.Plan) rdd
 	return shape
 }
 
-// Which partitioner a join picks, and which inputs it leaves where they are.
+// Which partitioner a join plans before it has seen any size, and which inputs it leaves where they are.
 func TestJoinsReusePartitioners(t *testing.T) {
 	type side = rdd.RDD[numberPair]
 	for name, c := range map[string]struct {
@@ -74,8 +74,10 @@ func TestJoinsReusePartitioners(t *testing.T) {
 		}, 3, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := jobShapeOf(t, rddtest.Session(t), func(p *rdd.Plan) rdd.RDD[int64] { return rdd.Keys(rdd.Join(c.sides(p))) })
-			wantEqual(t, got, jobShape{c.partitions, c.shuffles, 1000})
+			join := func(p *rdd.Plan) rdd.RDD[int64] { return rdd.Keys(rdd.Join(c.sides(p))) }
+			fixed := rddtest.SessionWith(t, rdd.Set("wick.adaptive.enabled", "false"))
+			wantEqual(t, jobShapeOf(t, fixed, join), jobShape{c.partitions, c.shuffles, 1000})
+			wantEqual(t, jobShapeOf(t, rddtest.Session(t), join).Shuffles, c.shuffles)
 		})
 	}
 }
@@ -84,7 +86,7 @@ func TestAPartitionerIsNotAssumedForOtherKeys(t *testing.T) {
 	// The input is placed by its pairs' keys, and these operators place whole pairs.
 	wantEqual(t, jobShapeOf(t, rddtest.Session(t), func(p *rdd.Plan) rdd.RDD[rdd.Pair[int64, int64]] {
 		return rdd.CountByKey(rdd.Distinct(hashedPairs(p, 3), rdd.Partitions(3)))
-	}), jobShape{3, 3, 10})
+	}), jobShape{2, 3, 10})
 
 	rekeyed := func(p *rdd.Plan) rdd.RDD[rdd.Pair[int32, int64]] {
 		return rdd.MapPartitions(hashedPairs(p, 3), func(_ *rdd.Task, in iter.Seq[numberPair], emit func(rdd.Pair[int32, int64])) error {
@@ -96,7 +98,7 @@ func TestAPartitionerIsNotAssumedForOtherKeys(t *testing.T) {
 	}
 	wantEqual(t, jobShapeOf(t, rddtest.Session(t), func(p *rdd.Plan) rdd.RDD[rdd.Pair[int32, int64]] {
 		return rdd.CountByKey(rekeyed(p))
-	}), jobShape{3, 2, 10})
+	}), jobShape{2, 2, 10})
 }
 
 func TestAFalsePromiseAboutKeysIsAnError(t *testing.T) {

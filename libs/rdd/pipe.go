@@ -23,7 +23,7 @@ import (
 func Pipe(r RDD[string], command string, args ...string) RDD[string] {
 	n := declare("Pipe", nil, nodeOf(r))
 	args = slices.Clone(args)
-	n.Detail, n.Escapes = fmt.Sprintf("%q", command), true
+	n.Detail, n.Escapes, n.Expands = fmt.Sprintf("%q", command), true, true
 	return produce(n, func(t *graph.Task, partition int, emit func(string)) {
 		must := func(err error) {
 			if err != nil {

@@ -87,6 +87,10 @@ func rekey(e entry) entry {
 
 func mixJoined(j rdd.Joined[int64, int64]) int64 { return j.Left*3 + j.Right }
 
+func unplacedSums(r entries) entries {
+	return rdd.Map(rdd.ReduceByKey(r, addInts), func(e entry) entry { return e })
+}
+
 var randomSteps = []randomStep{
 	{"rekey", func(r, _ entries, _ ...rdd.Option) entries { return rdd.Map(r, rekey) }, plainMap(rekey)},
 	{"mapValues", func(r, _ entries, _ ...rdd.Option) entries {
@@ -134,6 +138,23 @@ var randomSteps = []randomStep{
 			return j.Left*3 + j.Right.Value
 		})
 	}, plainJoin(true)},
+	// In these other is not placed, and the side with the hot key is on either hand.
+	{"joinFew", func(r, other entries, opts ...rdd.Option) entries {
+		return rdd.MapValues(rdd.Join(r, unplacedSums(other), opts...), mixJoined)
+	}, plainJoin(false)},
+	{"rightJoin", func(r, other entries, opts ...rdd.Option) entries {
+		return rdd.MapValues(rdd.RightJoin(unplacedSums(other), r, opts...), func(j rdd.Joined[rdd.Optional[int64], int64]) int64 {
+			return j.Right*3 + j.Left.Value
+		})
+	}, plainJoin(true)},
+	{"fullJoin", func(r, other entries, opts ...rdd.Option) entries {
+		return rdd.MapValues(rdd.FullJoin(r, unplacedSums(other), opts...), func(j rdd.Joined[rdd.Optional[int64], rdd.Optional[int64]]) int64 {
+			return j.Left.Value*3 + j.Right.Value
+		})
+	}, func(r, other []entry) []entry {
+		left := plainGroups(r)
+		return append(plainJoin(true)(r, other), slices.DeleteFunc(plainSums(other, nil), func(e entry) bool { return left[e.Key] != nil })...)
+	}},
 	{"subtractByKey", func(r, other entries, opts ...rdd.Option) entries {
 		return rdd.SubtractByKey(r, rdd.Filter(other, func(e entry) bool { return e.Value%7 == 0 }), opts...)
 	}, func(r, other []entry) []entry {
@@ -181,15 +202,18 @@ var randomPipeline = rdd.Define("random", func(p *rdd.Plan, a randomArgs) entrie
 var sortEntries = rdd.Define("sort entries", func(p *rdd.Plan, d rdd.Dataset[entry]) entries { return rdd.SortFunc(d.In(p), byEntry) })
 
 // Any chain of operators, over two Datasets, gives what plain loops give, whatever the partition counts and
-// however little memory there is.
+// however little memory there is, whether plans adapt or not, and through retries and lost map outputs.
 func TestRandomPipelinesMatchPlainLoops(t *testing.T) {
 	for seed := range uint64(120) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			memory := []string{"1m", "3m", "1g"}[random.IntN(3)]
-			s := rddtest.SessionWith(t, rdd.Set("wick.executor.memory", memory), rdd.Set("wick.checkpoint.dir", t.TempDir()))
+			tmp := t.TempDir()
+			t.Setenv("TMPDIR", tmp)
+			s := rddtest.SessionWith(t, rdd.Set("wick.executor.memory", memory), rdd.Set("wick.checkpoint.dir", t.TempDir()),
+				rdd.Set("wick.adaptive.enabled", fmt.Sprint(seed%4 != 0)), rdd.Set("wick.task.forceRetry", fmt.Sprint(seed%7 == 0)))
 
-			want := make([]entry, []int{0, 1, 50, 2000, 12_000}[random.IntN(5)])
+			want := make([]entry, []int{0, 1, 50, 2000, 12_000, 30_000}[random.IntN(6)])
 			keys := 1 + random.IntN(len(want)+1)
 			for i := range want {
 				want[i] = rdd.KV(strconv.Itoa(random.IntN(keys)*random.IntN(2)), random.Int64N(1000)) // one key has half
@@ -214,7 +238,9 @@ func TestRandomPipelinesMatchPlainLoops(t *testing.T) {
 				if got := mustCollect(t, sortEntries.On(s, args.Earlier)); !slices.Equal(got, want) {
 					t.Fatalf("got %d records, which are not the %d expected", len(got), len(want))
 				}
-				args.Earlier.Release()
+				if args.Earlier.Release(); seed%16 == 1 {
+					loseMapOutputs(t, tmp)
+				}
 			}
 		})
 	}

@@ -55,7 +55,8 @@ func TakeSample[T any](r RDD[T], n int, seed uint64, opts ...Option) RDD[T] {
 		random := unkeyed.RandomFor(first.Op, seed, partition)
 		eachInOrder(r, t, partition, func(v T) { emit(lot{random.Uint64(), v}) })
 	}, n, func(a, b lot) int { return cmp.Compare(a.Key, b.Key) })
-	node.Detail, node.Resolve = fmt.Sprint("seed ", seed), unkeyed.OrderSensitive(node.Resolve)
+	node.Detail = fmt.Sprint("seed ", seed)
+	unkeyed.GoByOrder(node, node.Resolve)
 
 	keep := copier[T](node)
 	return produce(node, func(t *graph.Task, _ int, emit func(T)) {

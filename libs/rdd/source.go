@@ -60,6 +60,7 @@ func Empty[T any](p *Plan) RDD[T] {
 // resolveSlices makes n a source of length records of the given size.
 func resolveSlices(n *graph.Node, length, recordBytes uint64) {
 	asked := n.Partitions()
+	n.Peeks = true
 	// Only an estimate, and capped so that sums of estimates do not overflow.
 	bytes := int64(min(float64(length)*float64(recordBytes), 1<<50))
 	n.Resolve = func(r *graph.Resolver) (graph.Layout, error) {

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -113,8 +114,8 @@ func recordEvents(t testing.TB, s *rdd.Session) *eventLog {
 	return l
 }
 
-// take returns the events of one type since the last call, once the listener has caught up.
-func (l *eventLog) take(kind wire.EventType) []wire.Event {
+// take returns the events of those types since the last call, once the listener has caught up.
+func (l *eventLog) take(kinds ...wire.EventType) []wire.Event {
 	l.t.Helper()
 	empty := datasetOf(l.session, rdd.Empty[int])
 	if err := empty.Run(rdd.WithJob(l.t.Context(), rdd.Job{Name: "mark"})); err != nil {
@@ -125,7 +126,7 @@ func (l *eventLog) take(kind wire.EventType) []wire.Event {
 	defer l.mu.Unlock()
 	var found []wire.Event
 	for _, e := range l.events {
-		if e.Type == kind {
+		if slices.Contains(kinds, e.Type) {
 			found = append(found, e)
 		}
 	}

@@ -90,6 +90,9 @@ func Read(n *graph.Node, pattern string, format Reader) *graph.Node {
 			}
 		}
 	}
+	// Filters may pass over any amount before the next record, and a whole file may be of any size.
+	n.Thins = format.Filters.Tests.String() != ""
+	n.Peeks = !n.Thins && !format.KeepEmpty
 	n.Shared, n.Skims, n.Lasting = fileRecords{in, lacks, read}, format.Skims, format.lasting
 	return n.Yield(format.Record, func(t *graph.Task, partition int, emit func(unsafe.Pointer)) {
 		read(t, partition, func(string) {}, emit)

@@ -68,7 +68,9 @@ func (format Writer) declare(n *graph.Node, dir string) {
 	}
 	n.Output, n.Check = target.Path, target.CheckWrite
 	if mode != commit.Resume {
-		n.Shared = commit.Recall(n, dir)
+		n.Shared, n.Needs = commit.Recall(n, dir), graph.Needing(0)
+	} else {
+		n.Needs = graph.Needing(graph.Exact) // a later run must make the same partitions
 	}
 	job := func(out commit.Output) graph.Job {
 		return graph.Job{Name: n.Op, Routine: write, Arg: graph.Encode(out), Counted: true}

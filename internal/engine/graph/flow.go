@@ -40,7 +40,9 @@ func Restore[T any](flow Flow) func(t *Task, partition int, emit func(T)) {
 
 // Yield is [Produce] for an operator that is not generic. It returns n.
 func (n *Node) Yield(record reflect.Type, flow Flow) *Node {
-	n.record, n.flow = record, flow
+	if n.record, n.flow = record, flow; len(n.Inputs) == 0 && n.source == 0 {
+		n.flow = tapped(flow)
+	}
 	return n
 }
 

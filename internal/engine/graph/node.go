@@ -40,6 +40,14 @@ type Node struct {
 	// Skims says that a source heeds [Task.Skim], and PerRecord that what a node yields for a record of its
 	// only input depends on that record alone. Only a chain of such nodes may be skimmed.
 	Skims, PerRecord bool
+	// Peeks says that a source runs no function of the user's, and always gives a partition in one order. See [Peek].
+	Peeks bool
+	// Thins says that it probably yields far fewer records than it reads, and Expands that it may yield far more.
+	Thins, Expands bool
+	// Measures says that its Resolve may run map stages, to learn the sizes of its inputs.
+	Measures bool
+	// Needs, if set, says what it needs of an input, given what is needed of itself. See [Need] for the default.
+	Needs func(input int, own Need) Need
 	// Fresh says that each record is newly decoded, so that a consumer may keep it without a copy.
 	Fresh bool
 	// Detail joins the fingerprint: what, besides types and options, driver and worker must agree on.
@@ -71,6 +79,12 @@ type Routine func(t *Task, partition int, arg []byte) []byte
 type RoutineID struct {
 	Node  NodeID
 	Index int
+}
+
+// Call is a routine and its argument.
+type Call struct {
+	Routine RoutineID
+	Arg     []byte
 }
 
 // Declare adds a node to the plan. Each option must be read, by [OptionKey.Of], before the pipeline

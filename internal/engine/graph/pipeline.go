@@ -152,7 +152,7 @@ func (b *Bound) BuildMatching(slot *Slot, driver []string) (*Plan, error) {
 func In(p *Plan, dataset codec.Handle, record reflect.Type) *Node {
 	n := Declare(p, "In", nil)
 	n.source, n.Detail, n.Resolve = dataset.ID, fmt.Sprint("dataset ", dataset.ID), KeepPartitioner
-	n.PerRecord = true
+	n.PerRecord, n.Needs = true, func(_ int, own Need) Need { return own | Returned }
 	switch {
 	case dataset.ID == 0:
 		n.Refuse(errors.New("the Dataset is the zero value; make it with On, or test it with IsZero"))

@@ -16,6 +16,7 @@ type Preview struct {
 	Guessed map[NodeID]bool
 
 	resolved map[*Node]*Resolved
+	outlooks outlooks
 	shuffles scheduler.ShuffleID // counts down, apart from the application's
 }
 
@@ -27,7 +28,7 @@ type PreviewJob struct {
 
 // NewPreview resolves n as far as that can be done without effects.
 func NewPreview(ctx context.Context, d Driver, n *Node) (*Preview, error) {
-	p := &Preview{Guessed: map[NodeID]bool{}, resolved: map[*Node]*Resolved{}}
+	p := &Preview{Guessed: map[NodeID]bool{}, resolved: map[*Node]*Resolved{}, outlooks: outlooksOf(d, n)}
 	result, err := p.resolve(ctx, dryDriver{d, p}, n)
 	if err != nil {
 		return nil, err
@@ -43,9 +44,17 @@ func (p *Preview) resolve(ctx context.Context, d Driver, n *Node) (*Resolved, er
 	if done := p.resolved[n]; done != nil {
 		return done, nil
 	}
-	r, err := newResolver(ctx, d, n, p.resolve)
+	inputs, err := inputsOf(d, n)
 	if err != nil {
 		return nil, err
+	}
+	r := newResolver(ctx, d, n, p.outlooks.of(n))
+	for _, in := range inputs {
+		input, err := p.resolve(ctx, d, in)
+		if err != nil {
+			return nil, err
+		}
+		r.inputs = append(r.inputs, input)
 	}
 	r.preview = p
 	err = Catch(func() (err error) {
@@ -67,7 +76,7 @@ type dryDriver struct {
 	preview *Preview
 }
 
-func (d dryDriver) NewShuffle(NodeID, RoutineID) scheduler.ShuffleID {
+func (d dryDriver) NewShuffle(NodeID, Call) scheduler.ShuffleID {
 	d.preview.shuffles--
 	return d.preview.shuffles
 }
@@ -79,5 +88,7 @@ func (d dryDriver) Run(_ context.Context, over *scheduler.Node, job Job) ([][]by
 	}
 	return nil, nil
 }
+
+func (dryDriver) Discard([]scheduler.ShuffleID) {}
 
 func (dryDriver) OnDrop(NodeID, func()) {}

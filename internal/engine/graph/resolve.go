@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/wick/wick/bus/wire"
 	"github.com/wick/wick/internal/config/settings"
 	"github.com/wick/wick/internal/engine/scheduler"
@@ -21,8 +23,9 @@ type Application struct {
 	WorkDir string
 	// Parallelism is the default number of partitions: the setting, or else the cores asked for.
 	Parallelism int
-	// TaskMemory is the size of a task's memory budget, in bytes.
+	// TaskMemory is the size of a task's memory budget, in bytes, and Slots how many tasks an executor runs at once.
 	TaskMemory int64
+	Slots      int
 	// Notes is nil unless the driver may be started again.
 	Notes Notes
 
@@ -41,7 +44,9 @@ type Driver interface {
 	// Plan returns the driver's build of a Dataset.
 	Plan(dataset int) (*Plan, error)
 	// NewShuffle gives out an id that belongs to owner's Dataset. Its map tasks, if it has any, run write.
-	NewShuffle(owner NodeID, write RoutineID) scheduler.ShuffleID
+	NewShuffle(owner NodeID, write Call) scheduler.ShuffleID
+	// Discard removes the output of shuffles that nothing will read.
+	Discard([]scheduler.ShuffleID)
 	// Run runs a job, and returns its results in the order of its partitions.
 	Run(ctx context.Context, over *scheduler.Node, job Job) ([][]byte, error)
 	// OnDrop has cleanUp called when nothing can use the node any more, or the session ends.
@@ -53,11 +58,13 @@ type Driver interface {
 
 // Job runs a routine once for each of some partitions.
 type Job struct {
-	Name       string // what it does, for events and errors: "sample"
-	Site       string
-	Routine    RoutineID
-	Arg        []byte
-	Partitions []int // nil means all
+	// Name says what it does, for events and errors: "sample". If it is empty, the job has the action's name and site.
+	Name, Site, Description string
+	Routine                 RoutineID
+	Arg                     []byte
+	Partitions              []int // nil means all
+	// Maps, if set, is a shuffle whose map stage is all that the job runs. Only Each is given the results.
+	Maps *scheduler.Shuffle
 	// Counted adds the job's counters to the action's. It is set where the job is the user's own pass
 	// over the data, such as a write, and not where the data will be computed again.
 	// All such jobs of an action see one version of the data, or it fails.
@@ -80,9 +87,10 @@ type Resolved struct {
 	// Escapes says that to compute it may be to compute a node that [Node.Escapes].
 	Escapes bool
 
-	skims bool
-	debt  *debt
-	debts []*debt // see [Resolver.debts]
+	estimate Estimate
+	skims    bool
+	debt     *debt
+	debts    []*debt // see [Resolver.debts]
 }
 
 // resolution lets one action at a time resolve a node, while others wait or give up.
@@ -108,56 +116,88 @@ func Resolve(ctx context.Context, d Driver, n *Node) (s *Survey, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, source := range s.first {
-		if _, err := s.resolve(ctx, d, source); err != nil {
+	s.outlooks = outlooksOf(d, n)
+	for _, next := range append(s.first, n) {
+		if _, err := s.resolve(ctx, d, next); err != nil {
 			return s, err
 		}
 	}
-	_, err = s.resolve(ctx, d, n)
-	return s, err
+	return s, nil
 }
 
+// resolve returns the first failure of any node, since that cancels those beside it.
 func (s *Survey) resolve(ctx context.Context, d Driver, n *Node) (*Resolved, error) {
 	if done := n.Resolved(); done != nil {
 		return done, nil
 	}
-	r, err := newResolver(ctx, d, n, s.resolve)
-	if err != nil {
-		return nil, err
+	o := s.outlooks.of(n)
+	o.once.Do(func() {
+		if err := s.resolveNode(ctx, d, n, o); err != nil {
+			s.failure.CompareAndSwap(nil, &err)
+		}
+	})
+	if failure := s.failure.Load(); failure != nil {
+		return nil, *failure
 	}
+	return n.Resolved(), nil
+}
+
+func (s *Survey) resolveNode(ctx context.Context, d Driver, n *Node, o *outlook) (err error) {
+	r := newResolver(ctx, d, n, o)
 	r.Survey = s
+	if r.inputs, err = s.resolveInputs(ctx, d, n); err != nil {
+		return err
+	}
 
 	select {
 	case n.resolution.turn <- struct{}{}:
 		defer func() { <-n.resolution.turn }()
 	case <-ctx.Done():
-		return nil, n.Wrap(fmt.Errorf("cancelled while another action was running it: %w", Cancellation(ctx)))
+		return n.Wrap(fmt.Errorf("cancelled while another action was running it: %w", Cancellation(ctx)))
 	}
-	if n.Resolved() == nil {
-		err = Catch(func() error {
-			resolved, err := r.resolve()
-			n.resolution.done.Store(resolved)
-			return err
-		})
+	if n.Resolved() != nil {
+		return nil
 	}
-	return n.Resolved(), err
+	return Catch(func() error {
+		resolved, err := r.resolve()
+		n.resolution.done.Store(resolved)
+		return err
+	})
 }
 
-// newResolver resolves a node's inputs.
-func newResolver(ctx context.Context, d Driver, n *Node, resolve func(context.Context, Driver, *Node) (*Resolved, error)) (*Resolver, error) {
+// resolveInputs resolves them in order. But stages that one job would have run side by side must not wait for each other
+// because they are measured. So inputs that run those are resolved together, if none has an effect.
+func (s *Survey) resolveInputs(ctx context.Context, d Driver, n *Node) ([]*Resolved, error) {
 	inputs, err := inputsOf(d, n)
 	if err != nil {
 		return nil, err
 	}
-	r := &Resolver{Ctx: ctx, App: d.Application(), driver: d, node: n, graph: &scheduler.Node{ID: n.ID, Op: n.Op, Site: n.Site, MaxTasks: n.maxTasks}}
-	for _, in := range inputs {
-		input, err := resolve(ctx, d, in)
-		if err != nil {
+	if measuring := s.outlooks.sideBySide(inputs); len(measuring) > 1 && settings.Adaptive.Get(s.App.Settings) {
+		group, ctx := errgroup.WithContext(ctx)
+		for _, in := range measuring {
+			group.Go(func() error {
+				_, err := s.resolve(ctx, d, in)
+				return err
+			})
+		}
+		if err := group.Wait(); err != nil {
 			return nil, err
 		}
-		r.inputs = append(r.inputs, input)
 	}
-	return r, nil
+	resolved := make([]*Resolved, len(inputs))
+	for i, in := range inputs {
+		if resolved[i], err = s.resolve(ctx, d, in); err != nil {
+			return nil, err
+		}
+	}
+	return resolved, nil
+}
+
+func newResolver(ctx context.Context, d Driver, n *Node, o *outlook) *Resolver {
+	return &Resolver{
+		Ctx: ctx, App: d.Application(), driver: d, node: n, outlook: o,
+		graph: &scheduler.Node{ID: n.ID, Op: n.Op, Site: n.Site, MaxTasks: n.maxTasks},
+	}
 }
 
 // Resolver is a node's view of the driver while it is being resolved. The node says through it how it
@@ -177,6 +217,8 @@ type Resolver struct {
 	driver   Driver
 	preview  *Preview
 	node     *Node
+	outlook  *outlook
+	revise   func(*Estimate)
 	inputs   []*Resolved
 	graph    *scheduler.Node
 	shuffles []scheduler.ShuffleID
@@ -194,13 +236,16 @@ func (r *Resolver) resolve() (*Resolved, error) {
 	r.shuffles = make([]scheduler.ShuffleID, len(r.inputs))
 	layout, err := resolve(r)
 	if err != nil {
+		if len(r.graph.Shuffles) > 0 { // which may have been measured
+			r.driver.Discard(r.shuffles)
+		}
 		return nil, err
 	}
 	layout.Shuffles, layout.Store = r.shuffles, r.store
 	r.graph.Partitions = layout.Partitions
 	readsInputs := len(r.graph.Narrow)+len(r.graph.Shuffles) > 0
 	return &Resolved{
-		Layout: layout, Graph: r.graph, debt: r.debt, debts: r.debts(),
+		Layout: layout, Graph: r.graph, debt: r.debt, debts: r.debts(), estimate: r.estimate(&layout),
 		Escapes: r.node.Escapes || readsInputs && slices.ContainsFunc(r.inputs, func(in *Resolved) bool { return in.Escapes }),
 		skims:   r.node.Skims || r.node.PerRecord && r.CanSkim(0),
 	}, nil
@@ -244,6 +289,11 @@ func (r *Resolver) Narrow(input int, partitions func(partition int) []int) {
 // Shuffle says that an input arrives through a shuffle. write runs for each of the input's partitions
 // and writes to [Task.Output]. The caller may set the result's OrderSensitive.
 func (r *Resolver) Shuffle(input, reducers int, write RoutineID) *scheduler.Shuffle {
+	return r.ShuffleWith(input, reducers, Call{Routine: write})
+}
+
+// ShuffleWith is [Resolver.Shuffle] for a routine that takes an argument.
+func (r *Resolver) ShuffleWith(input, reducers int, write Call) *scheduler.Shuffle {
 	s := &scheduler.Shuffle{
 		ID:       r.driver.NewShuffle(r.node.ID, write),
 		Name:     r.node.String(),
@@ -258,7 +308,7 @@ func (r *Resolver) Shuffle(input, reducers int, write RoutineID) *scheduler.Shuf
 // Cache says that the node's tasks use [Worker.ReadCached].
 func (r *Resolver) Cache() {
 	r.graph.Cached = true
-	r.store = r.driver.NewShuffle(r.node.ID, RoutineID{})
+	r.store = r.driver.NewShuffle(r.node.ID, Call{})
 	r.graph.Store = r.store
 }
 
@@ -279,7 +329,12 @@ func (r *Resolver) OnDrop(cleanUp func()) { r.driver.OnDrop(r.node.ID, cleanUp) 
 // Run runs a job over an input's partitions, and returns its results in their order. If it fails, its
 // tasks have been told to stop but may not have yet.
 func (r *Resolver) Run(input int, job Job) ([][]byte, error) {
-	if job.Site, job.Escapes = r.node.Site, r.inputs[input].Escapes; job.Escapes {
+	job.Site = r.node.Site
+	return r.run(input, job)
+}
+
+func (r *Resolver) run(input int, job Job) ([][]byte, error) {
+	if job.Escapes = r.inputs[input].Escapes; job.Escapes {
 		if err := r.Survey.Settle(); err != nil {
 			return nil, err
 		}

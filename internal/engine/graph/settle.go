@@ -71,7 +71,7 @@ func (s *Survey) Settle() error {
 	for i := 0; s != nil && i < len(s.Nodes); i++ {
 		if n := s.Nodes[i]; n.owes() {
 			if err := s.settle(n); err != nil {
-				s.refused = true
+				s.refused.Store(true)
 				return err
 			}
 		}
@@ -108,7 +108,7 @@ func (s *Survey) End(failure error) error {
 	if failure == nil {
 		return s.Settle()
 	}
-	if s == nil || s.refused || s.Ctx.Err() != nil || errors.As(failure, new(cancelled)) {
+	if s == nil || s.refused.Load() || s.Ctx.Err() != nil || errors.As(failure, new(cancelled)) {
 		return failure
 	}
 	if verdict := s.Settle(); IsFinal(verdict) {

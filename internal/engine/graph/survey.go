@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/wick/wick/internal/engine/scheduler"
 )
@@ -24,7 +25,10 @@ type Survey struct {
 	driver  Driver
 	steps   map[*Node]surveyed
 	first   []*Node
-	refused bool // a debt could not be settled
+	refused atomic.Bool // a debt could not be settled
+
+	outlooks outlooks
+	failure  atomic.Pointer[error] // the first of any node
 }
 
 type surveyed struct {

@@ -45,6 +45,7 @@ type Task struct {
 	failure   error
 	unwinding *signal
 	guesses   []func() error // that are yet to be confirmed
+	tap       tap            // for the next source that it starts
 }
 
 const (
@@ -72,6 +73,10 @@ type Worker interface {
 	// ReadShuffle passes on a reducer's records, in the order of the map partitions. A chunk holds whole
 	// records and never changes, so decoded strings may point into it.
 	ReadShuffle(t *Task, id scheduler.ShuffleID, reducer int, chunk func(data []byte, records int))
+	// ReadMaps is ReadShuffle for the map partitions from from up to to. chunk says how many of its records count as read.
+	ReadMaps(t *Task, id scheduler.ShuffleID, reducer, from, to int, chunk func(data []byte, records int) (used int))
+	// OnceOver remembers what build makes from all of a shuffle, while its map outputs stay the same and a stage uses it.
+	OnceOver(t *Task, id scheduler.ShuffleID, build func() any) any
 	// ReadCached is ReadShuffle for a partition of a cached node. If no executor has the partition, it
 	// first calls fill, once, to compute it.
 	ReadCached(t *Task, n *Node, partition int, fill func(write func(record []byte)), chunk func(data []byte))

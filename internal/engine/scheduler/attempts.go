@@ -90,6 +90,15 @@ func (a *attempt) succeeded(t *task, ev *TaskEnded) {
 		return
 	case st.outputs != nil:
 		st.outputs.register(t.part.index, output, ev.ReducerBytes)
+		for _, m := range st.members {
+			if j := m.job; j.Maps == st.outputs.shuffle && !j.delivered[t.part.index] {
+				j.delivered[t.part.index] = true
+				d.do(Deliver{Job: j.Job, Index: t.part.index, Task: t.id, Result: ev.Result})
+			}
+		}
+		if d.compareOutput(st.outputs.shuffle, t.part.index, ev.Digest); st.state == dropped {
+			return
+		}
 	default:
 		st.job.delivered[t.part.index] = true
 		st.job.undelivered--

@@ -23,6 +23,9 @@ type JobSubmitted struct {
 	Job        JobID
 	Final      *Node
 	Partitions []int // distinct, and all exist
+	// Maps, if set, is a shuffle of Final, all of whose Partitions are asked for. The job only runs its map stage, and
+	// delivers the result of each map task that runs.
+	Maps *Shuffle
 	// Info has the job's name, call site, group, description and pool.
 	Info wire.JobInfo
 	// MaxResultBytes bounds the sum of its tasks' results and HeldResultBytes, which earlier jobs of
@@ -116,6 +119,8 @@ type TaskEnded struct {
 	Result []byte
 	// ReducerBytes is a map task's output for each reducer, if there are fewer than 1000.
 	ReducerBytes []int64
+	// Digest, if a map task has one, is the same for the same records in the same order.
+	Digest uint64
 	// Counters is opaque, and comes back in CountUpdates if the task counts.
 	Counters []byte
 	// Stored and Evicted report changes to the executor's cache, however the task ended.

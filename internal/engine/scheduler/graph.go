@@ -31,6 +31,10 @@ type Node struct {
 	MaxTasks int
 	// Preferred, if set, gives the hosts near a partition's data. A panic in it fails the job.
 	Preferred func(partition int) []wire.NodeID
+	// Reducer, if set, gives a reducer of its Shuffles that a partition reads, or -1 if it reads all. Nil means the same one.
+	Reducer func(partition int) int
+	// Decision says what was decided from true sizes, and why.
+	Decision string
 	// Filters and SkippedFolders are those of a reader. Foresee, if set, reads files to say what more its tasks would
 	// skip, so it is for Explain and never for the scheduler.
 	Filters        string
@@ -44,7 +48,7 @@ type Node struct {
 func (n *Node) info() wire.OperatorInfo {
 	return wire.OperatorInfo{
 		RDD: wire.RDDID(n.ID), Name: n.Op, CallSite: n.Site, Partitions: n.Partitions, Cached: n.Cached,
-		Filters: n.Filters, SkippedFolders: n.SkippedFolders,
+		Filters: n.Filters, SkippedFolders: n.SkippedFolders, Decision: n.Decision,
 	}
 }
 
@@ -63,6 +67,13 @@ type Shuffle struct {
 	Reducers int
 	// OrderSensitive says that where a record goes depends on the order of the input.
 	OrderSensitive bool
+	// Cut lists, in order, the map partitions whose records are divided among readers by their positions. It may be set
+	// after the job that measured the shuffle, but before any job reads it.
+	Cut []int
+
+	// digests has the [TaskEnded.Digest] of each map partition's latest output. It outlives a release, as what was
+	// computed from that output does.
+	digests []uint64
 }
 
 // Block is a cached partition.

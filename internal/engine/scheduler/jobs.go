@@ -42,7 +42,7 @@ func newDAG(st *step, tasks *taskScheduler, outputs *outputTracker, cache *cache
 
 type job struct {
 	JobSubmitted
-	result *stage   // nil if it asks for no partition
+	result *stage   // nil if it asks for no partition, or only for Maps
 	stages []*stage // all that it needs, or has needed
 
 	delivered   []bool // by place in Partitions
@@ -60,7 +60,15 @@ func (d *dag) submitJob(ev JobSubmitted) {
 	changed := d.conflict(j)
 	at, _ := slices.BinarySearchFunc(d.jobs, j.Job, func(j *job, id JobID) int { return cmp.Compare(j.Job, id) })
 	d.jobs = slices.Insert(d.jobs, at, j)
-	if d.stopped == nil && changed == nil && j.undelivered > 0 {
+	switch {
+	case d.stopped != nil || changed != nil || j.undelivered == 0:
+	case j.Maps != nil:
+		st := d.mapStage(j.Maps)
+		enlist(j, st)
+		if d.plan(st); st.missing() == 0 {
+			j.undelivered = 0
+		}
+	default:
 		j.result = &stage{id: noStage, name: j.name(), node: j.Final, job: j}
 		enlist(j, j.result)
 		d.plan(j.result)

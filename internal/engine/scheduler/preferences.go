@@ -91,8 +91,12 @@ func (d *dag) ownPreference(n *Node, partition int) preference {
 	if p.none() && n.Preferred != nil {
 		p.nodes = n.Preferred(partition)
 	}
-	if p.none() && len(n.Shuffles) > 0 {
-		p.nodes, p.slight = d.outputs.nodesNear(n.Shuffles, partition), true
+	reducer := partition
+	if n.Reducer != nil {
+		reducer = n.Reducer(partition)
+	}
+	if p.none() && len(n.Shuffles) > 0 && reducer >= 0 {
+		p.nodes, p.slight = d.outputs.nodesNear(n.Shuffles, reducer), true
 	}
 	return p
 }

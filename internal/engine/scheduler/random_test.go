@@ -130,7 +130,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 			if parent := pick(w, w.nodes); w.oneIn(3) {
 				n.Narrow = append(n.Narrow, Narrow{Parent: parent})
 			} else {
-				n.Shuffles = append(n.Shuffles, &Shuffle{ShuffleID(2*i + j), "map", parent, size, w.oneIn(3)})
+				n.Shuffles = append(n.Shuffles, &Shuffle{ID: ShuffleID(2*i + j), Name: "map", Parent: parent, Reducers: size, OrderSensitive: w.oneIn(3)})
 			}
 		}
 		w.nodes = append(w.nodes, n)

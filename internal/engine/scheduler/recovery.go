@@ -141,12 +141,12 @@ func (d *dag) deadlines(next *earliest) {
 	}
 }
 
-// clearForRerun prepares for an attempt at an indeterminate stage, and reports whether it may start.
+// clearForRerun prepares for an attempt at an indeterminate stage.
 //
 // A second run of such a map stage may send records to other reducers than the first did, and a
 // reader that mixed the two would lose some and repeat others. So its old output goes, with
 // everything computed from it. Doing this as the attempt starts covers every way to lose output.
-func (d *dag) clearForRerun(st *stage) bool {
+func (d *dag) clearForRerun(st *stage) {
 	if st.outputs != nil {
 		d.outputs.discard(st.outputs)
 		for _, a := range st.attempts {
@@ -157,11 +157,30 @@ func (d *dag) clearForRerun(st *stage) bool {
 			d.rollBackReaders(st.outputs.shuffle)
 		}
 	}
-	if st.state == waiting && slices.ContainsFunc(d.attempts, func(a *attempt) bool { return len(a.mayCache) > 0 }) {
-		st.state = held
-		d.held = append(d.held, st)
+}
+
+// mustHold reports whether a stage could meet superseded partitions that running tasks may yet cache.
+func (d *dag) mustHold(st *stage) bool {
+	return slices.ContainsFunc(d.attempts, func(a *attempt) bool {
+		return len(a.mayCache) > 0 && (st.indeterminate() || slices.ContainsFunc(st.cached, func(id NodeID) bool { return slices.Contains(a.mayCache, id) }))
+	})
+}
+
+// compareOutput follows each map output that is registered. One that is [Shuffle.Cut] nearly always has the same records
+// in the same order when it is made again. If not, readers that mixed the two would lose some and repeat others.
+func (d *dag) compareOutput(dep *Shuffle, partition int, digest uint64) {
+	if dep.digests == nil {
+		if digest == 0 {
+			return
+		}
+		dep.digests = make([]uint64, dep.Parent.Partitions)
 	}
-	return st.state == waiting
+	changed := dep.digests[partition] != digest
+	dep.digests[partition] = digest
+	if _, cut := slices.BinarySearch(dep.Cut, partition); cut && changed && d.outputs.isExposed(dep.ID) {
+		d.outputs.unexpose(dep.ID)
+		d.rollBackReaders(dep)
+	}
 }
 
 // rollBackReaders discards all that derives from a shuffle: map outputs, cached partitions and

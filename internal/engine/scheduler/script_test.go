@@ -211,7 +211,7 @@ func (s *script) declare(c command) {
 	}
 	for _, kind := range []string{"shuffle", "repartition"} {
 		for _, name := range c.list(kind) {
-			dep := &Shuffle{ShuffleID(len(s.shuffles) + 1), name, s.nodes[name], n.Partitions, kind == "repartition"}
+			dep := &Shuffle{ID: ShuffleID(len(s.shuffles) + 1), Name: name, Parent: s.nodes[name], Reducers: n.Partitions, OrderSensitive: kind == "repartition"}
 			s.shuffles = append(s.shuffles, dep)
 			n.Shuffles = append(n.Shuffles, dep)
 		}

@@ -263,7 +263,14 @@ func (d *dag) submitStage(st *stage) {
 			"look for nodes that keep failing", st, st.tries))
 		return
 	}
-	if st.indeterminate() && !d.clearForRerun(st) {
+	if st.indeterminate() {
+		d.clearForRerun(st)
+	}
+	if st.state == waiting && d.mustHold(st) {
+		st.state = held
+		d.held = append(d.held, st)
+	}
+	if st.state != waiting {
 		return
 	}
 
@@ -359,6 +366,11 @@ func (d *dag) completeStage(st *stage) {
 	for _, child := range waiters {
 		if child.waitingFor--; child.waitingFor == 0 {
 			d.replan(child) // what it found complete or cached may be so no longer
+		}
+	}
+	for _, m := range slices.Clone(st.members) {
+		if m.job.Maps == st.outputs.shuffle {
+			d.endJob(m.job, wire.StatusSucceeded, nil)
 		}
 	}
 }

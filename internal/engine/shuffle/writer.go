@@ -3,6 +3,7 @@ package shuffle
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -34,7 +35,12 @@ type WriterConfig struct {
 type Written struct {
 	ReducerBytes   []int64
 	Bytes, Records int64
+	// Digest, if the writer has measured, is the same for the same records in the same order.
+	Digest uint64
 }
+
+// Size is an amount of records. Bytes are as they were written, before any compression.
+type Size struct{ Records, Bytes int64 }
 
 // Writer groups a map task's records by reducer.
 //
@@ -51,6 +57,8 @@ type Writer struct {
 	// writer may hold all of it, and each record would then be a chunk.
 	floor      int64
 	records    int64
+	sizes      []Size   // of each block, if it measures
+	sums       []uint32 // likewise
 	file       *blocks.Writer
 	header     header
 	compressor compressor
@@ -72,6 +80,12 @@ func NewWriter(cfg WriterConfig) *Writer {
 		chunkSize:  int(min(max(share, minChunk), maxChunk)),
 		floor:      max(2*maxChunk, 2*minBuffer*int64(cfg.Reducers)),
 	}
+}
+
+// Measure comes before the first record. It returns a function that gives the size of each reducer's block, after the last.
+func (w *Writer) Measure() func() ([]Size, error) {
+	w.sizes, w.sums = make([]Size, len(w.buffers)), make([]uint32, len(w.buffers))
+	return func() ([]Size, error) { return w.sizes, w.fail(w.flushAll()) }
 }
 
 // Write copies a record, of at most 1 GiB, to the end of a reducer's block.
@@ -181,6 +195,11 @@ func (w *Writer) appendChunk(reducer int, data []byte, records int) error {
 		stored = w.compressor.shrink(data)
 	}
 	w.records += int64(records)
+	if w.sizes != nil {
+		w.sizes[reducer].Records += int64(records)
+		w.sizes[reducer].Bytes += int64(len(data))
+		w.sums[reducer] = crc32.Update(w.sums[reducer], castagnoli, data)
+	}
 	w.header.describe(checksumSeed(w.cfg.Task, reducer), stored, len(data), records)
 	if err := w.file.Append(reducer, w.header[:]); err != nil {
 		return err
@@ -219,6 +238,9 @@ func (w *Writer) Commit() (Written, error) {
 	out.Records = w.records
 	for _, n := range out.ReducerBytes {
 		out.Bytes += n
+	}
+	for _, sum := range w.sums {
+		out.Digest = (out.Digest + uint64(sum) + 1) * 0x9e3779b97f4a7c15
 	}
 	return out, nil
 }

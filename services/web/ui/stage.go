@@ -60,6 +60,11 @@ func stageOf(r *http.Request, app *application) (view stageView, err error) {
 	return view, err
 }
 
+// Decided returns the stage's operators whose plans were adapted.
+func (v stageView) Decided() []wire.OperatorInfo {
+	return slices.DeleteFunc(slices.Clone(v.Stage.Operators), func(op wire.OperatorInfo) bool { return op.Decision == "" })
+}
+
 // Filtered returns the stage's readers that have filters.
 func (v stageView) Filtered() []wire.OperatorInfo {
 	return slices.DeleteFunc(slices.Clone(v.Stage.Operators), func(op wire.OperatorInfo) bool { return op.Filters == "" })

@@ -48,6 +48,7 @@ func BroadcastJoin(n *graph.Node, keep Keep) graph.Flow {
 		return graph.Encode(g)
 	})
 
+	n.Needs = func(input int, own graph.Need) graph.Need { return [2]graph.Need{own, own & graph.Exact}[input] }
 	n.Resolve = func(r *graph.Resolver) (graph.Layout, error) {
 		rows, err := gatherSmall(r, n, gather)
 		if err != nil {
@@ -59,20 +60,17 @@ func BroadcastJoin(n *graph.Node, keep Keep) graph.Flow {
 	}
 
 	return func(t *graph.Task, partition int, emit func(unsafe.Pointer)) {
-		table := graph.Derive(t, n, buildShared)
+		table := graph.Derive(t, n, func(rows []byte) *sharedTable {
+			return buildShared(func(yield func([]byte)) { yield(rows) }, !keep.LoneLeft)
+		})
 		held := t.Memory.NewShare()
-		held.Force(table.share.Held() + int64(len(t.Layout(n).Data)))
+		held.Force(table.bytes() + int64(len(t.Layout(n).Data)))
 		defer held.Release()
 
 		keys := newKeyer(keyCodec)
-		pairs := func(yield pairFunc) {
-			large.each(t, partition, func(pair unsafe.Pointer) {
-				packed, long := keys.pack(pair)
-				yield(pair, packed, long, large.valueOf(pair))
-			})
-		}
+		pairs := table.sift(&keys, &large, func(emit func(unsafe.Pointer)) { large.each(t, partition, emit) })
 		j := newJoin(t, &keys, keep, stream{pairs: pairs, values: lefts}, stream{values: rights}, n.Record(), emit)
-		j.probe(table, j.left, j.right)
+		j.probe(table.multimap, j.left, j.right)
 	}
 }
 
@@ -100,15 +98,40 @@ func gatherSmall(r *graph.Resolver, n *graph.Node, gather graph.RoutineID) ([]by
 	return slices.Clip(all.Rows), nil
 }
 
+// sharedTable is a small side that all of a worker's tasks read.
+type sharedTable struct {
+	*multimap
+	sieve sieve // is empty unless it may drop the other side's records
+}
+
+// maxSievedRows keeps a table's sieve small enough for the processor's cache.
+const maxSievedRows = 1 << 20
+
 // buildShared belongs to no task. Its budget has nothing to spare, so it stays within the footprint.
-func buildShared(rows []byte) *multimap {
+func buildShared(rows chunks, sieved bool) *sharedTable {
 	m := newMultimap(memory.NewBudget(0, ""))
-	for len(rows) > 0 {
-		var keyBytes, value []byte
-		keyBytes, value, rows = cutRow(rows)
-		m.add(pack(keyBytes), keyBytes, value)
-	}
+	rows.eachRow(func(k key, long, value []byte) { m.add(k, long, value) })
 	m.flush()
 	m.seal()
-	return m
+	s := &sharedTable{multimap: m}
+	if sieved && m.rows <= maxSievedRows {
+		words := m.rows*sieveKeyBytes/wordBytes + 1
+		s.sieve = make(sieve, words*wordBytes)
+		m.each(func(g group) { s.sieve.add(g.key, words, 0) })
+	}
+	return s
+}
+
+func (s *sharedTable) bytes() int64 { return s.share.Held() + int64(len(s.sieve)) }
+
+// sift returns the pairs of a large side's records, less most of those that the table lacks.
+func (s *sharedTable) sift(keys *keyer, large *source, each func(emit func(unsafe.Pointer))) func(pairFunc) {
+	return func(yield pairFunc) {
+		sift := &sifter{sieve: s.sieve}
+		each(func(pair unsafe.Pointer) {
+			if packed, long := keys.pack(pair); sift.admits(packed) {
+				yield(pair, packed, long, large.valueOf(pair))
+			}
+		})
+	}
 }

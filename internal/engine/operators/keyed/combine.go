@@ -16,6 +16,7 @@ func CombinePairs(n *graph.Node, f Aggregator) graph.Flow {
 // combineSources emits a pair for each key. pairsOut says that n yields those pairs, and not just the keys that start them.
 func combineSources(n *graph.Node, f Aggregator, pairsOut bool, sources ...source) graph.Flow {
 	x := newExchange(n, sources[0], pairsOut)
+	x.sparing, n.Thins = true, true
 	c := &combine{Aggregator: f, values: n.Codec(sources[0].value), totals: n.Codec(f.total)}
 	for _, in := range sources {
 		x.addWriter(func(r *router, partition int) { c.write(r, in, partition) })

@@ -5,6 +5,8 @@
 // cross a shuffle as rows, a key's canonical bytes and an encoded value. A task gathers its rows in a
 // hash table.
 //
+// The plan adapts to the sizes that the map stages find: see [planning] and [joinPlanning].
+//
 // Records are handled by address, as an [graph.Flow] brings them. Only the making of an [Aggregator] is generic.
 //
 // A table is usually larger than the processor's cache, so that a lone probe spends most of its time

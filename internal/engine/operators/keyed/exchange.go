@@ -6,6 +6,7 @@ import (
 
 	"github.com/wick/wick/internal/engine/codec"
 	"github.com/wick/wick/internal/engine/graph"
+	"github.com/wick/wick/internal/engine/scheduler"
 )
 
 // exchange brings each key of a node's inputs to one of its partitions. Each input is given a writer.
@@ -18,67 +19,109 @@ type exchange struct {
 	pairsIn, pairsOut bool
 	asked             placement
 	writers           []graph.RoutineID // the map side of each input
+	// sparing says that it probably shuffles far less than an input that is not placed.
+	sparing bool
+	// adapt fits the plan to true sizes.
+	adapt func(*planning) error
 }
 
-// routing is an exchange's Layout.Data.
+// plan is an exchange's Layout.Data. The manifests of resumable writes have a digest of that, so what has not adapted
+// is encoded as its routing alone.
+type plan struct {
+	routing
+	adapted
+}
+
 type routing struct {
 	placement
 	InputBytes []int64
 }
 
+type adapted struct {
+	// Buckets is the reducers of its shuffles. Each partition reads an equal run of them, unless this is a join
+	// that has one of the others.
+	Buckets int
+	Whole   *whole
+	Pieces  [][]piece // by partition
+}
+
+func (p *plan) encode() []byte {
+	if p.Buckets == 0 {
+		return graph.Encode(p.routing)
+	}
+	return append(graph.Encode(p.routing), graph.Encode(p.adapted)...)
+}
+
+func decodePlan(data []byte) *plan {
+	p := new(plan)
+	if rest := codec.MustOf(reflect.TypeFor[routing]()).Decode(data, unsafe.Pointer(&p.routing)); len(rest) > 0 {
+		p.adapted = graph.Decode[adapted](rest)
+	} else {
+		p.Buckets = p.Partitions
+	}
+	return p
+}
+
+func (x *exchange) planOf(t *graph.Task) *plan { return graph.Derive(t, x.node, decodePlan) }
+
 // newExchange reads n's options, Partitions and Partitioner, and becomes its Resolve.
 func newExchange(n *graph.Node, first source, pairsOut bool) *exchange {
-	x := &exchange{node: n, key: first.key, keys: keysOf(n, first.key), pairsIn: first.pairs, pairsOut: pairsOut, asked: askedPlacement(first.key, n)}
-	n.Resolve = x.resolve
+	x := &exchange{
+		node: n, key: first.key, keys: keysOf(n, first.key), pairsIn: first.pairs, pairsOut: pairsOut,
+		asked: askedPlacement(first.key, n), adapt: adaptCount,
+	}
+	n.Resolve, n.Needs, n.Measures = x.resolve, x.needs, true
 	return x
 }
 
-func (x *exchange) resolve(r *graph.Resolver) (graph.Layout, error) {
-	var layout graph.Layout
-	plan := routing{placement: x.asked}
-	inputs := make([]*graph.Layout, len(x.writers))
-	for i := range inputs {
-		in := *r.Input(i)
-		if !x.pairsIn {
-			in.Partitioner = graph.Partitioner{}
-		}
-		inputs[i] = &in
-		plan.InputBytes = append(plan.InputBytes, in.Bytes)
-		// Not the sum, which would grow without end in a loop that joins its last result.
-		layout.Bytes = max(layout.Bytes, in.Bytes)
+// needs asks for an input's placement, which would spare it a shuffle.
+func (x *exchange) needs(_ int, own graph.Need) graph.Need {
+	need := own & graph.Exact
+	if !x.pairsIn {
+		return need
 	}
-	if plan.Partitions == 0 {
-		plan.placement = defaultPlacement(x.key, r.App, inputs)
+	if need |= graph.Reused; x.asked.Partitions != 0 {
+		return need
 	}
-	for i, in := range inputs {
-		if have, _ := placementOf(x.key, in); have == plan.placement {
-			r.Narrow(i, nil)
-		} else {
-			r.Shuffle(i, plan.Partitions, x.writers[i])
-		}
+	if !x.sparing {
+		need |= graph.Kept
 	}
-	layout.Partitions, layout.Data = plan.Partitions, graph.Encode(plan)
-	if x.pairsOut {
-		layout.Partitioner = plan.Partitioner
+	if len(x.writers) > 1 || own&(graph.Matched|graph.Numbered) != 0 {
+		need |= graph.Matched
 	}
-	return layout, nil
+	return need | own&graph.Returned
+}
+
+// measuring is a map task's part in the measuring of its stage.
+type measuring struct {
+	order
+	report
 }
 
 // addWriter gives the next input its map side, and returns the input's index.
 func (x *exchange) addWriter(write func(r *router, partition int)) int {
-	x.writers = append(x.writers, x.node.AddRoutine(func(t *graph.Task, partition int, _ []byte) []byte {
-		write(x.router(t), partition)
-		return nil
+	x.writers = append(x.writers, x.node.AddRoutine(func(t *graph.Task, partition int, arg []byte) []byte {
+		if len(arg) == 0 {
+			write(x.router(t), partition)
+			return nil
+		}
+		m, sizes := &measuring{order: graph.Decode[order](arg)}, t.Output.Measure()
+		write(&router{keyer: newKeyer(x.keys), task: t, node: x.node, partitions: m.Buckets, measured: m}, partition)
+		blocks, err := sizes()
+		t.Must(err)
+		m.Blocks, m.Read = blocks, t.Metrics.InputRecords+t.Metrics.SkippedRecords
+		return graph.Encode(m.report)
 	}))
 	return len(x.writers) - 1
 }
 
 func (x *exchange) router(t *graph.Task) *router {
-	plan := graph.Data[routing](t, x.node)
+	plan := x.planOf(t)
 	r := &router{keyer: newKeyer(x.keys), task: t, node: x.node, partitions: plan.Partitions}
-	if plan.Partitioner.Kind == graph.ByFunc {
+	if plan.Partitioner.Kind != graph.ByHash {
 		var err error
-		if r.custom, err = customOf(x.key, t.Node(plan.Partitioner.Owner)); err != nil {
+		owner := t.Node(plan.Partitioner.Owner)
+		if r.custom, err = customOf(x.key, owner, func() *graph.Layout { return t.Layout(owner) }); err != nil {
 			t.Fail(graph.Final(err))
 		}
 		r.canonical = x.keys.New()
@@ -87,21 +130,29 @@ func (x *exchange) router(t *graph.Task) *router {
 }
 
 // shuffled returns a partition of an input that crossed a shuffle, or nil if the input is in place.
-// Its rows are sampled for a hot key if there is a way to show one.
 func (x *exchange) shuffled(t *graph.Task, input, partition int, show func(keyBytes []byte) string) chunks {
 	id := t.Layout(x.node).Shuffles[input]
 	if id == 0 {
 		return nil
 	}
+	plan := x.planOf(t)
+	each := plan.Buckets / plan.Partitions
+	return readBuckets(t, id, partition*each, (partition+1)*each, show)
+}
+
+// readBuckets returns a run of a shuffle's reducers. Their rows are sampled for a hot key if there is a way to show one.
+func readBuckets(t *graph.Task, id scheduler.ShuffleID, from, to int, show func(keyBytes []byte) string) chunks {
 	return func(yield func([]byte)) {
 		var sample keySample
-		t.Worker.ReadShuffle(t, id, partition, func(chunk []byte, rows int) {
-			t.Check()
-			if show != nil {
-				sample.add(chunk, rows)
-			}
-			yield(chunk)
-		})
+		for bucket := from; bucket < to; bucket++ {
+			t.Worker.ReadShuffle(t, id, bucket, func(chunk []byte, rows int) {
+				t.Check()
+				if show != nil {
+					sample.add(chunk, rows)
+				}
+				yield(chunk)
+			})
+		}
 		sample.report(t, show)
 	}
 }

@@ -24,22 +24,6 @@ func Join(n *graph.Node, keep Keep) graph.Flow {
 	return joinSources(n, keep, pairsOf(n.Inputs[0]), pairsOf(n.Inputs[1]))
 }
 
-// joinSources holds the side that looks smaller in a table, and streams the other past it.
-func joinSources(n *graph.Node, keep Keep, left, right source) graph.Flow {
-	x := newExchange(n, left, left.pairs)
-	l, r := x.addInput(left), x.addInput(right)
-	return func(t *graph.Task, partition int, emit func(unsafe.Pointer)) {
-		keys := x.router(t)
-		j := newJoin(t, &keys.keyer, keep, l.open(keys, partition), r.open(keys, partition), n.Record(), emit)
-		if !keep.Matches {
-			j.left.offset = left.valueOffset
-		}
-		// Sides that come from the same files have the same estimate. Then flat values are likely the smaller.
-		size := graph.Data[routing](t, n).InputBytes
-		j.run(1, size[0] < size[1] || size[0] == size[1] && l.values.PointerFree() && !r.values.PointerFree())
-	}
-}
-
 // join is a join of one partition, or of one part of a spill. It decodes each value straight into the record that
 // it will emit.
 type join struct {

@@ -143,7 +143,10 @@ func fold(a, b uint64) uint64 {
 }
 
 // bucket returns a number from 0 to n-1.
-func (k key) bucket(seed uint64, n int) int {
-	hi, _ := bits.Mul64(k.hash(seed), uint64(n))
+func (k key) bucket(seed uint64, n int) int { return scale(k.hash(seed), n) }
+
+// scale maps the top of a hash to a number from 0 to n-1.
+func scale(hash uint64, n int) int {
+	hi, _ := bits.Mul64(hash, uint64(n))
 	return int(hi)
 }

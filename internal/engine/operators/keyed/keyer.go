@@ -123,6 +123,7 @@ type router struct {
 	custom     *customPartitioner // nil for hashing
 	canonical  unsafe.Pointer     // a key, for custom
 	row        []byte
+	measured   *measuring // nil unless it writes a shuffle that is measured
 }
 
 func (r *router) route(k key, long []byte) int {
@@ -154,8 +155,10 @@ func (r *router) packIn(partition int, k unsafe.Pointer) (packed key, long []byt
 func (r *router) output() *shuffle.Writer { return r.task.Output }
 
 // write sends a row to the task's shuffle.
-func (r *router) write(k key, long, value []byte) {
-	out, reducer := r.output(), r.route(k, long)
+func (r *router) write(k key, long, value []byte) { r.writeTo(r.route(k, long), k, long, value) }
+
+func (r *router) writeTo(reducer int, k key, long, value []byte) {
+	out := r.output()
 	if room := out.Room(reducer); cap(room) >= len(long)+len(value)+rowFraming {
 		out.Took(reducer, len(appendRow(room, k, long, value)))
 		return

@@ -20,11 +20,16 @@ func Lookup(n *graph.Node, wanted unsafe.Pointer) graph.Flow {
 	pairs := pairsOf(n.Inputs[0])
 	keyCodec := keysOf(n, pairs.key)
 
+	n.Needs = func(_ int, own graph.Need) graph.Need { return own &^ graph.Placement }
 	n.Resolve = func(r *graph.Resolver) (graph.Layout, error) {
 		in, known := placementOf(pairs.key, r.Input(0))
-		if !known {
+		if !known && (!isSorted(pairs.key, r.Input(0)) || !r.Adapts()) {
 			r.Narrow(0, nil)
 			return graph.Layout{Partitions: in.Partitions, Data: graph.Encode(everywhere)}, nil
+		}
+		if !known && r.Previewing() { // the sort has no bounds yet
+			r.Narrow(0, func(int) []int { return nil })
+			return graph.Layout{Partitions: 1}, nil
 		}
 		home, err := homeOf(r, in, newKeyer(keyCodec), wanted)
 		r.Narrow(0, func(int) []int { return []int{home} })
@@ -56,7 +61,7 @@ func homeOf(r *graph.Resolver, in placement, keys keyer, k unsafe.Pointer) (int,
 	if err != nil {
 		return 0, err
 	}
-	custom, err := customOf(keys.codec.Reflect(), owner)
+	custom, err := customOf(keys.codec.Reflect(), owner, func() *graph.Layout { return &owner.Resolved().Layout })
 	if err != nil {
 		return 0, err
 	}

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/wick/wick/internal/config/settings"
+	"github.com/wick/wick/internal/engine/codec"
 	"github.com/wick/wick/internal/engine/graph"
 )
 
@@ -26,6 +27,17 @@ func placementOf(key reflect.Type, in *graph.Layout) (p placement, known bool) {
 	return placement{in.Partitioner, in.Partitions}, known
 }
 
+// Ranges is the Shared value of a sort.
+type Ranges struct {
+	Key *codec.Type
+	// Locator takes the sort's Layout.Data, and returns a function that gives a key's partition.
+	Locator func(data []byte) func(key unsafe.Pointer) int
+}
+
+func isSorted(key reflect.Type, in *graph.Layout) bool {
+	return in.Partitioner.Kind == graph.ByRange && in.Partitioner.Key == key.String()
+}
+
 // The input that one reducer should get is a quarter of a task's memory, since a table takes two or three
 // times its rows, within these bounds. Past maxSizedReducers, spilling costs less than smaller blocks.
 const (
@@ -33,6 +45,10 @@ const (
 	maxReducerBytes  = 64 << 20
 	maxSizedReducers = 4096
 )
+
+func reducerBytes(app *graph.Application) int64 {
+	return min(max(app.TaskMemory/4, minReducerBytes), maxReducerBytes)
+}
 
 // Reducers returns the number of partitions for a shuffle of those inputs, when it was given none and has
 // no partitioner to reuse. That is wick.default.parallelism, if it is set. Otherwise it is the greatest
@@ -46,7 +62,7 @@ func Reducers(app *graph.Application, inputs ...*graph.Layout) int {
 		count = max(count, in.Partitions)
 		bytes += in.Bytes
 	}
-	each := min(max(app.TaskMemory/4, minReducerBytes), maxReducerBytes)
+	each := reducerBytes(app)
 	if sized := int(min((bytes+each-1)/each, maxSizedReducers)); sized > count {
 		return (sized + app.Parallelism - 1) / app.Parallelism * app.Parallelism // no core idles in the last wave
 	}
@@ -89,8 +105,12 @@ func DeclarePartitioner(n *graph.Node, partitions int, key reflect.Type, f func(
 	return partitionerOption.With(placement{graph.Partitioner{Kind: graph.ByFunc, Owner: n.ID, Key: key.String()}, partitions})
 }
 
-// customOf returns the partitioner that owner declared. Two key types can have one name.
-func customOf(key reflect.Type, owner *graph.Node) (*customPartitioner, error) {
+// customOf returns the partitioner that owner declared, or that it is as a sort with that layout. Two key types can have one name.
+func customOf(key reflect.Type, owner *graph.Node, layout func() *graph.Layout) (*customPartitioner, error) {
+	if ranges, ok := owner.Shared.(Ranges); ok && ranges.Key.Reflect() == key {
+		sorted := layout()
+		return &customPartitioner{owner, sorted.Partitions, key, ranges.Locator(sorted.Data)}, nil
+	}
 	custom, ok := owner.Shared.(*customPartitioner)
 	if !ok || custom.key != key {
 		return nil, owner.Wrap(fmt.Errorf("it is used for keys of another type that is also named %s", key.String()))

@@ -57,16 +57,21 @@ type input struct {
 	tag      []byte // goes before each value
 }
 
-func (x *exchange) addInput(from source, tag ...byte) *input {
-	in := &input{source: from, exchange: x, values: x.node.Codec(from.value), tag: tag}
-	in.index = x.addWriter(func(r *router, partition int) {
-		values := newEncoder(in.values, tag)
-		in.each(r.task, partition, func(record unsafe.Pointer) {
-			packed, long := r.pack(record)
-			r.write(packed, long, values.encode(in.valueOf(record)))
-		})
+func (x *exchange) addInput(from source, tag ...byte) (in *input) {
+	return x.newInput(from, tag, func(r *router, partition int) { in.write(r, partition) })
+}
+
+func (x *exchange) newInput(from source, tag []byte, write func(r *router, partition int)) *input {
+	return &input{source: from, exchange: x, values: x.node.Codec(from.value), tag: tag, index: x.addWriter(write)}
+}
+
+// write is the map side.
+func (in *input) write(r *router, partition int) {
+	values := newEncoder(in.values, in.tag)
+	in.each(r.task, partition, func(record unsafe.Pointer) {
+		packed, long := r.pack(record)
+		r.write(packed, long, values.encode(in.valueOf(record)))
 	})
-	return in
 }
 
 func (in *input) open(r *router, partition int) stream {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wick/wick/internal/engine/codec"
 	"github.com/wick/wick/internal/engine/graph"
+	"github.com/wick/wick/internal/engine/operators/keyed"
 )
 
 // The keys of rdd.Descending and rdd.WithinPartitions.
@@ -87,6 +88,10 @@ func (s *operator) shuffleByRange(partitioner graph.Partitioner) {
 		in.Each(t, partition, func(record unsafe.Pointer) { t.Must(t.Output.Write(locate(record), framer.frame(record))) })
 		return nil
 	})
+	if n.Needs = graph.Needing(graph.Repeated); asked == 1 { // which takes no sample
+		n.Needs = graph.Needing(0)
+	}
+	n.Shared = keyed.Ranges{Key: s.order.keys, Locator: func(data []byte) func(unsafe.Pointer) int { return s.order.locator(s.decodeBounds(data)) }}
 	n.Resolve = func(r *graph.Resolver) (graph.Layout, error) {
 		bounds, err := planRanges(r, s.order, sample, asked)
 		if err != nil {

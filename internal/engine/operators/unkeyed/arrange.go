@@ -16,6 +16,12 @@ const maxEstimate = 1 << 50
 func Union(inputs []*graph.Node) *graph.Node {
 	n := graph.Declare(inputs[0].Plan(), "Union", nil, inputs...)
 	n.Resolve = func(r *graph.Resolver) (graph.Layout, error) { return resolveUnion(n, r) }
+	n.Needs = func(_ int, own graph.Need) graph.Need {
+		if own&graph.Reused != 0 {
+			own |= graph.Matched
+		}
+		return own
+	}
 	return n.Yield(inputs[0].Record(), func(t *graph.Task, partition int, emit func(unsafe.Pointer)) {
 		for i, s := range graph.Data[[]span](t, n) {
 			if s.covers(partition) {
@@ -78,6 +84,12 @@ func Coalesce(input *graph.Node, n int) *graph.Node {
 	node := graph.Declare(input.Plan(), "Coalesce", nil, input)
 	node.CheckPartitions(n)
 	node.Detail = fmt.Sprint(n, " partitions")
+	node.Needs = func(_ int, own graph.Need) graph.Need {
+		if n == 1 {
+			return own & (graph.Repeated | graph.Exact)
+		}
+		return own&^graph.Placement | graph.Numbered
+	}
 	sources := func(inputs, partition int) (from, to int) {
 		start, end := EvenSlice(uint64(inputs), min(n, inputs), partition)
 		return int(start), int(end)
@@ -100,6 +112,7 @@ func Repartition(input *graph.Node, n int) *graph.Node {
 	node := graph.Declare(input.Plan(), "Repartition", nil, input)
 	node.CheckPartitions(n)
 	node.Detail = fmt.Sprint(n, " partitions")
+	node.Needs = graph.Needing(0)
 	c := node.Codec(input.Record())
 	write := node.AddRoutine(func(t *graph.Task, partition int, _ []byte) []byte {
 		var scratch []byte
@@ -121,9 +134,10 @@ func Repartition(input *graph.Node, n int) *graph.Node {
 	return node.Yield(input.Record(), shuffled(node, c))
 }
 
-// OrderSensitive is resolve for a node whose records depend on the order of its input.
-func OrderSensitive(resolve func(*graph.Resolver) (graph.Layout, error)) func(*graph.Resolver) (graph.Layout, error) {
-	return func(r *graph.Resolver) (graph.Layout, error) {
+// GoByOrder gives that Resolve to a node whose records depend on the order of its input.
+func GoByOrder(n *graph.Node, resolve func(*graph.Resolver) (graph.Layout, error)) {
+	n.Needs = graph.Needing(graph.Exact)
+	n.Resolve = func(r *graph.Resolver) (graph.Layout, error) {
 		r.OrderSensitive()
 		return resolve(r)
 	}

@@ -19,7 +19,7 @@ import (
 // Checkpoint declares a node that writes its input to files when it is resolved, and then reads those.
 func Checkpoint(in *graph.Node) *graph.Node {
 	n := graph.Declare(in.Plan(), "Checkpoint", nil, in)
-	n.HasEffect, n.Ephemeral = true, true
+	n.HasEffect, n.Ephemeral, n.Needs = true, true, storing
 	c := n.Codec(in.Record())
 	// Each attempt writes a file of its own, and only those that the driver was told of are ever read.
 	write := n.AddRoutine(func(t *graph.Task, partition int, dir []byte) []byte {
@@ -150,7 +150,7 @@ func LocalCheckpoint(in *graph.Node) *graph.Node {
 	blocks.Op, blocks.Pinned = "LocalCheckpoint", true
 
 	n := graph.Declare(in.Plan(), blocks.Op, nil, blocks)
-	n.Ephemeral = true
+	n.Ephemeral, n.Needs = true, storing
 	c := n.Codec(in.Record())
 	fill := n.AddRoutine(func(t *graph.Task, partition int, _ []byte) []byte {
 		// It is stored before its first record.

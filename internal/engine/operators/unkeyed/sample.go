@@ -47,7 +47,7 @@ func isFraction(f float64, replace bool) bool {
 }
 
 func sample(n *graph.Node, seed uint64, replace bool, fraction func(*graph.Task, unsafe.Pointer) float64) graph.Flow {
-	n.Resolve = OrderSensitive(graph.KeepPartitioner)
+	GoByOrder(n, graph.KeepPartitioner)
 	return func(t *graph.Task, partition int, emit func(unsafe.Pointer)) {
 		random := RandomFor(n.Op, seed, partition)
 		if !replace {
@@ -93,7 +93,8 @@ func RandomSplit(in *graph.Node, weights []float64, seed uint64) []*graph.Node {
 		from, to := sum/total, (sum+weight)/total
 		sum += weight
 		n := declare()
-		n.Detail, n.Resolve = fmt.Sprint(from, " to ", to, " by content with seed ", seed), OrderSensitive(graph.KeepPartitioner)
+		n.Detail = fmt.Sprint(from, " to ", to, " by content with seed ", seed)
+		GoByOrder(n, graph.KeepPartitioner)
 		c := n.Codec(in.Record())
 		parts[i] = n.Yield(in.Record(), func(t *graph.Task, partition int, emit func(unsafe.Pointer)) {
 			random := RandomFor(n.Op, seed, partition)

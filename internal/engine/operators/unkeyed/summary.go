@@ -20,6 +20,7 @@ const maxDirectMerge = 256
 // always there; otherwise it is only the summaries, in their own stage.
 func Summarize(first *graph.Node, summary reflect.Type, each graph.Flow, merge func(sum, next unsafe.Pointer)) (*graph.Node, graph.Flow) {
 	c := first.Codec(summary)
+	first.Needs = graph.Needing(0)
 	writer := func(from graph.Flow, reducer func(t *graph.Task, partition int) int) graph.Routine {
 		return func(t *graph.Task, partition int, _ []byte) []byte {
 			from(t, partition, func(sum unsafe.Pointer) { t.Must(t.Output.Write(reducer(t, partition), c.Append(nil, sum))) })

@@ -13,7 +13,7 @@ type Pairs func(t *graph.Task, partition int, emit func(left, right unsafe.Point
 
 // Zip pairs the records of n's two inputs by position.
 func Zip(n *graph.Node) Pairs {
-	n.Resolve = OrderSensitive(resolveSideBySide(n))
+	GoByOrder(n, resolveSideBySide(n))
 	c := n.Codec(n.Inputs[1].Record())
 	return func(t *graph.Task, partition int, emit func(left, right unsafe.Pointer)) {
 		held := newSpool(t, c)
@@ -39,13 +39,13 @@ func Zip(n *graph.Node) Pairs {
 
 // ZipPartitions returns a function that holds a partition of n's second input while use reads it, and the first's.
 func ZipPartitions(n *graph.Node, keepsKeys bool) func(t *graph.Task, partition int, use func(right iter.Seq[unsafe.Pointer])) {
-	n.Resolve = func(r *graph.Resolver) (graph.Layout, error) {
-		layout, err := OrderSensitive(resolveSideBySide(n))(r) // use may pair by position
+	GoByOrder(n, func(r *graph.Resolver) (graph.Layout, error) { // use may pair by position
+		layout, err := resolveSideBySide(n)(r)
 		if keepsKeys {
 			layout.Partitioner = r.Input(0).Partitioner
 		}
 		return layout, err
-	}
+	})
 	c := n.Codec(n.Inputs[1].Record())
 	return func(t *graph.Task, partition int, use func(iter.Seq[unsafe.Pointer])) {
 		right := newSpool(t, c)
@@ -70,6 +70,7 @@ func resolveSideBySide(n *graph.Node) func(*graph.Resolver) (graph.Layout, error
 
 // Cartesian pairs every record of n's first input with every record of its second.
 func Cartesian(n *graph.Node) Pairs {
+	n.Expands, n.Needs = true, graph.Needing(graph.Repeated)
 	n.Resolve = func(r *graph.Resolver) (graph.Layout, error) {
 		left, right := r.Input(0), r.Input(1)
 		columns := right.Partitions
@@ -101,7 +102,7 @@ func ZipWithIndex(n *graph.Node) Pairs {
 	count := n.AddRoutine(func(t *graph.Task, partition int, _ []byte) []byte {
 		return graph.AppendCount(nil, in.Count(t, partition))
 	})
-	n.Resolve = OrderSensitive(func(r *graph.Resolver) (graph.Layout, error) {
+	GoByOrder(n, func(r *graph.Resolver) (graph.Layout, error) {
 		starts := []int64{0}
 		if last := r.Input(0).Partitions - 1; last > 0 {
 			counts, err := r.Run(0, graph.Job{Name: "count", Routine: count, Partitions: graph.Consecutive(0, last), Relied: true})
@@ -132,7 +133,7 @@ func ZipWithIndex(n *graph.Node) Pairs {
 
 // ZipWithUniqueID pairs each record of n's input with an int64 that no other has.
 func ZipWithUniqueID(n *graph.Node) Pairs {
-	n.Resolve = OrderSensitive(graph.DropPartitioner)
+	GoByOrder(n, graph.DropPartitioner)
 	return func(t *graph.Task, partition int, emit func(left, right unsafe.Pointer)) {
 		id, step := int64(partition), int64(t.Layout(n).Partitions)
 		n.Inputs[0].EachInOrder(t, partition, func(record unsafe.Pointer) {

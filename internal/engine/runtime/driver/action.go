@@ -40,10 +40,10 @@ type Action struct {
 	counted map[protocol.Work]bool
 	news    map[string]int64 // the part of totals that no event has told
 	builtin wire.Counts      // the same for Wick's own counters
+	// readings are those of its counted jobs, one for each node.
+	readings []scheduler.Reading
 
-	// These are used on the action's goroutine:
-	readings  []scheduler.Reading // of its counted jobs, one for each node
-	heldBytes int64               // of the records that it has decoded
+	heldBytes int64 // of the records that it has decoded, on its own goroutine
 }
 
 func newAction(d *Dataset, name, site string) *Action {
@@ -146,7 +146,7 @@ func (a *Action) Plan(dataset int) (*graph.Plan, error) {
 }
 
 // NewShuffle implements [graph.Driver].
-func (a *Action) NewShuffle(owner graph.NodeID, write graph.RoutineID) scheduler.ShuffleID {
+func (a *Action) NewShuffle(owner graph.NodeID, write graph.Call) scheduler.ShuffleID {
 	ds := a.dataset.session.datasets
 	ds.mu.Lock()
 	defer ds.mu.Unlock()
@@ -155,6 +155,12 @@ func (a *Action) NewShuffle(owner graph.NodeID, write graph.RoutineID) scheduler
 	l := ds.byID[owner.Dataset]
 	l.shuffles = append(l.shuffles, ds.lastShuffle)
 	return ds.lastShuffle
+}
+
+// Discard implements [graph.Driver].
+func (a *Action) Discard(shuffles []scheduler.ShuffleID) {
+	l := a.dataset.session.loop
+	l.post(func() { l.tell(scheduler.Released{Shuffles: shuffles}) })
 }
 
 // OnDrop implements [graph.Driver].
@@ -177,14 +183,18 @@ func (a *Action) Run(ctx context.Context, over *scheduler.Node, spec graph.Job) 
 
 func (a *Action) run(j *job) error {
 	if j.Counted {
+		a.mu.Lock()
 		j.follows, j.heldBytes = a.readings, a.heldBytes
+		a.mu.Unlock()
 	}
 	if err := a.await(j); err != nil {
 		return a.dataset.session.room.advise(err)
 	}
+	a.mu.Lock()
 	if j.Counted && !slices.ContainsFunc(a.readings, func(r scheduler.Reading) bool { return r.Over == j.root }) {
 		a.readings = append(a.readings, j.reading())
 	}
+	a.mu.Unlock()
 	if j.Relied {
 		a.dataset.session.datasets.rely(j)
 	}
@@ -195,6 +205,9 @@ func (a *Action) newJob(ctx context.Context, over *scheduler.Node, spec graph.Jo
 	if spec.Partitions == nil {
 		spec.Partitions = graph.Consecutive(0, over.Partitions)
 	}
+	if spec.Name == "" {
+		spec.Name, spec.Site = a.name, a.site
+	}
 	labels, _ := ctx.Value(labelsKey{}).(Labels)
 	return &job{
 		Job:    spec,
@@ -202,7 +215,8 @@ func (a *Action) newJob(ctx context.Context, over *scheduler.Node, spec graph.Jo
 		root:   over,
 		ctx:    ctx,
 		info: wire.JobInfo{
-			Name: cmp.Or(labels.Name, spec.Name), CallSite: spec.Site, Group: labels.Group, Description: labels.Description, Pool: labels.Pool,
+			Name: cmp.Or(labels.Name, spec.Name), CallSite: spec.Site, Group: labels.Group,
+			Description: cmp.Or(labels.Description, spec.Description), Pool: labels.Pool,
 		},
 		limit:   a.dataset.session.room.limit,
 		store:   resultStore{room: math.MaxInt64},

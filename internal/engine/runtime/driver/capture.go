@@ -53,7 +53,7 @@ type savedShuffle struct {
 	Name     string
 	Parent   graph.NodeID
 	Reducers int
-	Write    graph.RoutineID
+	Write    graph.Call
 }
 
 // withReplay adds to the error of a job that a task has failed the command which runs that task again.
@@ -94,7 +94,8 @@ func (ds *datasets) capture(j *job, failed *scheduler.TaskError) (*savedTask, er
 	defer ds.mu.Unlock()
 	task, root := &savedTask{Name: j.Name, Site: j.Site, Partition: failed.Partition, Routine: j.Routine, Arg: j.Arg}, j.root
 	if s := failed.Set.Shuffle; s != nil {
-		root, task.Name, task.Routine, task.Arg, task.Reducers = s.Parent, "the map side of "+s.Name+", for "+j.Name, ds.writers[s.ID], nil, s.Reducers
+		write := ds.writers[s.ID]
+		root, task.Name, task.Routine, task.Arg, task.Reducers = s.Parent, "the map side of "+s.Name+", for "+j.Name, write.Routine, write.Arg, s.Reducers
 	}
 	task.Root = root.ID
 	var todo []graph.NodeID
@@ -133,6 +134,9 @@ func (ds *datasets) capture(j *job, failed *scheduler.TaskError) (*savedTask, er
 					saved = savedNode{ID: n.ID, Layout: resolved.Layout}
 				}
 				task.Nodes, size = append(task.Nodes, saved), size+len(saved.Layout.Data)
+				for _, dep := range saved.Shuffles {
+					size += len(dep.Write.Arg)
+				}
 			}
 		}
 	}

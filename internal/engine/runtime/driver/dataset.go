@@ -52,14 +52,14 @@ type datasets struct {
 	mu     sync.Mutex
 	byID   map[int]*lineage
 	lastID int
-	// writers has the routine of each shuffle's map tasks.
-	writers     map[scheduler.ShuffleID]graph.RoutineID
+	// writers has what each shuffle's map tasks run.
+	writers     map[scheduler.ShuffleID]graph.Call
 	lastShuffle scheduler.ShuffleID
 	sweptAt     int // lastID at the last sweep
 }
 
 func newDatasets() *datasets {
-	return &datasets{byID: map[int]*lineage{}, writers: map[scheduler.ShuffleID]graph.RoutineID{}}
+	return &datasets{byID: map[int]*lineage{}, writers: map[scheduler.ShuffleID]graph.Call{}}
 }
 
 // maxArgumentBytes bounds a Dataset's encoded arguments, which travel as one frame.
@@ -186,7 +186,7 @@ func (ds *datasets) forWorker(id int) *lineage {
 	return l
 }
 
-func (ds *datasets) writer(id scheduler.ShuffleID) graph.RoutineID {
+func (ds *datasets) writer(id scheduler.ShuffleID) graph.Call {
 	ds.mu.Lock()
 	defer ds.mu.Unlock()
 	return ds.writers[id]

@@ -154,7 +154,7 @@ func (l *loop) receiveStatus(status protocol.Status) {
 	l.shuffleBytes.Add(end.Metrics.ShuffleWriteBytes)
 	ended := scheduler.TaskEnded{
 		Task: status.Task, Reason: end.Reason, Fetch: end.Fetch, Lacks: end.Lacks, Metrics: end.Metrics, Result: end.Result,
-		ReducerBytes: end.ReducerBytes, Counters: end.Counters, Stored: end.Stored, Evicted: end.Evicted,
+		ReducerBytes: end.ReducerBytes, Digest: end.Digest, Counters: end.Counters, Stored: end.Stored, Evicted: end.Evicted,
 		Written: end.Written, HotKey: end.HotKey,
 	}
 	if f := end.Failure; f != nil {

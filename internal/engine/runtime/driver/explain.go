@@ -75,9 +75,9 @@ type explainer struct {
 // stage writes the stage that computes last, after those that it waits for, and returns its number.
 func (x *explainer) stage(last *scheduler.Node, feeds string) int {
 	var (
-		lines  []string
-		caches []*scheduler.Node
-		visit  func(*scheduler.Node)
+		lines, decisions []string
+		caches           []*scheduler.Node
+		visit            func(*scheduler.Node)
 	)
 	seen := map[*scheduler.Node]bool{}
 	visit = func(n *scheduler.Node) {
@@ -102,6 +102,9 @@ func (x *explainer) stage(last *scheduler.Node, feeds string) int {
 				notes = append(notes, x.shuffle(n, s))
 			}
 			notes = append(notes, x.filters(n)...)
+			if n.Decision != "" {
+				decisions = append(decisions, fmt.Sprintf("  %s at %s: %s", n.Op, n.Site, n.Decision))
+			}
 			if n.Cached {
 				caches = append(caches, n)
 			}
@@ -115,7 +118,7 @@ func (x *explainer) stage(last *scheduler.Node, feeds string) int {
 	for _, n := range caches {
 		x.filled[n] = number
 	}
-	fmt.Fprintf(x.out, "Stage %d: %s, for %s\n%s\n", number, x.count(last, "task"), feeds, strings.Join(lines, "\n"))
+	fmt.Fprintf(x.out, "Stage %d: %s, for %s\n%s\n", number, x.count(last, "task"), feeds, strings.Join(append(lines, decisions...), "\n"))
 	return number
 }
 

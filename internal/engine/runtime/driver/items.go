@@ -59,7 +59,8 @@ func (l *loop) startSet(attempt *scheduler.StageAttempt) *taskSet {
 	stage.Escapes = l.jobs[attempt.Job] == nil || l.jobs[attempt.Job].Escapes // a shared stage may outlive its first job
 	var root *scheduler.Node
 	if s := attempt.Shuffle; s != nil {
-		root, stage.Routine, stage.Shuffle, stage.Reducers = s.Parent, l.session.datasets.writer(s.ID), s.ID, s.Reducers
+		write := l.session.datasets.writer(s.ID)
+		root, stage.Routine, stage.Arg, stage.Shuffle, stage.Reducers = s.Parent, write.Routine, write.Arg, s.ID, s.Reducers
 	} else {
 		j := l.jobs[attempt.Job]
 		root, stage.Routine, stage.Arg, stage.MaxResultBytes = j.root, j.Routine, j.Arg, j.limit

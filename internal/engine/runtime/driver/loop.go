@@ -228,7 +228,7 @@ func (l *loop) submit(j *job) {
 	l.jobs[j.id] = j
 	l.traceJob(j)
 	l.tell(scheduler.JobSubmitted{
-		Job: j.id, Final: j.root, Partitions: j.Partitions, Info: j.info,
+		Job: j.id, Final: j.root, Partitions: j.Partitions, Maps: j.Maps, Info: j.info,
 		MaxResultBytes: j.limit, HeldResultBytes: j.heldBytes, Follows: j.follows,
 	})
 }

@@ -37,7 +37,7 @@ func (s *Session) Replay(ctx context.Context, saved []byte) error {
 	}
 	j := a.newJob(ctx, root, graph.Job{Name: "Replay of " + task.Name, Site: task.Site, Routine: task.Routine, Arg: task.Arg, Partitions: []int{task.Partition}})
 	if j.limit = 0; task.Reducers > 0 {
-		j.writes = &scheduler.Shuffle{ID: a.NewShuffle(task.Routine.Node, task.Routine), Reducers: task.Reducers}
+		j.writes = &scheduler.Shuffle{ID: a.NewShuffle(task.Routine.Node, graph.Call{}), Reducers: task.Reducers}
 	}
 	if err := a.await(j); err != nil {
 		return err

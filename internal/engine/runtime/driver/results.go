@@ -140,6 +140,10 @@ func (l *loop) receivePiece(e *executor, p *protocol.Piece, data []byte) error {
 
 func (l *loop) deliver(d scheduler.Deliver) {
 	j := l.jobs[d.Job]
+	if j.Maps != nil {
+		j.Each(d.Index, d.Result)
+		return
+	}
 	r := j.store.take(d.Task, d.Result)
 	if j.results[d.Index] = r.data; r.size > 0 && r.data == nil {
 		if j.onDisk == nil {

@@ -141,7 +141,7 @@ func newSession(ctx context.Context, cfg Config, id wire.AppID, attempt int, eve
 // begin fixes the defaults that follow from the executors asked for.
 func (s *Session) begin(plan wire.ExecutorPlan, leastParallelism int) {
 	shares := sizing.Divide(plan.Resources, s.app.Settings)
-	s.app.TaskMemory, s.executorSize = shares.Task, plan.Resources
+	s.app.TaskMemory, s.app.Slots, s.executorSize = shares.Task, shares.Slots, plan.Resources
 	s.app.Parallelism = max(plan.Count*shares.Slots, leastParallelism)
 	if n, set := settings.DefaultParallelism.Lookup(s.app.Settings); set {
 		s.app.Parallelism = n

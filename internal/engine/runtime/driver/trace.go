@@ -60,10 +60,20 @@ func (l *loop) startStageSpan(info *wire.StageInfo) {
 	if info.Attempt > 0 {
 		name += fmt.Sprintf(" (retry %d)", info.Attempt)
 	}
-	l.stages[stageAttempt{info.ID, info.Attempt}] = &stageSpan{job: info.Job, Long: s.tel.StartLong(ctx, name, info.Name,
+	attrs := []attribute.KeyValue{
 		telemetry.AppID.String(string(s.app.ID)), telemetry.JobID.Int(info.Job), telemetry.StageID.Int(info.ID),
 		telemetry.StageAttempt.Int(info.Attempt), attribute.Int("wick.stage.tasks", info.Tasks),
-	)}
+	}
+	var decisions []string
+	for _, op := range info.Operators {
+		if op.Decision != "" {
+			decisions = append(decisions, fmt.Sprintf("%s at %s: %s", op.Name, op.CallSite, op.Decision))
+		}
+	}
+	if decisions != nil {
+		attrs = append(attrs, attribute.StringSlice("wick.stage.decisions", decisions))
+	}
+	l.stages[stageAttempt{info.ID, info.Attempt}] = &stageSpan{job: info.Job, Long: s.tel.StartLong(ctx, name, info.Name, attrs...)}
 }
 
 func (l *loop) endStageSpan(info *wire.StageInfo) {

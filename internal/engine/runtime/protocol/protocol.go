@@ -50,6 +50,7 @@ type End struct {
 	Metrics         wire.TaskMetrics
 	Result          []byte // nil if it is large, and the worker holds it
 	ReducerBytes    []int64
+	Digest          uint64
 	Counters        []byte // an encoded []Counts: the task's own and its Fills, for every job that shares the stage
 	Stored, Evicted []scheduler.Block
 	Written         []scheduler.BlockSize

@@ -2,10 +2,14 @@ package worker
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"sync"
+	"weak"
 
 	"github.com/wick/wick/internal/engine/graph"
 	"github.com/wick/wick/internal/engine/runtime/protocol"
+	"github.com/wick/wick/internal/engine/scheduler"
 )
 
 // items holds what the driver has provided, until the driver or the worker itself says to forget it.
@@ -15,6 +19,7 @@ type items struct {
 	mu    sync.Mutex
 	byKey map[protocol.Key]*item
 	epoch int // of the newest map locations
+	built map[scheduler.ShuffleID]weak.Pointer[built]
 }
 
 type item struct {
@@ -23,6 +28,30 @@ type item struct {
 	gone    bool
 
 	decoded, derived lazy
+	keeps            []*built // for the tasks of a stage
+}
+
+// built is something made from all of one version of a shuffle.
+type built struct {
+	lazy
+	from protocol.Sources
+}
+
+// builtFrom returns the place for it. It is kept as long as the stage, and a later stage finds it until it is collected.
+func (s *items) builtFrom(id scheduler.ShuffleID, from protocol.Sources, stage *item) *built {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	b := s.built[id].Value()
+	if b == nil || !slices.Equal(b.from, from) {
+		maps.DeleteFunc(s.built, func(_ scheduler.ShuffleID, old weak.Pointer[built]) bool { return old.Value() == nil })
+		stage.keeps = slices.DeleteFunc(stage.keeps, func(kept *built) bool { return kept == b })
+		b = &built{from: from}
+		s.built[id] = weak.Make(b)
+	}
+	if !slices.Contains(stage.keeps, b) {
+		stage.keeps = append(stage.keeps, b)
+	}
+	return b
 }
 
 // lazy is a value that the first task to need it builds, while others wait. If that task unwinds
@@ -42,7 +71,7 @@ func (l *lazy) get(build func() any) any {
 }
 
 func newItems(ask func(protocol.Key)) *items {
-	return &items{ask: ask, byKey: map[protocol.Key]*item{}}
+	return &items{ask: ask, byKey: map[protocol.Key]*item{}, built: map[scheduler.ShuffleID]weak.Pointer[built]{}}
 }
 
 var errGone = errors.New("the driver has dropped something that the task needs, because its job has ended")

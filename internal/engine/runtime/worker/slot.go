@@ -126,7 +126,7 @@ func (s *slot) commitOutput(t *graph.Task) {
 	written, err := t.Output.Commit()
 	t.Must(err)
 	t.Metrics.ShuffleWriteBytes, t.Metrics.ShuffleWriteRecords = written.Bytes, written.Records
-	if len(written.ReducerBytes) < maxTrackedReducers {
+	if s.end.Digest = written.Digest; len(written.ReducerBytes) < maxTrackedReducers {
 		s.end.ReducerBytes = written.ReducerBytes
 	}
 }

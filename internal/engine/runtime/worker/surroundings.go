@@ -65,16 +65,38 @@ func (s *slot) Once(node graph.NodeID, build func() any) any {
 }
 
 func (s *slot) ReadShuffle(t *graph.Task, id scheduler.ShuffleID, reducer int, chunk func(data []byte, records int)) {
+	t.Must(s.blocks.Read(t.Ctx, int(id), s.sources(t, id, reducer), reducer, &s.read, func(data []byte, records int) {
+		t.Check()
+		chunk(data, records)
+	}))
+}
+
+func (s *slot) ReadMaps(t *graph.Task, id scheduler.ShuffleID, reducer, from, to int, chunk func(data []byte, records int) (used int)) {
+	err := s.blocks.Read(t.Ctx, int(id), s.sources(t, id, reducer)[from:to], reducer, &s.read, func(data []byte, records int) {
+		s.read.Records -= int64(records)
+		t.Check()
+		used := chunk(data, records)
+		s.read.Records += int64(used)
+	})
+	if unfetched, ok := errors.AsType[*shuffle.FetchError](err); ok {
+		unfetched.Map += from
+	}
+	t.Must(err)
+}
+
+func (s *slot) OnceOver(t *graph.Task, id scheduler.ShuffleID, build func() any) any {
+	return s.items.builtFrom(id, s.sources(t, id, 0), s.items.await(t, protocol.StageKey(s.attempt.Stage))).get(build)
+}
+
+// sources returns where all of a shuffle's map outputs are.
+func (s *slot) sources(t *graph.Task, id scheduler.ShuffleID, reducer int) protocol.Sources {
 	key := protocol.OutputsKey(id, s.attempt.Epoch)
 	sources := fetch(t, s.items, key, graph.Decode[protocol.Sources])
 	if slices.ContainsFunc(sources, func(src shuffle.Source) bool { return src.Task < 0 }) {
 		s.items.forget(key)
 		t.Fail(&shuffle.FetchError{Shuffle: int(id), Map: -1, Reducer: reducer, Err: errors.New("some of its map output has been lost or released")})
 	}
-	t.Must(s.blocks.Read(t.Ctx, int(id), sources, reducer, &s.read, func(data []byte, records int) {
-		t.Check()
-		chunk(data, records)
-	}))
+	return sources
 }
 
 var errCommitDenied = errors.New("another attempt publishes this partition's output, or its stage has ended")
