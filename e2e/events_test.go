@@ -50,7 +50,7 @@ func wantWholeStory(t *testing.T, events []wire.Event) {
 		}
 	}
 	want := map[wire.EventType]int{
-		wire.ApplicationStart: 1, wire.ApplicationEnd: 1, wire.ExecutorAdded: 2, wire.ExecutorRemoved: 2, wire.JobStart: 1, wire.JobEnd: 1,
+		wire.ApplicationStart: 1, wire.ApplicationEnd: 1, wire.ExecutorAdded: 2, wire.ExecutorRemoved: 2, wire.JobStart: 2, wire.JobEnd: 2,
 		wire.StageSubmitted: 2, wire.StageCompleted: 2, wire.TaskStart: 4, wire.TaskEnd: 4,
 	}
 	if !maps.Equal(got, want) {

@@ -49,7 +49,7 @@ func TestBarsKeepClearOfTheProgramsOutput(t *testing.T) {
 			}
 			awaitScreen(term, lines.String()+"open"+bars)
 			open("resume")
-			awaitScreen(term, lines.String()+`open\n(application_.* FINISHED .*\n)?wick: succeeded .*: 1 job, 2 stages, 12 tasks.*\n(wick: f.*\n)*exit 0$`)
+			awaitScreen(term, lines.String()+`open\n(application_.* FINISHED .*\n)?wick: succeeded .*: 2 jobs, 2 stages, 12 tasks.*\n(wick: f.*\n)*exit 0$`)
 			if coloured := regexp.MustCompile(colours).MatchString(term.Raw()); coloured != (noColour == "") {
 				t.Errorf("with NO_COLOR=%s the terminal got %q", noColour, term.Raw())
 			}
@@ -102,7 +102,7 @@ func TestWithoutATerminalThereIsASummaryUnlessQuiet(t *testing.T) {
 	for _, where := range append([]string{"--master=local"}, deployModes...) {
 		job := start(t, s, "gated", where)
 		job.resume()
-		job.Wait().Succeeds().PrintsOnly("[{tasks 6}]\n").Says(1, "wick: succeeded in", "1 job, 2 stages").Says(0, "\x1b", "\r")
+		job.Wait().Succeeds().PrintsOnly("[{tasks 6}]\n").Says(1, "wick: succeeded in", "2 jobs, 2 stages").Says(0, "\x1b", "\r")
 
 		job = start(t, s, "gated", where, "--quiet")
 		job.resume()

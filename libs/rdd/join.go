@@ -17,9 +17,10 @@ type Optional[T any] struct {
 // Join yields every pairing of a left and a right value that have the same key, in no set order. Results
 // may share a value, so its slices, maps and pointers are read-only.
 //
-// It holds the smaller side in memory and spills both if that does not fit; no key has too many values
-// for it. Sides that are already partitioned alike are not shuffled. See [PartitionBy] for its options
-// and for what may be a key, and [BroadcastJoin] for when one side is small.
+// It finds out which side is smaller. If that fits in memory, each executor holds it and the other side is not
+// shuffled. Otherwise it shuffles both, spreads frequent keys over tasks, and spills what does not fit; no key has
+// too many values for it. Sides that are already partitioned alike are not shuffled. See [PartitionBy] for its
+// options and for what may be a key.
 func Join[K comparable, L, R any](l RDD[Pair[K, L]], r RDD[Pair[K, R]], opts ...Option) RDD[Pair[K, Joined[L, R]]] {
 	n := declare("Join", opts, nodeOf(l), nodeOf(r))
 	return produceFlow[Pair[K, Joined[L, R]]](n, keyed.Join(n, keyed.Keep{Matches: true}))
@@ -43,8 +44,8 @@ func FullJoin[K comparable, L, R any](l RDD[Pair[K, L]], r RDD[Pair[K, R]], opts
 	return produceFlow[Pair[K, Joined[Optional[L], Optional[R]]]](n, keyed.Join(n, keyed.Keep{Matches: true, LoneLeft: true, LoneRight: true}))
 }
 
-// BroadcastJoin is [Join] with no shuffle. The first action gathers small, and each executor holds all
-// of it. The result has the partitions, the order and the partitioner of large.
+// BroadcastJoin is [Join] that never shuffles, whatever the sizes. The first action gathers small, and each
+// executor holds all of it. The result has the partitions, the order and the partitioner of large.
 //
 // If small needs more than two thirds of a task's memory, the action fails and says so.
 func BroadcastJoin[K comparable, L, R any](large RDD[Pair[K, L]], small RDD[Pair[K, R]]) RDD[Pair[K, Joined[L, R]]] {

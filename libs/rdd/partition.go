@@ -34,8 +34,8 @@ func PartitionBy[K comparable, V any](r RDD[Pair[K, V]], opts ...Option) RDD[Pai
 	return produceFlow[Pair[K, V]](n, keyed.Move(n))
 }
 
-// Lookup yields the values of one key. If r is partitioned by hash or by a [Partitioner], it reads only
-// the key's partition, in one task. Otherwise it reads them all.
+// Lookup yields the values of one key. If r is partitioned by hash, by a [Partitioner] or by [SortByKey], it
+// reads only the key's partition, in one task. Otherwise it reads them all.
 func Lookup[K comparable, V any](r RDD[Pair[K, V]], key K) RDD[V] {
 	n := declare("Lookup", nil, nodeOf(r))
 	n.Holds([]K{key})

@@ -77,7 +77,7 @@ func explainSkew(f *Finding, st *history.Stage) {
 		}
 		f.Evidence += fmt.Sprintf(" %s has about %d%% of that partition's records.", key, hot.Percent)
 		f.Fix = fmt.Sprintf("More partitions will not split one key. Filter it out before %s if it is a placeholder; otherwise "+
-			"combine with ReduceByKey in place of grouping, join a small side with BroadcastJoin, or add a second part to the key.", call(op))
+			"combine with ReduceByKey in place of grouping, or add a second part to the key.", call(op))
 	case st.Slowest.ShuffleReadBytes > 0:
 		f.Fix = fmt.Sprintf("Give %s more partitions than its %d, or a partitioner that spreads the keys evenly.", call(op), st.Partitions)
 	default:

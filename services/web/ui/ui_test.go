@@ -91,7 +91,7 @@ func (r rig) post(app wire.AppID, events func(post func(wire.Event))) {
 
 // run stores a job whose second stage has that many tasks. The first of them fails.
 func (r rig) run(app wire.AppID, tasks int) {
-	operators := []wire.OperatorInfo{{Name: markup, CallSite: markup, Partitions: tasks, Filters: markup, SkippedFolders: 364}}
+	operators := []wire.OperatorInfo{{Name: markup, CallSite: markup, Partitions: tasks, Filters: markup, SkippedFolders: 364, Decision: markup + " is held"}}
 	stages := []wire.StageInfo{
 		{ID: 0, Name: markup + " at " + markup, Tasks: 1, Skipped: true},
 		{ID: 1, Name: markup, Tasks: tasks, Parents: []int{0}, Operators: operators},
@@ -174,7 +174,8 @@ func TestTheOverviewGivesWicksOwnCounts(t *testing.T) {
 func TestAStageShowsItsFiltersAndWhatTheySkipped(t *testing.T) {
 	r := newRig(t)
 	r.run(testApp, 3)
-	if body := r.get(appPath+"/stages/1", http.StatusOK); !strings.Contains(body, ">364</td>") || !strings.Contains(body, "<dt>Rows skipped</dt><dd>1,234</dd>") {
+	if body := r.get(appPath+"/stages/1", http.StatusOK); !strings.Contains(body, ">364</td>") ||
+		!strings.Contains(body, " is held</td>") || !strings.Contains(body, "<dt>Rows skipped</dt><dd>1,234</dd>") {
 		t.Error(body)
 	}
 	if got := decode[stageView](r, appPath+"/stages/1").Stage; got.Operators[0].Filters != markup || got.Tally.SkippedRecords != 1234 {
