@@ -8,7 +8,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/wick/wick/internal/engine/graph"
-	"github.com/wick/wick/internal/engine/memory"
 )
 
 // gathered is one partition of a small side.
@@ -61,7 +60,7 @@ func BroadcastJoin(n *graph.Node, keep Keep) graph.Flow {
 
 	return func(t *graph.Task, partition int, emit func(unsafe.Pointer)) {
 		table := graph.Derive(t, n, func(rows []byte) *sharedTable {
-			return buildShared(func(yield func([]byte)) { yield(rows) }, !keep.LoneLeft)
+			return buildShared(func(yield func([]byte)) { yield(rows) }, keyCodec, keep.LoneLeft)
 		})
 		held := t.Memory.NewShare()
 		held.Force(table.bytes() + int64(len(t.Layout(n).Data)))
@@ -96,42 +95,4 @@ func gatherSmall(r *graph.Resolver, n *graph.Node, gather graph.RoutineID) ([]by
 		}
 	}
 	return slices.Clip(all.Rows), nil
-}
-
-// sharedTable is a small side that all of a worker's tasks read.
-type sharedTable struct {
-	*multimap
-	sieve sieve // is empty unless it may drop the other side's records
-}
-
-// maxSievedRows keeps a table's sieve small enough for the processor's cache.
-const maxSievedRows = 1 << 20
-
-// buildShared belongs to no task. Its budget has nothing to spare, so it stays within the footprint.
-func buildShared(rows chunks, sieved bool) *sharedTable {
-	m := newMultimap(memory.NewBudget(0, ""))
-	rows.eachRow(func(k key, long, value []byte) { m.add(k, long, value) })
-	m.flush()
-	m.seal()
-	s := &sharedTable{multimap: m}
-	if sieved && m.rows <= maxSievedRows {
-		words := m.rows*sieveKeyBytes/wordBytes + 1
-		s.sieve = make(sieve, words*wordBytes)
-		m.each(func(g group) { s.sieve.add(g.key, words, 0) })
-	}
-	return s
-}
-
-func (s *sharedTable) bytes() int64 { return s.share.Held() + int64(len(s.sieve)) }
-
-// sift returns the pairs of a large side's records, less most of those that the table lacks.
-func (s *sharedTable) sift(keys *keyer, large *source, each func(emit func(unsafe.Pointer))) func(pairFunc) {
-	return func(yield pairFunc) {
-		sift := &sifter{sieve: s.sieve}
-		each(func(pair unsafe.Pointer) {
-			if packed, long := keys.pack(pair); sift.admits(packed) {
-				yield(pair, packed, long, large.valueOf(pair))
-			}
-		})
-	}
 }

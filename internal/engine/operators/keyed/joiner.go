@@ -121,7 +121,7 @@ func (j *joiner) probeWhole(plan *plan, partition int, part join) {
 	if w.Gathered {
 		rows = chunkOf(w.Rows)
 	}
-	table := t.Worker.OnceOver(t, id, func() any { return buildShared(rows, !j.keep.keepsLone(large.index)) }).(*sharedTable)
+	table := t.Worker.OnceOver(t, id, func() any { return buildShared(rows, j.exchange.keys, j.keep.keepsLone(large.index)) }).(*sharedTable)
 	held := t.Memory.NewShare()
 	held.Force(table.bytes() / int64(w.Sharers))
 	defer held.Release()

@@ -63,6 +63,7 @@ func checkShortcut[K comparable](t *testing.T, keys *rapid.Generator[K]) {
 func TestShortcutsPackKeysAsTheCodecDoes(t *testing.T) {
 	checkShortcut(t, rapid.Int64())
 	checkShortcut(t, rapid.Int32())
+	checkShortcut(t, rapid.Make[struct{ A, B int64 }]())
 	for _, length := range []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 14, 15, 16, 126, 127, 128} {
 		checkShortcut(t, rapid.Map(rapid.SliceOfN(rapid.Byte(), length, length), func(b []byte) string { return string(b) }))
 	}

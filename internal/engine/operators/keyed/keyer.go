@@ -19,6 +19,7 @@ const (
 	int32Shape
 	stringShape
 	structShape
+	longShape // its memory is its canonical bytes, and too long to pack
 )
 
 // textBlock is the size of the blocks from which the strings of decoded keys are cut.
@@ -51,13 +52,15 @@ func newKeyer(c *codec.Type) keyer {
 		r.shape = int32Shape
 	case c.IsString():
 		r.shape = stringShape
+	case c.Verbatim() && c.Size() > maxShortKey:
+		r.shape = longShape
 	case r.fields != nil:
 		r.shape = structShape
 	}
 	return r
 }
 
-// pack returns *k's packed form. long is valid until the next call.
+// pack returns *k's packed form. long is valid until the next call, and while *k is.
 func (r *keyer) pack(k unsafe.Pointer) (packed key, long []byte) {
 	switch r.shape {
 	case int64Shape, int32Shape:
@@ -73,6 +76,9 @@ func (r *keyer) pack(k unsafe.Pointer) (packed key, long []byte) {
 		if packed, short := packFields(r.fields, k); short {
 			return packed, nil
 		}
+	case longShape:
+		long = unsafe.Slice((*byte)(k), r.codec.Size())
+		return pack(long), long
 	}
 	r.packed = r.codec.Append(r.packed[:0], k)
 	return pack(r.packed), r.packed

@@ -126,10 +126,7 @@ func (s spreading) divide(bucket int, mean int64) (pieces []weighed) {
 	}
 	var parts [][]stretch
 	if blocks := s.sides[side].blocks(bucket); s.made[bucket] > multiplying*rows[side] {
-		count = min(count, max(maxCuts, s.made[bucket]/rows[side]))
-		for first := range count {
-			parts = append(parts, []stretch{{0, len(blocks), first, toTheEnd, count}})
-		}
+		parts = inTurn(len(blocks), min(count, max(maxCuts, s.made[bucket]/rows[side])))
 	} else {
 		parts = stretches(blocks, min(count, maxCuts*rows[side]/max(slices.Max(blocks), 1)))
 	}
@@ -138,6 +135,14 @@ func (s spreading) divide(bucket int, mean int64) (pieces []weighed) {
 		pieces = append(pieces, weighed{piece{bucket, side, part, bytes[0] < bytes[1]}, shared/int64(len(parts)) + repeated})
 	}
 	return pieces
+}
+
+// inTurn deals the rows from that many map partitions to count parts.
+func inTurn(maps int, count int64) (parts [][]stretch) {
+	for first := range count {
+		parts = append(parts, []stretch{{0, maps, first, toTheEnd, count}})
+	}
+	return parts
 }
 
 // stretches divides blocks of about those sizes into at most count parts. Together they have each row once, whatever the
