@@ -49,7 +49,7 @@ func TestBarsKeepClearOfTheProgramsOutput(t *testing.T) {
 			}
 			awaitScreen(term, lines.String()+"open"+bars)
 			open("resume")
-			awaitScreen(term, lines.String()+`open\n(application_.* FINISHED .*\n)?wick: succeeded .*: 2 jobs, 2 stages, 12 tasks.*\n(wick: f.*\n)*exit 0$`)
+			awaitScreen(term, lines.String()+`open\n(application_.* FINISHED .*\n)?wick: succeeded .*: 2 jobs, 2 stages, \d+ tasks.*\n(wick: f.*\n)*exit 0$`)
 			if coloured := regexp.MustCompile(colours).MatchString(term.Raw()); coloured != (noColour == "") {
 				t.Errorf("with NO_COLOR=%s the terminal got %q", noColour, term.Raw())
 			}

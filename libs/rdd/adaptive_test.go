@@ -2,12 +2,14 @@ package rdd_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -394,4 +396,49 @@ func TestDecisionsHoldWhenMapOutputsAreLost(t *testing.T) {
 		}
 	}
 	wantMention(t, err, "could put records in other partitions")
+}
+
+func TestExplainRunsNothingAndLaterShowsEveryDecision(t *testing.T) {
+	s := rddtest.Session(t)
+	log := recordEvents(t, s)
+	d := datasetOf(s, func(p *rdd.Plan) links {
+		return rdd.ReduceByKey(joinLinks(linksOf(p, 100_000, modulo(50)), linksOf(p, 10, itself)), addInts)
+	})
+	for _, want := range []string{"will be decided from the true sizes", "Decided for stages that have run:\n  Join at adaptive_test.go"} {
+		if plan, err := d.Explain(t.Context()); err != nil || !strings.Contains(plan, want) || len(log.take(wire.JobStart)) > 0 {
+			t.Fatalf("Explain ran a job, failed (%v) or lacks %q:\n%s", err, want, plan)
+		}
+		mustCollect(t, d)
+		log.take()
+	}
+}
+
+// Each branch waits inside its map stage for the other to have started.
+func TestMeasuredBranchesRunSideBySide(t *testing.T) {
+	var started sync.WaitGroup
+	started.Add(2)
+	wantEqual(t, len(resultOf(t, func(p *rdd.Plan) links {
+		branch := func() links {
+			return rdd.ReduceByKey(rdd.FlatMap(rdd.Range(p, 0, 1, rdd.Partitions(1)), func(i int64, emit func(link)) {
+				started.Done()
+				started.Wait()
+				emit(rdd.KV(i, i))
+			}), addInts)
+		}
+		return rdd.Union(branch(), branch())
+	})), 2)
+}
+
+func TestTheBranchThatFailsGivesTheError(t *testing.T) {
+	wantMention(t, failureOf(t, func(p *rdd.Plan) links {
+		branch := func(f func(*rdd.Task) error) links {
+			return rdd.ReduceByKey(rdd.MapPartitions(rdd.Range(p, 0, 1, rdd.Partitions(1)), func(task *rdd.Task, _ iter.Seq[int64], _ func(link)) error {
+				return f(task)
+			}), addInts)
+		}
+		return rdd.Union(branch(func(task *rdd.Task) error {
+			<-task.Context().Done()
+			return nil
+		}), branch(func(*rdd.Task) error { return errors.New("out of ink") }))
+	}), "Run at ", "out of ink")
 }

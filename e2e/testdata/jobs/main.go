@@ -42,6 +42,8 @@ var scenarios = map[string]func(context.Context, *rdd.Session) error{
 	"define-late":    defineLate,
 	"poison-write":   failLater("out"),
 	"poison-map":     failLater(""),
+	"adapt":          func(ctx context.Context, s *rdd.Session) error { return show(adapts.On(s, -1).Collect(ctx)) },
+	"adapt-poison":   func(ctx context.Context, s *rdd.Session) error { return adapts.On(s, 50_007).Run(ctx) },
 	"leak-secret":    leakSecret,
 	"crash-secret":   crashWithSecret,
 	"resource":       shareResource,

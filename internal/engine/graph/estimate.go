@@ -18,7 +18,7 @@ type Estimate struct {
 
 	// The rest is about what a task computes in order to yield a partition.
 
-	// Escapes is [Resolved.Escapes], short of any shuffle or cache.
+	// Escapes says that it computes a node that [Node.Escapes], or that has a cap, as one that calls a service does.
 	Escapes bool
 	// Cached says that it reads a cache or a checkpoint.
 	Cached bool
@@ -49,7 +49,7 @@ func (r *Resolver) Revise(revise func(*Estimate)) { r.revise = revise }
 
 func (r *Resolver) estimate(layout *Layout) Estimate {
 	n, g := r.node, r.graph
-	e := Estimate{Share: 1, Expanded: n.Expands, Escapes: n.Escapes, Peeks: n.Peeks, unordered: len(g.Shuffles) > 0}
+	e := Estimate{Share: 1, Expanded: n.Expands, Escapes: n.Escapes || n.maxTasks > 0, Peeks: n.Peeks, unordered: len(g.Shuffles) > 0}
 	var bytes, likely float64
 	for i, input := range r.inputs {
 		in := r.Estimate(i)

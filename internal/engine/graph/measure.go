@@ -29,8 +29,13 @@ func (r *Resolver) Reads(reducer func(partition int) int) { r.graph.Reducer = re
 func (r *Resolver) Measure(each func(input, partition int, result []byte), inputs ...int) error {
 	group, ctx := errgroup.WithContext(r.Ctx)
 	for _, input := range inputs {
-		job := r.onBehalf("measures an input of ")
-		job.Maps, job.Each = r.ShuffleOf(input), func(partition int, result []byte) { each(input, partition, result) }
+		job := Job{
+			Description: "measures an input of " + r.node.String(), Maps: r.ShuffleOf(input), Escapes: r.outlook.escapes,
+			Each: func(partition int, result []byte) { each(input, partition, result) },
+		}
+		if write := r.outlook.write; write != nil { // it does part of that write's work, or else of the action's
+			job.Name, job.Site = write.Op, write.Site
+		}
 		group.Go(func() error {
 			_, err := r.Within(ctx).run(input, job)
 			return err
@@ -40,29 +45,17 @@ func (r *Resolver) Measure(each func(input, partition int, result []byte), input
 }
 
 // RunPeek runs a job whose routine calls [Peek], over some partitions of an input that [Estimate.Peeks].
-func (r *Resolver) RunPeek(input int, partitions []int, call Call) ([][]byte, error) {
-	job := r.onBehalf("starts on an input of ")
-	job.Routine, job.Arg, job.Partitions = call.Routine, call.Arg, partitions
-	return r.run(input, job)
+func (r *Resolver) RunPeek(input int, partitions []int, routine RoutineID) ([][]byte, error) {
+	return r.Run(input, Job{Name: "peek", Routine: routine, Partitions: partitions, Escapes: r.outlook.escapes})
 }
 
 // RunOverShuffle runs a job of count tasks that read only the shuffle of an input.
-func (r *Resolver) RunOverShuffle(input, count int, call Call) ([][]byte, error) {
-	job := r.onBehalf("reads the keys of an input of ")
-	job.Routine, job.Arg = call.Routine, call.Arg
+func (r *Resolver) RunOverShuffle(input, count int, job Job) ([][]byte, error) {
+	job.Site, job.Escapes = r.node.Site, r.outlook.escapes || r.inputs[input].Escapes // lost map tasks may run again
 	return r.driver.Run(r.Ctx, &scheduler.Node{
 		ID: r.node.ID, Op: r.node.Op, Site: r.node.Site, Partitions: count,
 		Shuffles: []*scheduler.Shuffle{r.ShuffleOf(input)}, Reducer: func(int) int { return -1 },
 	}, job)
-}
-
-// onBehalf starts a job that does part of the work of the write or the action which needs the node, and has its name.
-func (r *Resolver) onBehalf(does string) Job {
-	job := Job{Description: does + r.node.String()}
-	if write := r.outlook.write; write != nil {
-		job.Name, job.Site = write.Op, write.Site
-	}
-	return job
 }
 
 // ShuffleOf returns the shuffle through which an input arrives.

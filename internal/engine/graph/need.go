@@ -65,6 +65,8 @@ type outlook struct {
 	need   Need
 	read   bool  // by a node that has passed on its need
 	write  *Node // the nearest after it, if there is one
+	// escapes says that the job which needs it is one that [Job.Escapes].
+	escapes bool
 	// measures and effects say that to resolve the node and its ancestors may be to run map stages, and to act on the world.
 	measures, effects bool
 
@@ -94,17 +96,19 @@ func outlooksOf(d Driver, root *Node) outlooks {
 		}
 	})
 
-	all.of(root).need = Returned
+	last := all.of(root)
+	last.need, last.escapes = Returned, d.Escapes()
 	for _, n := range slices.Backward(order) {
 		o := all[n]
 		if n.Output != nil && len(o.inputs) > 0 {
-			o.write = n
+			o.write, o.escapes = n, false
 		}
 		for i, in := range o.inputs {
 			input := all.of(in)
 			if input.need |= n.needs(i, o.need); input.read {
 				input.need |= Repeated
 			}
+			input.escapes = input.escapes || o.escapes || n.Escapes
 			if input.read = true; o.write != nil {
 				input.write = o.write
 			}

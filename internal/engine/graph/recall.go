@@ -103,7 +103,7 @@ func (n *Node) IsOrigin() bool {
 // GoesByOrder reports whether a resolved node's records, or their partitions, depend on the order of its input.
 func (n *Node) GoesByOrder() bool {
 	done := n.Resolved()
-	return done != nil && (done.Graph.OrderSensitive || slices.ContainsFunc(done.Graph.Shuffles, func(s *scheduler.Shuffle) bool { return s.OrderSensitive || s.Cut != nil }))
+	return done != nil && (done.Graph.OrderSensitive || slices.ContainsFunc(done.Graph.Shuffles, func(s *scheduler.Shuffle) bool { return s.OrderSensitive }))
 }
 
 // Counts returns what the action has counted so far.

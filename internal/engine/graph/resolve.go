@@ -41,6 +41,8 @@ type Notes interface {
 // Driver is what resolution needs from the action that caused it.
 type Driver interface {
 	Application() *Application
+	// Escapes reports whether the program may act on the action's records before it has ended.
+	Escapes() bool
 	// Plan returns the driver's build of a Dataset.
 	Plan(dataset int) (*Plan, error)
 	// NewShuffle gives out an id that belongs to owner's Dataset. Its map tasks, if it has any, run write.
@@ -334,7 +336,7 @@ func (r *Resolver) Run(input int, job Job) ([][]byte, error) {
 }
 
 func (r *Resolver) run(input int, job Job) ([][]byte, error) {
-	if job.Escapes = r.inputs[input].Escapes; job.Escapes {
+	if job.Escapes = job.Escapes || r.inputs[input].Escapes; job.Escapes {
 		if err := r.Survey.Settle(); err != nil {
 			return nil, err
 		}

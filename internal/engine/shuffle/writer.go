@@ -35,7 +35,13 @@ type WriterConfig struct {
 type Written struct {
 	ReducerBytes   []int64
 	Bytes, Records int64
-	// Digest, if the writer has measured, is the same for the same records in the same order.
+	Digest         uint64 // as in [Measured], or 0 if the writer did not measure
+}
+
+// Measured describes the records of an output.
+type Measured struct {
+	Blocks []Size // by reducer
+	// Digest is the same for the same records in the same order.
 	Digest uint64
 }
 
@@ -82,10 +88,20 @@ func NewWriter(cfg WriterConfig) *Writer {
 	}
 }
 
-// Measure comes before the first record. It returns a function that gives the size of each reducer's block, after the last.
-func (w *Writer) Measure() func() ([]Size, error) {
+// Measure comes before the first record. It returns a function to call after the last.
+func (w *Writer) Measure() func() (Measured, error) {
 	w.sizes, w.sums = make([]Size, len(w.buffers)), make([]uint32, len(w.buffers))
-	return func() ([]Size, error) { return w.sizes, w.fail(w.flushAll()) }
+	return func() (Measured, error) {
+		err := w.fail(w.flushAll())
+		return Measured{w.sizes, w.digest()}, err
+	}
+}
+
+func (w *Writer) digest() (digest uint64) {
+	for _, sum := range w.sums {
+		digest = (digest + uint64(sum) + 1) * 0x9e3779b97f4a7c15
+	}
+	return digest
 }
 
 // Write copies a record, of at most 1 GiB, to the end of a reducer's block.
@@ -235,12 +251,9 @@ func (w *Writer) Commit() (Written, error) {
 		return Written{}, w.err
 	}
 	w.file = nil
-	out.Records = w.records
+	out.Records, out.Digest = w.records, w.digest()
 	for _, n := range out.ReducerBytes {
 		out.Bytes += n
-	}
-	for _, sum := range w.sums {
-		out.Digest = (out.Digest + uint64(sum) + 1) * 0x9e3779b97f4a7c15
 	}
 	return out, nil
 }

@@ -59,8 +59,8 @@ func (s subject) recomputed() (found []Finding) {
 func (s subject) reuses() (all []*reuse) {
 	byID := map[wire.RDDID]*reuse{}
 	for _, st := range s.Stages {
-		// A sort's sample is Wick's own pass, and mostly skims.
-		if st.Status != history.Succeeded || !whole(st) || strings.HasPrefix(st.Name, "sample at ") {
+		// A sort's sample is Wick's own pass, and mostly skims. What a join's peek computes is not computed again.
+		if st.Status != history.Succeeded || !whole(st) || strings.HasPrefix(st.Name, "sample at ") || strings.HasPrefix(st.Name, "peek at ") {
 			continue
 		}
 		depth := 0

@@ -43,6 +43,8 @@ type adapted struct {
 	Buckets int
 	Whole   *whole
 	Pieces  [][]piece // by partition
+	// Order is a digest of the rows that Pieces divide by position, so that no write resumes from another order.
+	Order uint64
 }
 
 func (p *plan) encode() []byte {
@@ -107,9 +109,10 @@ func (x *exchange) addWriter(write func(r *router, partition int)) int {
 		}
 		m, sizes := &measuring{order: graph.Decode[order](arg)}, t.Output.Measure()
 		write(&router{keyer: newKeyer(x.keys), task: t, node: x.node, partitions: m.Buckets, measured: m}, partition)
-		blocks, err := sizes()
+		var err error
+		m.Measured, err = sizes()
 		t.Must(err)
-		m.Blocks, m.Read = blocks, t.Metrics.InputRecords+t.Metrics.SkippedRecords
+		m.Read = t.Metrics.InputRecords + t.Metrics.SkippedRecords
 		return graph.Encode(m.report)
 	}))
 	return len(x.writers) - 1

@@ -36,7 +36,9 @@ func (j *joiner) adapt(plan *planning) error {
 		return nil
 	}
 	if p.Previewing() {
-		p.Guess()
+		if !p.asked {
+			p.Guess()
+		}
 		p.Decided("What it shuffles will be decided from the true sizes of its sides.")
 		return nil
 	}
@@ -128,7 +130,7 @@ func (p *joinPlanning) peek() error {
 		for i := range partitions {
 			partitions[i] = i * in.Partitions / len(partitions)
 		}
-		results, err := p.RunPeek(side, partitions, graph.Call{Routine: p.peekers[side]})
+		results, err := p.RunPeek(side, partitions, p.peekers[side])
 		if err != nil {
 			return err
 		}
@@ -242,7 +244,7 @@ func (p *joinPlanning) scan(side int, s scan) (string, error) {
 	const taskRows, taskBlocks = 64 << 10, 1 << 10
 	work := int(p.sizes[side].total.Records/taskRows) + p.inputs[side].Partitions*p.Buckets/taskBlocks
 	s.Shuffle, s.Buckets, s.Tasks = p.ShuffleOf(side).ID, p.Buckets, min(1+work, p.App.Parallelism, p.Buckets)
-	results, err := p.RunOverShuffle(side, s.Tasks, graph.Call{Routine: p.scanner, Arg: graph.Encode(s)})
+	results, err := p.RunOverShuffle(side, s.Tasks, graph.Job{Name: "scan", Routine: p.scanner, Arg: graph.Encode(s)})
 	return string(bytes.Join(results, nil)), err
 }
 
@@ -310,7 +312,7 @@ func (p *joinPlanning) settle() {
 	p.Pieces = dealt
 	for side, in := range p.inputs {
 		if cut := cutMaps(dealt, side, in.Partitions); len(cut) > 0 {
-			p.ShuffleOf(side).Cut = cut
+			p.ShuffleOf(side).Cut, p.Order = cut, p.Order+p.sizes[side].order
 		}
 	}
 	p.Reads(func(int) int { return -1 })

@@ -16,7 +16,7 @@ type order struct {
 
 // report is the result of such a map task.
 type report struct {
-	Blocks []shuffle.Size
+	shuffle.Measured
 	// Cells is a join's count sketch: each row adds 1 or -1, by its key's hash, to its key's cell. Rare keys cancel out and
 	// frequent ones do not. Each bucket has an equal run of cells.
 	Cells []int32
@@ -38,6 +38,7 @@ type sizes struct {
 	light         []int64
 	cells         []int64
 	read, dropped int64
+	order         uint64 // a digest of all the rows, in order
 }
 
 // leastHeavy keeps chance from making many blocks stand out.
@@ -66,6 +67,7 @@ func (s *sizes) add(partition int, r report) {
 		}
 		s.heavy[b][partition] = block.Records
 	}
+	s.order += r.Digest * uint64(2*partition+1)
 	for c, n := range r.Cells {
 		s.cells[c] += int64(n)
 	}

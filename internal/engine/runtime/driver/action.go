@@ -63,6 +63,7 @@ func start(ctx context.Context, h codec.Handle, name, site string, escapes bool)
 	}
 	d.session.sweepIfDue()
 	a := newAction(d, name, site)
+	a.escapes = escapes
 	root := d.lineage.plan.Result().Inputs[0]
 	if a.survey, err = graph.Resolve(ctx, a, root); err != nil {
 		return nil, a.survey.End(err)
@@ -135,6 +136,9 @@ func (a *Action) takeNews() (news map[string]int64, builtin wire.Counts) {
 
 // Application implements [graph.Driver].
 func (a *Action) Application() *graph.Application { return &a.dataset.session.app }
+
+// Escapes implements [graph.Driver].
+func (a *Action) Escapes() bool { return a.escapes }
 
 // Plan implements [graph.Driver].
 func (a *Action) Plan(dataset int) (*graph.Plan, error) {

@@ -25,12 +25,14 @@ func (d *Dataset) Explain(ctx context.Context, site string) (string, error) {
 	x := explainer{
 		out: tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0), guessed: preview.Guessed, scheduler: d.session.loop.scheduler,
 		stageOf: map[*scheduler.Shuffle]int{}, filled: map[*scheduler.Node]int{}, foreseen: foresee(ctx, preview),
+		decided: map[*scheduler.Node]bool{},
 	}
 	d.session.loop.call(func() {
 		for _, job := range preview.Jobs {
 			x.stage(job.Over, fmt.Sprintf("%s at %s, a job of its own", job.Name, job.Site))
 		}
 		x.stage(preview.Result, "the action")
+		x.decidedEarlier(preview)
 		_ = x.out.Flush() // into memory
 	})
 	if text.Len() == 0 {
@@ -41,7 +43,18 @@ func (d *Dataset) Explain(ctx context.Context, site string) (string, error) {
 
 // foresee asks each reader what its filters would skip inside files. That reads them, so it is done off the loop.
 func foresee(ctx context.Context, preview *graph.Preview) map[*scheduler.Node]string {
-	roots, foreseen := []*scheduler.Node{preview.Result}, map[*scheduler.Node]string{}
+	foreseen := map[*scheduler.Node]string{}
+	walk(preview, func(n *scheduler.Node) {
+		if n.Foresee != nil {
+			foreseen[n] = n.Foresee(ctx)
+		}
+	})
+	return foreseen
+}
+
+// walk visits the whole lineage of a preview's jobs, inputs first.
+func walk(preview *graph.Preview, visit func(*scheduler.Node)) {
+	roots := []*scheduler.Node{preview.Result}
 	for _, job := range preview.Jobs {
 		roots = append(roots, job.Over)
 	}
@@ -53,12 +66,7 @@ func foresee(ctx context.Context, preview *graph.Preview) map[*scheduler.Node]st
 			parents = append(parents, s.Parent)
 		}
 		return parents
-	}, func(n *scheduler.Node) {
-		if n.Foresee != nil {
-			foreseen[n] = n.Foresee(ctx)
-		}
-	})
-	return foreseen
+	}, visit)
 }
 
 // explainer cuts a graph into stages as the scheduler will. It runs on the loop.
@@ -69,6 +77,7 @@ type explainer struct {
 	stageOf   map[*scheduler.Shuffle]int
 	filled    map[*scheduler.Node]int // the stage that will cache it
 	foreseen  map[*scheduler.Node]string
+	decided   map[*scheduler.Node]bool // its decision has been shown
 	stages    int
 }
 
@@ -103,7 +112,7 @@ func (x *explainer) stage(last *scheduler.Node, feeds string) int {
 			}
 			notes = append(notes, x.filters(n)...)
 			if n.Decision != "" {
-				decisions = append(decisions, fmt.Sprintf("  %s at %s: %s", n.Op, n.Site, n.Decision))
+				decisions, x.decided[n] = append(decisions, decisionOf(n)), true
 			}
 			if n.Cached {
 				caches = append(caches, n)
@@ -120,6 +129,24 @@ func (x *explainer) stage(last *scheduler.Node, feeds string) int {
 	}
 	fmt.Fprintf(x.out, "Stage %d: %s, for %s\n%s\n", number, x.count(last, "task"), feeds, strings.Join(append(lines, decisions...), "\n"))
 	return number
+}
+
+func decisionOf(n *scheduler.Node) string {
+	return fmt.Sprintf("  %s at %s: %s", n.Op, n.Site, n.Decision)
+}
+
+// decidedEarlier lists the decisions behind the shuffles and caches that are there already: a loop's latest only.
+func (x *explainer) decidedEarlier(preview *graph.Preview) {
+	const maxListed = 64
+	var lines []string
+	walk(preview, func(n *scheduler.Node) {
+		if n.Decision != "" && !x.decided[n] {
+			lines = append(lines, decisionOf(n))
+		}
+	})
+	if len(lines) > 0 {
+		fmt.Fprintf(x.out, "Decided for stages that have run:\n%s\n", strings.Join(lines[max(0, len(lines)-maxListed):], "\n"))
+	}
 }
 
 func (x *explainer) shuffle(reader *scheduler.Node, s *scheduler.Shuffle) string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -71,7 +72,7 @@ func (l *loop) startStageSpan(info *wire.StageInfo) {
 		}
 	}
 	if decisions != nil {
-		attrs = append(attrs, attribute.StringSlice("wick.stage.decisions", decisions))
+		attrs = append(attrs, attribute.String("wick.stage.decisions", strings.Join(decisions, "\n")))
 	}
 	l.stages[stageAttempt{info.ID, info.Attempt}] = &stageSpan{job: info.Job, Long: s.tel.StartLong(ctx, name, info.Name, attrs...)}
 }
