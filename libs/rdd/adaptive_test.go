@@ -148,11 +148,16 @@ func TestASmallSideIsFoundAndTheLargeOneIsNotShuffled(t *testing.T) {
 }
 
 func TestOnlyTheKeysOfASubtractedSideAreShuffledAndFewOfThemTwice(t *testing.T) {
-	o := observe(t, func(p *rdd.Plan) links {
-		return rdd.SubtractByKey(linksOf(p, 1000, itself), linksOf(p, 200_000, modulo(900)))
-	})
-	if len(o.records) != 100 || o.shuffled >= 10_000 {
-		t.Errorf("%d records are left, and %d were shuffled", len(o.records), o.shuffled)
+	for _, prefix := range []string{"", "a key that is too long to be packed"} {
+		named := func(r links) rdd.RDD[rdd.Pair[string, link]] {
+			return rdd.KeyBy(r, func(l link) string { return fmt.Sprint(prefix, l.Key) })
+		}
+		o := observe(t, func(p *rdd.Plan) links {
+			return rdd.Values(rdd.SubtractByKey(named(linksOf(p, 100, itself)), named(linksOf(p, 200_000, modulo(20)))))
+		})
+		if len(o.records) != 80 || o.shuffled >= 10_000 {
+			t.Errorf("%d records are left, and %d were shuffled", len(o.records), o.shuffled)
+		}
 	}
 }
 
@@ -262,11 +267,17 @@ func TestPartitionCountsFollowTrueSizes(t *testing.T) {
 func TestAHotKeyIsSpreadOverTheTasksThatWereAskedFor(t *testing.T) {
 	sixteen := rdd.Partitions(16)
 	for name, join := range map[string]func(hot, other links) links{
-		"Join":          func(hot, other links) links { return joinLinks(hot, other, sixteen) },
-		"Join, swapped": func(hot, other links) links { return joinLinks(other, hot, sixteen) },
-		"LeftJoin":      func(hot, other links) links { return leftJoinLinks(hot, other, sixteen) },
-		"RightJoin":     func(hot, other links) links { return rightJoinLinks(other, hot, sixteen) },
-		"SemiJoin":      func(hot, other links) links { return rdd.SemiJoin(hot, other, sixteen) },
+		"Join":              func(hot, other links) links { return joinLinks(hot, other, sixteen) },
+		"Join, swapped":     func(hot, other links) links { return joinLinks(other, hot, sixteen) },
+		"LeftJoin":          func(hot, other links) links { return leftJoinLinks(hot, other, sixteen) },
+		"RightJoin":         func(hot, other links) links { return rightJoinLinks(other, hot, sixteen) },
+		"SemiJoin":          func(hot, other links) links { return rdd.SemiJoin(hot, other, sixteen) },
+		"LeftJoin, swapped": func(hot, other links) links { return leftJoinLinks(other, hot, sixteen) },
+		"FullJoin": func(hot, other links) links {
+			return rdd.FullJoinWith(hot, other, func(key int64, l, r rdd.Optional[int64]) link {
+				return rdd.KV(key, l.Value*4+r.Value*2+map[bool]int64{true: 1}[l.Present])
+			}, sixteen)
+		},
 		"SubtractByKey": func(hot, other links) links { return rdd.SubtractByKey(hot, other, sixteen) },
 	} {
 		for _, maps := range []int{1, 2, 40} {
@@ -280,6 +291,12 @@ func TestAHotKeyIsSpreadOverTheTasksThatWereAskedFor(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAnOuterJoinWithTooManyKeysToListIsNotSpread(t *testing.T) {
+	observe(t, func(p *rdd.Plan) links {
+		return rightJoinLinks(linksOf(p, 100_000, func(i int64) int64 { return i % 2 * i }), linksOf(p, 100_000, itself), rdd.Partitions(8))
+	}, rdd.Set("wick.executor.memory", "4m")).mustSay(t, "too many keys")
 }
 
 func TestAJoinThatMultipliesRowsIsSpread(t *testing.T) {

@@ -1,6 +1,7 @@
 package keyed
 
 import (
+	"reflect"
 	"unsafe"
 
 	"github.com/wick/wick/internal/engine/graph"
@@ -9,11 +10,11 @@ import (
 
 // joiner is a join's node. Its tasks carry out whichever plan [joinPlanning] has made.
 type joiner struct {
-	exchange *exchange
-	keep     Keep
-	sides    [2]*input
-	peekers  [2]graph.RoutineID
-	scanner  graph.RoutineID
+	exchange        *exchange
+	keep            Keep
+	sides           [2]*input
+	peekers         [2]graph.RoutineID
+	scanner, lister graph.RoutineID
 }
 
 func joinSources(n *graph.Node, keep Keep, left, right source) graph.Flow {
@@ -25,7 +26,7 @@ func joinSources(n *graph.Node, keep Keep, left, right source) graph.Flow {
 	for i, side := range j.sides {
 		j.peekers[i] = n.AddRoutine(side.peek)
 	}
-	j.scanner = n.AddRoutine(j.scan)
+	j.scanner, j.lister = n.AddRoutine(j.scan), n.AddRoutine(listKeys)
 	return j.compute
 }
 
@@ -47,7 +48,7 @@ func (j *joiner) write(side int, r *router, partition int) {
 			return
 		}
 		hash := k.hash(partitionSeed)
-		if recent != nil && recent.repeats(k, hash) {
+		if recent != nil && recent.repeats(k, long, hash) {
 			return
 		}
 		cells[scale(hash, len(cells))] += int32(hash>>24&2) - 1
@@ -77,6 +78,29 @@ func (j *joiner) scan(t *graph.Task, task int, arg []byte) (result []byte) {
 	return part
 }
 
+// listing is the argument of a job whose tasks each return the keys of a piece.
+type listing struct {
+	Shuffle scheduler.ShuffleID
+	Pieces  []piece
+	// MaxBytes is the size past which a task's result is of no use, and so stops growing.
+	MaxBytes int
+}
+
+func listKeys(t *graph.Task, task int, arg []byte) (rows []byte) {
+	l, seen := graph.Decode[listing](arg), newTable(reflect.TypeOf(nothing))
+	defer seen.reset()
+	p := l.Pieces[task]
+	p.rows(t, p.Side, l.Shuffle, nil).eachRow(func(k key, long, _ []byte) {
+		if known := seen.len; len(rows) <= l.MaxBytes {
+			seen.makeRoom(1)
+			if seen.find(k, long, k.hash(seen.seed), true); seen.len > known {
+				rows = appendRow(rows, k, long, []byte{0}) // a table has no empty value
+			}
+		}
+	})
+	return rows
+}
+
 func (j *joiner) compute(t *graph.Task, partition int, emit func(unsafe.Pointer)) {
 	n, left, right := j.exchange.node, j.sides[0], j.sides[1]
 	plan, keys := j.exchange.planOf(t), j.exchange.router(t)
@@ -92,8 +116,14 @@ func (j *joiner) compute(t *graph.Task, partition int, emit func(unsafe.Pointer)
 		j.probeWhole(plan, partition, joinOf(stream{values: left.values}, stream{values: right.values}))
 	case plan.Pieces != nil:
 		for _, p := range plan.Pieces[partition] {
-			joinOf(stream{values: left.values, rows: p.rows(t, 0, shuffles[0], keys.show)},
-				stream{values: right.values, rows: p.rows(t, 1, shuffles[1], keys.show)}).run(1, p.HoldLeft)
+			part := joinOf(stream{values: left.values, rows: p.rows(t, 0, shuffles[0], keys.show)},
+				stream{values: right.values, rows: p.rows(t, 1, shuffles[1], keys.show)})
+			if sides := [2]*side{&part.left, &part.right}; p.Lone {
+				part.matches, sides[p.Side].keepLone = false, false
+			} else if p.Stretches != nil {
+				sides[1-p.Side].keepLone = false
+			}
+			part.run(1, p.HoldLeft)
 		}
 	default:
 		// Sides that come from the same files have the same estimate. Then flat values are likely the smaller.

@@ -48,8 +48,7 @@ func (j *joiner) adapt(plan *planning) error {
 		if err := p.measure(nil, 0, 1); err != nil {
 			return err
 		}
-		p.settle()
-		return nil
+		return p.settle()
 	}
 	if !p.anyPlaced() && p.looksAlike(first) {
 		if err := p.peek(); err != nil {
@@ -278,43 +277,5 @@ func (p *joinPlanning) shuffleSecond(first int) (err error) {
 		p.Decided(fmt.Sprintf("A filter of its keys kept %s of the %s side's records out of the shuffle, and let in %s.",
 			humanize.Comma(s.dropped), sideNames[second], humanize.Comma(s.total.Records)))
 	}
-	p.settle()
-	return nil
-}
-
-// settle follows the measuring of both sides.
-func (p *joinPlanning) settle() {
-	s := spreading{sides: [2]*sizes(p.sizes), made: make([]int64, p.Buckets), divisible: [2]bool{p.keep.mayRepeat(1), p.keep.mayRepeat(0)}}
-	var made int64
-	if p.keep.Matches {
-		s.made, made = products(s.sides[0], s.sides[1])
-	}
-	p.settleCount(made)
-	p.InputBytes = []int64{s.sides[0].footprint(), s.sides[1].footprint()}
-
-	most, total := s.heaviest(p.Partitions)
-	mean := total / int64(p.Partitions)
-	if !isSkewed(most, mean) {
-		return
-	}
-	uneven := fmt.Sprintf("One partition has %d%% of the work", int(100*float64(most)/float64(total)))
-	if p.Need()&(graph.Reused|graph.Together) != 0 {
-		p.Decided(uneven + ", which is not spread, since a later operator may need each key in one partition.")
-		return
-	}
-	dealt, divided := s.deal(p.Partitions, mean)
-	if divided == 0 {
-		if !s.divisible[0] || !s.divisible[1] {
-			p.Decided(uneven + ", which is not spread, since no task could tell alone which records have a match.")
-		}
-		return
-	}
-	p.Pieces = dealt
-	for side, in := range p.inputs {
-		if cut := cutMaps(dealt, side, in.Partitions); len(cut) > 0 {
-			p.ShuffleOf(side).Cut, p.Order = cut, p.Order+p.sizes[side].order
-		}
-	}
-	p.Reads(func(int) int { return -1 })
-	p.Decided(fmt.Sprintf("%s, so the frequent keys are spread over %d tasks.", uneven, min(divided, p.Partitions)))
+	return p.settle()
 }

@@ -1,5 +1,7 @@
 package keyed
 
+import "bytes"
+
 // sieve is a Bloom filter of keys, by their partition hash. A key sets four bits of one word, so a test reads memory once.
 // The word follows from the top of the hash, as a bucket does, so the sieve of a shuffle is those of its buckets in a row.
 type sieve []byte
@@ -62,16 +64,26 @@ func (s *sifter) admits(k key) bool {
 	return held
 }
 
-// recentKeys drops most repeats from a side of which only the keys matter. Each key has a pair of places.
-type recentKeys [4096][2]key
+// recentKeys drops most repeats from a side of which only the keys matter. A short key has a pair of places.
+type recentKeys struct {
+	short [4096][2]key
+	long  [1024][]byte
+}
+
+const maxRecentKey = 512 // bytes
 
 // repeats reports true only for a key that it was given before.
-func (r *recentKeys) repeats(k key, hash uint64) bool {
-	places := &r[hash%uint64(len(r))]
-	k.hi ^= longMark // so that no short key is the zero of an empty place
-	if k.hi == 0 {   // a long key, whose bytes are not kept
-		return false
+func (r *recentKeys) repeats(k key, long []byte, hash uint64) bool {
+	if k.isLong() {
+		place := &r.long[hash%uint64(len(r.long))]
+		seen := bytes.Equal(*place, long)
+		if !seen && len(long) <= maxRecentKey {
+			*place = append((*place)[:0], long...)
+		}
+		return seen
 	}
+	k.hi ^= longMark // so that no key is the zero of an empty place
+	places := &r.short[hash%uint64(len(r.short))]
 	if places[0] == k || places[1] == k {
 		return true
 	}

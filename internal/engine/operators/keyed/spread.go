@@ -17,6 +17,10 @@ type piece struct {
 	Side      int
 	Stretches []stretch
 	HoldLeft  bool
+	// No piece with Stretches can tell which of the other side's rows have no match. If the join yields those, one more
+	// piece does that alone. It is Lone, and has the Keys of the divided side as rows.
+	Lone bool
+	Keys string
 }
 
 // stretch is every Step'th row from First up to End, among a bucket's rows from the map partitions FromMap up to ToMap.
@@ -46,6 +50,7 @@ type spreading struct {
 	made  []int64 // by bucket
 	// divisible says which sides may be divided, which has the other's rows read by several tasks.
 	divisible [2]bool
+	keep      Keep
 }
 
 func (s spreading) weight(bucket int) int64 {
@@ -74,15 +79,12 @@ type weighed struct {
 	weight int64
 }
 
-// deal gives each partition about the mean's weight, and says how many pieces the divided buckets have made. Each piece,
+// deal gives each partition about the mean's weight, as far as buckets can be divided. Each piece,
 // heaviest first, goes to the partition that has least.
-func (s spreading) deal(partitions int, mean int64) (dealt [][]piece, divided int) {
+func (s spreading) deal(partitions int, mean int64) [][]piece {
 	var all []weighed
 	for b := range s.made {
-		pieces := s.divide(b, mean)
-		if all = append(all, pieces...); len(pieces) > 1 {
-			divided += len(pieces)
-		}
+		all = append(all, s.divide(b, mean)...)
 	}
 	slices.SortStableFunc(all, func(a, b weighed) int { return cmp.Compare(b.weight, a.weight) })
 	dealt, lightest := make([][]piece, partitions), make(loads, partitions)
@@ -94,7 +96,7 @@ func (s spreading) deal(partitions int, mean int64) (dealt [][]piece, divided in
 		lightest[0].weight += next.weight + 1 // so that empty buckets go round too
 		heap.Fix(lightest, 0)
 	}
-	return dealt, divided
+	return dealt
 }
 
 // loads is a heap of a fixed size.
@@ -132,7 +134,10 @@ func (s spreading) divide(bucket int, mean int64) (pieces []weighed) {
 	}
 	bytes[side] /= int64(len(parts))
 	for _, part := range parts {
-		pieces = append(pieces, weighed{piece{bucket, side, part, bytes[0] < bytes[1]}, shared/int64(len(parts)) + repeated})
+		pieces = append(pieces, weighed{piece{Bucket: bucket, Side: side, Stretches: part, HoldLeft: bytes[0] < bytes[1]}, shared/int64(len(parts)) + repeated})
+	}
+	if s.keep.keepsLone(1 - side) {
+		pieces = append(pieces, weighed{piece{Bucket: bucket, Side: side, HoldLeft: side == 0, Lone: true}, repeated})
 	}
 	return pieces
 }
@@ -189,12 +194,17 @@ func stretches(blocks []int64, count int64) (parts [][]stretch) {
 	return parts
 }
 
-// cutMaps lists the map partitions of a side whose rows the pieces tell apart by position.
-func cutMaps(dealt [][]piece, side, maps int) (cut []int) {
+// dividing returns the pieces that have stretches of a side.
+func dividing(dealt [][]piece, side int) []piece {
+	return slices.DeleteFunc(slices.Concat(dealt...), func(p piece) bool { return p.Stretches == nil || p.Side != side })
+}
+
+// cutMaps lists the map partitions whose rows the pieces tell apart by position.
+func cutMaps(pieces []piece, maps int) []int {
 	isCut := make([]bool, maps)
-	for _, p := range slices.Concat(dealt...) {
+	for _, p := range pieces {
 		for _, s := range p.Stretches {
-			for m := s.FromMap; m < s.ToMap && p.Side == side && s.isCut(); m++ {
+			for m := s.FromMap; m < s.ToMap && s.isCut(); m++ {
 				isCut[m] = true
 			}
 		}
@@ -204,7 +214,9 @@ func cutMaps(dealt [][]piece, side, maps int) (cut []int) {
 
 // rows returns what the piece has of one side.
 func (p piece) rows(t *graph.Task, side int, id scheduler.ShuffleID, show func([]byte) string) chunks {
-	if p.Stretches == nil || p.Side != side {
+	if p.Lone && p.Side == side {
+		return chunkOf(p.Keys)
+	} else if p.Stretches == nil || p.Side != side {
 		return readBuckets(t, id, p.Bucket, p.Bucket+1, show)
 	}
 	return func(yield func([]byte)) {
