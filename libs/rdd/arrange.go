@@ -37,6 +37,7 @@ func Repartition[T any](r RDD[T], n int) RDD[T] {
 func Glom[T any](r RDD[T]) RDD[[]T] {
 	n := declare("Glom", nil, nodeOf(r))
 	unkeyed.GoByOrder(n, graph.DropPartitioner)
+	n.Needs = graph.Needing(graph.Exact | graph.Together)
 	keep := copier[T](n)
 	return produce(n, func(t *graph.Task, partition int, emit func([]T)) {
 		var all []T

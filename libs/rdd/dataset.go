@@ -9,6 +9,7 @@ import (
 
 	"github.com/wick/wick/internal/engine/codec"
 	"github.com/wick/wick/internal/engine/graph"
+	"github.com/wick/wick/internal/engine/operators/keyed"
 	"github.com/wick/wick/internal/engine/runtime/driver"
 )
 
@@ -50,7 +51,13 @@ func (d Dataset[T]) IsZero() bool { return d.handle.ID == 0 }
 
 // In returns the Dataset's records to the pipeline that got it in its arguments.
 func (d Dataset[T]) In(p *Plan) RDD[T] {
-	return RDD[T](graph.Of[T](graph.In(p.raw(), d.handle, reflect.TypeFor[T]())))
+	return RDD[T](graph.Of[T](declareIn(p, d.handle, reflect.TypeFor[T]())))
+}
+
+//go:noinline
+func declareIn(p *Plan, dataset codec.Handle, record reflect.Type) *graph.Node {
+	n, records := graph.In(p.raw(), dataset, record)
+	return keyed.Regather(n, record, records)
 }
 
 // Count returns the number of records.

@@ -51,6 +51,8 @@ const (
 	ByHash
 	ByRange
 	ByFunc
+	// Scattered places nothing. It marks the pairs of a join that would have been ByHash, had it not adapted.
+	Scattered
 )
 
 // Encode is for Resolve and routines, whose own types are known to travel.

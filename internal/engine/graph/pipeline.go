@@ -149,7 +149,8 @@ func (b *Bound) BuildMatching(slot *Slot, driver []string) (*Plan, error) {
 }
 
 // In brings another Dataset's result into a plan. A worker builds that Dataset only if a task reads it.
-func In(p *Plan, dataset codec.Handle, record reflect.Type) *Node {
+// It returns the node, and the flow that it is to yield.
+func In(p *Plan, dataset codec.Handle, record reflect.Type) (*Node, Flow) {
 	n := Declare(p, "In", nil)
 	n.source, n.Detail, n.Resolve = dataset.ID, fmt.Sprint("dataset ", dataset.ID), KeepPartitioner
 	n.PerRecord, n.Needs = true, func(_ int, own Need) Need { return own | Returned }
@@ -159,11 +160,11 @@ func In(p *Plan, dataset codec.Handle, record reflect.Type) *Node {
 	case dataset.Owner != nil:
 		n.Refuse(errors.New("the Dataset did not come through the pipeline's arguments, so workers cannot find it; pass it in them"))
 	}
-	return n.Yield(record, func(t *Task, partition int, emit func(unsafe.Pointer)) {
+	return n, func(t *Task, partition int, emit func(unsafe.Pointer)) {
 		source := t.Worker.Plan(t, dataset.ID).result.Inputs[0]
 		if source.record != record {
 			t.Fail(Final(n.Wrap(fmt.Errorf("dataset %d holds %v, not %v; use only the Datasets in this call's arguments", dataset.ID, source.record, record))))
 		}
 		source.Each(t, partition, emit)
-	})
+	}
 }

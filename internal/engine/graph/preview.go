@@ -14,6 +14,8 @@ type Preview struct {
 	Result *scheduler.Node
 	// Guessed has the nodes whose number of partitions only a job can settle.
 	Guessed map[NodeID]bool
+	// Decided has the nodes that earlier actions have adapted, inputs first, even behind a write or a checkpoint.
+	Decided []*scheduler.Node
 
 	resolved map[*Node]*Resolved
 	outlooks outlooks
@@ -34,6 +36,14 @@ func NewPreview(ctx context.Context, d Driver, n *Node) (*Preview, error) {
 		return nil, err
 	}
 	p.Result = result.Graph
+	scheduler.PostOrder([]*Node{n}, func(n *Node) []*Node {
+		inputs, _ := inputsOf(d, n) // a checkpoint may have outlived a Dataset
+		return inputs
+	}, func(n *Node) {
+		if done := n.Resolved(); done != nil && done.Graph.Decision != "" {
+			p.Decided = append(p.Decided, done.Graph)
+		}
+	})
 	return p, nil
 }
 

@@ -118,7 +118,7 @@ func Resolve(ctx context.Context, d Driver, n *Node) (s *Survey, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s.outlooks = outlooksOf(d, n)
+	s.outlooks, s.calling = outlooksOf(d, n), make(chan struct{}, 1)
 	for _, next := range append(s.first, n) {
 		if _, err := s.resolve(ctx, d, next); err != nil {
 			return s, err
@@ -159,6 +159,14 @@ func (s *Survey) resolveNode(ctx context.Context, d Driver, n *Node, o *outlook)
 	}
 	if n.Resolved() != nil {
 		return nil
+	}
+	if !n.Measures {
+		select {
+		case s.calling <- struct{}{}:
+			defer func() { <-s.calling }()
+		case <-ctx.Done():
+			return n.Wrap(fmt.Errorf("cancelled: %w", Cancellation(ctx)))
+		}
 	}
 	return Catch(func() error {
 		resolved, err := r.resolve()

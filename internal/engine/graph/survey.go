@@ -29,6 +29,9 @@ type Survey struct {
 
 	outlooks outlooks
 	failure  atomic.Pointer[error] // the first of any node
+	// calling is held by the node that is being resolved, unless it only measures. The others may call the user's functions,
+	// such as a sort's order or a source's list, and no closure may run on two goroutines at once.
+	calling chan struct{}
 }
 
 type surveyed struct {

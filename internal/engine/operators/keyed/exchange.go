@@ -167,12 +167,7 @@ func Move(n *graph.Node) graph.Flow {
 	x := newExchange(n, in, true)
 	n.Codec(in.value) // for an error that names the user's type
 	pairs := n.Codec(n.Inputs[0].Record())
-	x.addWriter(func(r *router, partition int) {
-		var scratch []byte
-		in.each(r.task, partition, func(pair unsafe.Pointer) {
-			r.task.Must(r.task.Output.Write(r.route(r.pack(pair)), pairs.Bytes(pair, &scratch)))
-		})
-	})
+	x.addWriter(func(r *router, partition int) { r.move(pairs, in.each, partition) })
 	return func(t *graph.Task, partition int, emit func(unsafe.Pointer)) {
 		if records := x.shuffled(t, 0, partition, nil); records != nil {
 			records(graph.Decoding(t, pairs, emit))
@@ -184,4 +179,12 @@ func Move(n *graph.Node) graph.Flow {
 			emit(pair)
 		})
 	}
+}
+
+// move sends a partition's pairs to the task's shuffle as records.
+func (r *router) move(pairs *codec.Type, each graph.Flow, partition int) {
+	var scratch []byte
+	each(r.task, partition, func(pair unsafe.Pointer) {
+		r.task.Must(r.task.Output.Write(r.route(r.pack(pair)), pairs.Bytes(pair, &scratch)))
+	})
 }

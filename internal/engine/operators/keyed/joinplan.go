@@ -43,8 +43,7 @@ func (j *joiner) adapt(plan *planning) error {
 		return nil
 	}
 	p.Buckets = buckets
-	// Sides that leave cores idle had better run together, and a full join gains nothing from knowing one first.
-	if max(p.inputs[0].Partitions, p.inputs[1].Partitions) < p.App.Parallelism || p.keep.LoneLeft && p.keep.LoneRight {
+	if p.runsTogether(first) {
 		if err := p.measure(nil, 0, 1); err != nil {
 			return err
 		}
@@ -111,6 +110,14 @@ const (
 	alikeRatio       = 3
 	leastPeekedBytes = 256 << 10
 )
+
+// runsTogether reports whether to measure both sides at once. A full join gains nothing from knowing one first. Sides
+// that leave cores idle wait for each other only if one may be far smaller, so that its keys filter the other.
+func (p *joinPlanning) runsTogether(guess int) bool {
+	idle := max(p.inputs[0].Partitions, p.inputs[1].Partitions) < p.App.Parallelism
+	uneven := p.bound(1-guess) > leastPeekedBytes && p.likely[guess]*alikeRatio <= p.likely[1-guess] || p.looksAlike(guess)
+	return p.keep.LoneLeft && p.keep.LoneRight || idle && !uneven
+}
 
 // looksAlike reports whether the user's functions may well make the other side the smaller.
 func (p *joinPlanning) looksAlike(guess int) bool {

@@ -20,6 +20,10 @@ func hashed(key reflect.Type, partitions int) placement {
 	return placement{graph.Partitioner{Kind: graph.ByHash, Key: key.String()}, partitions}
 }
 
+func scattered(key reflect.Type) graph.Partitioner {
+	return graph.Partitioner{Kind: graph.Scattered, Key: key.String()}
+}
+
 // placementOf returns how an input's keys are placed, if this package can place others likewise.
 func placementOf(key reflect.Type, in *graph.Layout) (p placement, known bool) {
 	kind := in.Partitioner.Kind

@@ -51,7 +51,11 @@ func (x *exchange) resolve(r *graph.Resolver) (graph.Layout, error) {
 		}
 	})
 	layout := graph.Layout{Partitions: p.Partitions, Bytes: p.bytes, Data: p.encode()}
-	if x.pairsOut && p.Whole == nil && p.Pieces == nil {
+	switch {
+	case !x.pairsOut:
+	case p.Whole != nil || p.Pieces != nil:
+		layout.Partitioner = scattered(x.key)
+	default:
 		layout.Partitioner = p.Partitioner
 	}
 	return layout, nil
@@ -90,7 +94,7 @@ func (p *planning) anyPlaced() bool {
 func (p *planning) reuseRanges() bool {
 	first := p.inputs[0]
 	// With no shuffle between them, a second pass over the result would run the operators after the sort again.
-	if !p.Adapts() || p.Need()&graph.Repeated != 0 || !isSorted(p.x.key, first) || slices.ContainsFunc(p.inputs, func(in *graph.Layout) bool {
+	if !p.Adapts() || p.Need()&(graph.Repeated|graph.Numbered) != 0 || !isSorted(p.x.key, first) || slices.ContainsFunc(p.inputs, func(in *graph.Layout) bool {
 		return in.Partitioner != first.Partitioner || in.Partitions != first.Partitions
 	}) {
 		return false

@@ -17,7 +17,7 @@ func Union(inputs []*graph.Node) *graph.Node {
 	n := graph.Declare(inputs[0].Plan(), "Union", nil, inputs...)
 	n.Resolve = func(r *graph.Resolver) (graph.Layout, error) { return resolveUnion(n, r) }
 	n.Needs = func(_ int, own graph.Need) graph.Need {
-		if own&graph.Reused != 0 {
+		if own&(graph.Reused|graph.Together) != 0 {
 			own |= graph.Matched
 		}
 		return own
@@ -57,17 +57,26 @@ func resolveUnion(n *graph.Node, r *graph.Resolver) (graph.Layout, error) {
 	return out, checkPartitionTotal(n, out.Partitions)
 }
 
-// sharedPartitioner returns the partitioner of all the inputs that have partitions, or none.
+// sharedPartitioner returns the partitioner of all the inputs that have partitions, or none. Scattered pairs count as
+// hashed ones, so that the number of partitions is the same whether or not a join has spread a key.
 func sharedPartitioner(r *graph.Resolver, inputs int) graph.Partitioner {
-	first := new(graph.Layout)
+	var first graph.Layout
+	var scattered bool
 	for i := range inputs {
-		switch in := r.Input(i); {
+		in := *r.Input(i)
+		if in.Partitioner.Kind == graph.Scattered {
+			in.Partitioner.Kind, scattered = graph.ByHash, scattered || in.Partitions > 0
+		}
+		switch {
 		case in.Partitions == 0:
 		case first.Partitions == 0:
 			first = in
 		case in.Partitioner != first.Partitioner || in.Partitions != first.Partitions:
 			return graph.Partitioner{}
 		}
+	}
+	if scattered {
+		first.Partitioner.Kind = graph.Scattered
 	}
 	return first.Partitioner
 }
@@ -136,7 +145,7 @@ func Repartition(input *graph.Node, n int) *graph.Node {
 
 // GoByOrder gives that Resolve to a node whose records depend on the order of its input.
 func GoByOrder(n *graph.Node, resolve func(*graph.Resolver) (graph.Layout, error)) {
-	n.Needs = graph.Needing(graph.Exact)
+	n.Needs = func(_ int, own graph.Need) graph.Need { return own&graph.Together | graph.Exact }
 	n.Resolve = func(r *graph.Resolver) (graph.Layout, error) {
 		r.OrderSensitive()
 		return resolve(r)

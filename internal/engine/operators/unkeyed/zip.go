@@ -46,6 +46,7 @@ func ZipPartitions(n *graph.Node, keepsKeys bool) func(t *graph.Task, partition 
 		}
 		return layout, err
 	})
+	n.Needs = graph.Needing(graph.Exact | graph.Together)
 	c := n.Codec(n.Inputs[1].Record())
 	return func(t *graph.Task, partition int, use func(iter.Seq[unsafe.Pointer])) {
 		right := newSpool(t, c)

@@ -43,18 +43,7 @@ func (d *Dataset) Explain(ctx context.Context, site string) (string, error) {
 
 // foresee asks each reader what its filters would skip inside files. That reads them, so it is done off the loop.
 func foresee(ctx context.Context, preview *graph.Preview) map[*scheduler.Node]string {
-	foreseen := map[*scheduler.Node]string{}
-	walk(preview, func(n *scheduler.Node) {
-		if n.Foresee != nil {
-			foreseen[n] = n.Foresee(ctx)
-		}
-	})
-	return foreseen
-}
-
-// walk visits the whole lineage of a preview's jobs, inputs first.
-func walk(preview *graph.Preview, visit func(*scheduler.Node)) {
-	roots := []*scheduler.Node{preview.Result}
+	roots, foreseen := []*scheduler.Node{preview.Result}, map[*scheduler.Node]string{}
 	for _, job := range preview.Jobs {
 		roots = append(roots, job.Over)
 	}
@@ -66,7 +55,12 @@ func walk(preview *graph.Preview, visit func(*scheduler.Node)) {
 			parents = append(parents, s.Parent)
 		}
 		return parents
-	}, visit)
+	}, func(n *scheduler.Node) {
+		if n.Foresee != nil {
+			foreseen[n] = n.Foresee(ctx)
+		}
+	})
+	return foreseen
 }
 
 // explainer cuts a graph into stages as the scheduler will. It runs on the loop.
@@ -135,15 +129,15 @@ func decisionOf(n *scheduler.Node) string {
 	return fmt.Sprintf("  %s at %s: %s", n.Op, n.Site, n.Decision)
 }
 
-// decidedEarlier lists the decisions behind the shuffles and caches that are there already: a loop's latest only.
+// decidedEarlier lists the decisions behind the shuffles, caches and writes that are there already: a loop's latest only.
 func (x *explainer) decidedEarlier(preview *graph.Preview) {
 	const maxListed = 64
 	var lines []string
-	walk(preview, func(n *scheduler.Node) {
-		if n.Decision != "" && !x.decided[n] {
+	for _, n := range preview.Decided {
+		if !x.decided[n] {
 			lines = append(lines, decisionOf(n))
 		}
-	})
+	}
 	if len(lines) > 0 {
 		fmt.Fprintf(x.out, "Decided for stages that have run:\n%s\n", strings.Join(lines[max(0, len(lines)-maxListed):], "\n"))
 	}
