@@ -1,16 +1,17 @@
 package wire
 
-import (
-	"regexp"
-	"strings"
-)
+import "strings"
 
-// An id is safe as a subject token, a file name and a command's argument.
-var validID = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]{0,127}$`)
+// isName reports whether text is up to most letters, digits and '_', with any of marks after the first. A regular
+// expression would take half a millisecond from the start of every process.
+func isName(text, marks string, most int) bool {
+	const plain = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+	return text != "" && len(text) <= most && strings.IndexByte(plain, text[0]) >= 0 && strings.Trim(text, plain+marks) == ""
+}
 
-// ValidateID refuses an id of that kind that is not safe in a subject and in a path.
+// ValidateID refuses an id of that kind that is not safe as a subject token, a file name and a command's argument.
 func ValidateID(kind, id string) error {
-	if validID.MatchString(id) {
+	if isName(id, "-", 128) {
 		return nil
 	}
 	return Errorf(CodeInvalid, "%.140q is not a valid %s id: use 1 to 128 letters, digits, '_' or '-', and no '-' first", id, kind)

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"regexp"
 	"slices"
 	"time"
 )
@@ -43,11 +42,9 @@ type Person struct {
 // ClusterOperator is whoever holds operator.creds, or reaches a cluster that has no credentials.
 var ClusterOperator = Person{Name: "operator", Role: Operator}
 
-var userNameForm = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@-]{0,63}$`)
-
 // ValidateUserName refuses a name that cannot be a person's.
 func ValidateUserName(name string) error {
-	if !userNameForm.MatchString(name) {
+	if !isName(name, ".@-", 64) {
 		return Errorf(CodeInvalid, "%.80q is not a user's name: use 1 to 64 letters, digits, '_', '.', '@' or '-', and start with a letter or a digit", name)
 	}
 	return nil

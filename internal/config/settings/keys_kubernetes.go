@@ -3,22 +3,21 @@ package settings
 import (
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
 )
 
 const kubernetesScheme = "k8s://"
 
-var namespaceForm = regexp.MustCompile(`^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?$`)
+var namespaceForm = pattern(`^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?$`)
 
 // IsNamespace reports whether Kubernetes allows a namespace that name.
-func IsNamespace(name string) bool { return name != "" && namespaceForm.MatchString(name) }
+func IsNamespace(name string) bool { return name != "" && namespaceForm().MatchString(name) }
 
 // KubernetesNamespace is how Spark's command lines choose a pool.
 var KubernetesNamespace = declare(Description{"wick.kubernetes.namespace", "text", "",
 	"The namespace for a k8s:// master that names none; by default any that the cluster is offered."},
 	func(text string) (string, error) {
-		if !namespaceForm.MatchString(text) {
+		if !namespaceForm().MatchString(text) {
 			return "", fmt.Errorf("%.80q is not a namespace: use up to 63 small letters, digits and '-'", text)
 		}
 		return text, nil
@@ -27,7 +26,7 @@ var KubernetesNamespace = declare(Description{"wick.kubernetes.namespace", "text
 // parseKubernetes reads k8s://, k8s://namespace, or Spark's k8s://[https://]host[:port].
 func parseKubernetes(text string) (MasterURL, error) {
 	rest := strings.TrimPrefix(text, kubernetesScheme)
-	if namespaceForm.MatchString(rest) {
+	if namespaceForm().MatchString(rest) {
 		return MasterURL{Kind: Cluster, Pods: true, Namespace: rest}, nil
 	}
 	address := rest

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"math"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -64,7 +63,7 @@ func (s Settings) ForSpark() map[string]string {
 
 // plainValue matches a word or a number such as "enabled" or 1000000. Hiding one wherever it appears would garble
 // errors that have nothing to do with it, and the rest of the sentence would give it away.
-var plainValue = regexp.MustCompile(`^([a-z]{0,12}|[A-Z]{0,12}|\d{0,9})$`)
+var plainValue = pattern(`^([a-z]{0,12}|[A-Z]{0,12}|\d{0,9})$`)
 
 // TakeVariables removes the settings by which Spark gives variables to a driver or its executors, and
 // returns the variables and the names of those whose values no error may show. Wick gives each to both.
@@ -80,7 +79,7 @@ func TakeVariables(raw map[string]string) (env map[string]string, hidden []strin
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if !plainValue.MatchString(env[name]) {
+		if !plainValue().MatchString(env[name]) {
 			hidden = append(hidden, name)
 		}
 	}

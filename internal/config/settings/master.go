@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -50,8 +49,8 @@ const leastToken = 16
 
 // Nine digits always fit an int.
 var (
-	localForm        = regexp.MustCompile(`^local\[\s*(\*|\d{1,9})\s*(?:,\s*(\d{1,9})\s*)?\]$`)
-	localClusterForm = regexp.MustCompile(`^local-cluster\[\s*(\d{1,9})\s*,\s*(\d{1,9})\s*,\s*(\d{1,9})\s*\]$`)
+	localForm        = pattern(`^local\[\s*(\*|\d{1,9})\s*(?:,\s*(\d{1,9})\s*)?\]$`)
+	localClusterForm = pattern(`^local-cluster\[\s*(\d{1,9})\s*,\s*(\d{1,9})\s*,\s*(\d{1,9})\s*\]$`)
 )
 
 const masterForms = "local, local[N], local[*], local[N,F], local-cluster[nodes,cores,MiB], yarn, k8s://namespace, nats://host:port or spark://host:port"
@@ -80,14 +79,14 @@ func parseMaster(text string) (MasterURL, error) {
 	case strings.HasPrefix(text, "spark://"):
 		return parseStandalone(text)
 	}
-	if m := localForm.FindStringSubmatch(text); m != nil {
+	if m := localForm().FindStringSubmatch(text); m != nil {
 		master := MasterURL{Kind: Local, Slots: numberOr(m[1], machine.Cores()), MaxFailures: numberOr(m[2], 1)}
 		if master.Slots < 1 || master.Slots > maxLocal || master.MaxFailures < 1 {
 			return MasterURL{}, fmt.Errorf("master %q: give from 1 to %d slots, and at least 1 try", text, maxLocal)
 		}
 		return master, nil
 	}
-	if m := localClusterForm.FindStringSubmatch(text); m != nil {
+	if m := localClusterForm().FindStringSubmatch(text); m != nil {
 		master := MasterURL{Kind: LocalCluster, Nodes: numberOr(m[1], 0), Cores: numberOr(m[2], 0), MemoryMiB: int64(numberOr(m[3], 0))}
 		if min(master.Nodes, master.Cores) < 1 || max(master.Nodes, master.Cores) > maxLocal || master.MemoryMiB < 1 {
 			return MasterURL{}, fmt.Errorf("master %q: give from 1 to %d nodes and cores, and some memory", text, maxLocal)

@@ -3,7 +3,6 @@ package settings
 import (
 	"errors"
 	"maps"
-	"regexp"
 	"strings"
 )
 
@@ -15,15 +14,15 @@ const Hidden = "*********(redacted)"
 
 var (
 	// passwordForm matches scheme://user:password@, whose password may hold a slash, and not a port and a path with an @.
-	passwordForm = regexp.MustCompile(`://[^/:@]*:(\d*[^\d/].*|\d+)@`)
-	tokenForm    = regexp.MustCompile(`([^/:,])/[^,]+`) // after a standalone master's address
-	userForm     = regexp.MustCompile(`[^/,]*@`)
+	passwordForm = pattern(`://[^/:@]*:(\d*[^\d/].*|\d+)@`)
+	tokenForm    = pattern(`([^/:,])/[^,]+`) // after a standalone master's address
+	userForm     = pattern(`[^/,]*@`)
 )
 
 // LocationKey declares a path or a URL, or a list of them.
 func LocationKey(name, doc string) Key[string] {
 	return declare(Description{name, "text", "", doc}, func(text string) (string, error) {
-		if passwordForm.MatchString(text) {
+		if passwordForm().MatchString(text) {
 			return "", errors.New("its URL holds a password, which Wick would not use and must not record; take it out, and pass credentials with --env")
 		}
 		return text, nil
@@ -32,9 +31,9 @@ func LocationKey(name, doc string) Key[string] {
 
 // WithoutUser returns a master without the user, password or token of its servers.
 func WithoutUser(master string) string {
-	master = userForm.ReplaceAllString(master, "")
+	master = userForm().ReplaceAllString(master, "")
 	if strings.HasPrefix(strings.TrimSpace(master), "spark://") {
-		master = tokenForm.ReplaceAllString(master, "$1")
+		master = tokenForm().ReplaceAllString(master, "$1")
 	}
 	return master
 }
@@ -71,5 +70,5 @@ func isPublic(key, value string) bool {
 	if key == Master.Name() {
 		return WithoutUser(value) == value
 	}
-	return known && (!passwordForm.MatchString(value) || declared.check(value) == nil)
+	return known && (!passwordForm().MatchString(value) || declared.check(value) == nil)
 }

@@ -197,6 +197,10 @@ func (t *Tree) follow(news *os.File, grew func()) {
 			break
 		}
 	}
+	if _, err := os.Stat(filepath.Join(t.folder, endingFile)); err == nil && t.child != nil {
+		go func() { _ = t.child.Wait() }() // all else has ended, and the kernel is slow to take namespaces down
+		return
+	}
 	if t.child != nil {
 		_ = t.child.Wait() // the status is in ProcessState
 	}
