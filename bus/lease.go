@@ -164,7 +164,10 @@ func (l *Lease) Release() {
 	<-l.stopped
 	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
 	defer cancel()
-	if entry, err := l.bucket.Get(ctx, l.key); err == nil && bytes.Equal(entry.Value(), l.record) {
-		_ = l.bucket.Delete(ctx, l.key, jetstream.LastRevision(entry.Revision()))
+	// A renewal that was just abandoned may still be stored between the two calls.
+	for l.findRevision(ctx) == nil {
+		if err := l.bucket.Delete(ctx, l.key, jetstream.LastRevision(l.revision)); !errors.Is(err, jetstream.ErrKeyExists) {
+			return
+		}
 	}
 }
